@@ -1,0 +1,361 @@
+"""The extension module. Every argument is positional, and none has a default.
+
+`Ints` also takes one int or an integer tensor, and its items may be one-element tensors.
+Axes may be negative. Ops check their arguments and raise the reference's exception classes.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from paddle.framework.dtype import DataType
+
+Scalar: TypeAlias = bool | int | float | complex
+Operand: TypeAlias = Tensor | Scalar | np.ndarray | np.generic
+Ints: TypeAlias = int | Tensor | Sequence[int | Tensor]
+DTypeLike: TypeAlias = Any
+
+class Tensor:
+    """Operators (+ - * / // % ** @ & | ^ << >> ~, comparisons, abs, negation), indexing,
+    item assignment, len, hash, bool, int, float and __index__ are native."""
+
+    def __init__(self, source: Tensor = ..., /) -> None:
+        """A new leaf that shares the storage of `source`; with no source, an empty tensor."""
+    shape: list[int]
+    strides: list[int]
+    ndim: int
+    size: int
+    dtype: DataType
+    stop_gradient: bool
+    is_leaf: bool
+    inplace_version: int
+    grad: Tensor | None
+    def numpy(self) -> np.ndarray:
+        """A copy. bfloat16 comes as uint16 bits."""
+    def detach(self) -> Tensor: ...
+    def is_contiguous(self) -> bool: ...
+    def data_ptr(self) -> int: ...
+    def retain_grads(self) -> None: ...
+    def _item(self) -> Any: ...
+    def _device(self) -> tuple[str, int]: ...
+    def _grad_fn_name(self) -> str | None: ...
+    def _add_hook(self, hook: Callable[[Tensor], Tensor | None], /) -> int: ...
+    def _remove_hook(self, key: int, /) -> bool: ...
+    def _share(self, source: Tensor, /) -> None:
+        """Takes over the storage, shape and dtype of `source`; keeps stop_gradient and hooks."""
+    def _become(self, source: Tensor, /) -> None:
+        """Like `_share`, and takes the history too: what `reshape_` and `cast_` need."""
+    def __getattr__(self, name: str) -> Any: ...
+    def __setattr__(self, name: str, value: Any) -> None: ...
+    def __getitem__(self, index: Any) -> Tensor: ...
+    def __setitem__(self, index: Any, value: Any) -> None: ...
+    def __len__(self) -> int: ...
+    def __int__(self) -> int: ...
+    def __index__(self) -> int: ...
+    def __float__(self) -> float: ...
+    def __neg__(self) -> Tensor: ...
+    def __abs__(self) -> Tensor: ...
+    def __invert__(self) -> Tensor: ...
+    def __add__(self, other: Operand) -> Tensor: ...
+    def __radd__(self, other: Operand) -> Tensor: ...
+    def __sub__(self, other: Operand) -> Tensor: ...
+    def __rsub__(self, other: Operand) -> Tensor: ...
+    def __mul__(self, other: Operand) -> Tensor: ...
+    def __rmul__(self, other: Operand) -> Tensor: ...
+    def __truediv__(self, other: Operand) -> Tensor: ...
+    def __rtruediv__(self, other: Operand) -> Tensor: ...
+    def __floordiv__(self, other: Operand) -> Tensor: ...
+    def __rfloordiv__(self, other: Operand) -> Tensor: ...
+    def __mod__(self, other: Operand) -> Tensor: ...
+    def __rmod__(self, other: Operand) -> Tensor: ...
+    def __pow__(self, other: Operand) -> Tensor: ...
+    def __rpow__(self, other: Operand) -> Tensor: ...
+    def __matmul__(self, other: Operand) -> Tensor: ...
+    def __rmatmul__(self, other: Operand) -> Tensor: ...
+    def __and__(self, other: Operand) -> Tensor: ...
+    def __rand__(self, other: Operand) -> Tensor: ...
+    def __or__(self, other: Operand) -> Tensor: ...
+    def __ror__(self, other: Operand) -> Tensor: ...
+    def __xor__(self, other: Operand) -> Tensor: ...
+    def __rxor__(self, other: Operand) -> Tensor: ...
+    def __lt__(self, other: Operand) -> Tensor: ...
+    def __le__(self, other: Operand) -> Tensor: ...
+    def __gt__(self, other: Operand) -> Tensor: ...
+    def __ge__(self, other: Operand) -> Tensor: ...
+    def __eq__(self, other: object) -> Tensor: ...  # type: ignore[override]
+    def __ne__(self, other: object) -> Tensor: ...  # type: ignore[override]
+
+def __getattr__(name: str) -> Callable[..., Tensor]:
+    """Each elementwise op of paddle/ops/elementwise_catalog.cc, as `name(*operands)` and as
+    `name_(*operands)`, which writes into its first operand."""
+
+# Set-up and modes
+
+def bind_types(
+    dtypes: dict[str, DataType], to_dtype: Callable[[Any], DataType], size: type[list[int]]
+) -> None:
+    """Gives the core its Python types: the dtype for each name, the parser of every other
+    spelling of a dtype (its results are cached), and the class of `Tensor.shape`."""
+
+def get_default_dtype() -> DataType: ...
+def set_default_dtype(dtype: DTypeLike) -> None: ...
+def is_grad_enabled() -> bool: ...
+def set_grad_enabled(enabled: bool) -> None: ...
+def get_flag(name: str) -> bool | int | float | str: ...
+def set_flag(name: str, value: str) -> None:
+    """Names come without the FLAGS_ prefix. An unknown name or a bad value is a ValueError."""
+
+def get_rng_state() -> tuple[int, int]: ...
+def set_rng_state(seed: int, offset: int) -> None: ...
+def cpu_info() -> dict[str, Any]:
+    """`isa`, `threads` and `onednn` (its version, or None)."""
+
+def fma_peak_gflops(dtype: DTypeLike) -> float: ...
+def memory_stats() -> dict[str, int]:
+    """Bytes: `allocated`, `peak` and `cached`."""
+
+def empty_cache() -> None: ...
+
+# Autograd
+
+def backward(
+    outputs: Sequence[Tensor], seeds: Sequence[Tensor | None], retain_graph: bool
+) -> None: ...
+def grad(
+    outputs: Sequence[Tensor],
+    seeds: Sequence[Tensor | None],
+    inputs: Sequence[Tensor],
+    blocked: Sequence[Tensor],
+    retain_graph: bool,
+    create_graph: bool,
+) -> list[Tensor | None]:
+    """One seed per output, None for ones. An input that was not reached gets None."""
+
+def record_function(
+    name: str,
+    inputs: Sequence[Tensor],
+    outputs: Sequence[Tensor],
+    saved: Sequence[Tensor | None],
+    backward: Callable[[list[Tensor | None], list[Tensor | None]], Sequence[Tensor | None]],
+) -> list[Tensor]:
+    """Puts a function that already ran on the tape, and returns its outputs with history.
+    `backward(grads, saved)` gets one gradient per output and returns one per input. A saved
+    tensor that was overwritten in between raises."""
+
+def clear_grads(tensors: Sequence[Tensor], set_to_zero: bool) -> None:
+    """Zeros cost nothing until someone reads them."""
+
+# Exchange
+
+def from_numpy(array: np.ndarray) -> Tensor:
+    """A copy, with the array's dtype. uint16 is read as bfloat16."""
+
+def to_dlpack(x: Tensor, versioned: bool) -> Any: ...
+def from_dlpack(capsule: Any) -> Tensor: ...
+
+# Creation
+
+def full(shape: Ints, value: Scalar, dtype: DTypeLike) -> Tensor: ...
+def iota(count: int, dtype: DTypeLike) -> Tensor: ...
+def uniform(shape: Ints, low: float, high: float, dtype: DTypeLike) -> Tensor: ...
+def normal(shape: Ints, mean: float, std: float, dtype: DTypeLike) -> Tensor: ...
+def randint(shape: Ints, low: int, high: int, dtype: DTypeLike) -> Tensor: ...
+
+# Views and copies
+
+def reshape(x: Tensor, shape: Ints) -> Tensor:
+    """-1 is inferred, and 0 copies the size at the same position."""
+
+def transpose(x: Tensor, perm: Ints) -> Tensor: ...
+def expand(x: Tensor, shape: Ints) -> Tensor:
+    """A view, with stride 0 along new axes. -1 keeps a size."""
+
+def squeeze(x: Tensor, axes: Ints) -> Tensor:
+    """No axes means all of size 1."""
+
+def unsqueeze(x: Tensor, axes: Ints) -> Tensor: ...
+def flatten(x: Tensor, start_axis: int, stop_axis: int) -> Tensor: ...
+def split(x: Tensor, sections: Ints, axis: int) -> list[Tensor]:
+    """Views of the given sizes, one of which may be -1."""
+
+def unbind(x: Tensor, axis: int) -> list[Tensor]: ...
+def concat(xs: Sequence[Tensor], axis: int) -> Tensor: ...
+def stack(xs: Sequence[Tensor], axis: int) -> Tensor: ...
+def pad(x: Tensor, before: Ints, after: Ints, value: Scalar) -> Tensor:
+    """One count per axis on each side. A negative count crops."""
+
+def clone(x: Tensor) -> Tensor: ...
+def contiguous(x: Tensor) -> Tensor: ...
+def cast(x: Tensor, dtype: DTypeLike) -> Tensor:
+    """`x` itself if it has that dtype."""
+
+def assign_(target: Tensor, value: Operand) -> Tensor:
+    """Broadcasts, casts and writes into `target`, with gradients. Returns `target`."""
+
+def complex(real: Tensor, imag: Tensor) -> Tensor: ...
+def real(x: Tensor) -> Tensor: ...
+def imag(x: Tensor) -> Tensor: ...
+
+# Indexing
+
+def take(x: Tensor, indices: Sequence[Tensor], axis: int, op: str) -> Tensor:
+    """x[:, ..., i0, i1, ...] with the broadcast indices starting at `axis`. `op` names the
+    caller in errors; a bad index is a ValueError for index_select and embedding (which also
+    refuses negative ones), and an IndexError otherwise."""
+
+def put(
+    x: Tensor, values: Tensor, indices: Sequence[Tensor], axis: int, accumulate: bool, op: str
+) -> Tensor:
+    """A copy of `x` with `values` written, or added, where `take` would read."""
+
+def take_along_axis(x: Tensor, index: Tensor, axis: int) -> Tensor: ...
+def put_along_axis(x: Tensor, index: Tensor, values: Tensor, axis: int, accumulate: bool) -> Tensor:
+    """Both walk the shape of `index`, which has the rank of `x`."""
+
+def nonzero(x: Tensor) -> Tensor: ...
+def argsort(x: Tensor, axis: int, descending: bool, count: int) -> Tensor:
+    """Stable, with NaN largest. The first `count` positions, or all for -1."""
+
+# Reductions. No axes means all of them, and the result has the dtype of `x`.
+
+def sum(x: Tensor, axes: Ints, keepdim: bool) -> Tensor: ...
+def mean(x: Tensor, axes: Ints, keepdim: bool) -> Tensor: ...
+def prod(x: Tensor, axes: Ints, keepdim: bool) -> Tensor: ...
+def max(x: Tensor, axes: Ints, keepdim: bool) -> Tensor: ...
+def min(x: Tensor, axes: Ints, keepdim: bool) -> Tensor:
+    """Tied extremes each get the whole gradient; amax and amin share it out."""
+
+def amax(x: Tensor, axes: Ints, keepdim: bool) -> Tensor: ...
+def amin(x: Tensor, axes: Ints, keepdim: bool) -> Tensor: ...
+def argmax(x: Tensor, axis: int, keepdim: bool) -> Tensor: ...
+def argmin(x: Tensor, axis: int, keepdim: bool) -> Tensor: ...
+def cumsum(x: Tensor, axis: int) -> Tensor: ...
+
+# Neural networks. Images are channels-first with 1 to 3 spatial axes, and each window
+# argument has one entry per spatial axis.
+
+def matmul(x: Tensor, y: Tensor, transpose_x: bool, transpose_y: bool) -> Tensor: ...
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor: ...
+def conv(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    strides: Ints,
+    pad_before: Ints,
+    pad_after: Ints,
+    dilations: Ints,
+    groups: int,
+) -> Tensor: ...
+def conv_transpose(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    strides: Ints,
+    pad_before: Ints,
+    pad_after: Ints,
+    dilations: Ints,
+    groups: int,
+    output_padding: Ints,
+) -> Tensor: ...
+def max_pool(
+    x: Tensor, window: Ints, strides: Ints, pad_before: Ints, pad_after: Ints, ceil_mode: bool
+) -> list[Tensor]:
+    """The maxima, and their int32 positions in the flattened spatial axes."""
+
+def avg_pool(
+    x: Tensor,
+    window: Ints,
+    strides: Ints,
+    pad_before: Ints,
+    pad_after: Ints,
+    ceil_mode: bool,
+    exclusive: bool,
+    divisor: int,
+) -> Tensor:
+    """A divisor of 0 means the size of the window."""
+
+def adaptive_max_pool(x: Tensor, output_size: Ints) -> list[Tensor]: ...
+def adaptive_avg_pool(x: Tensor, output_size: Ints) -> Tensor: ...
+def softmax(x: Tensor, axis: int) -> Tensor: ...
+def log_softmax(x: Tensor, axis: int) -> Tensor: ...
+def cross_entropy(logits: Tensor, label: Tensor, ignore_index: int, reduction: str) -> Tensor:
+    """Classes are the last axis, which `label` lacks. "mean" counts the labels not ignored."""
+
+def layer_norm(
+    x: Tensor, weight: Tensor | None, bias: Tensor | None, begin_axis: int, epsilon: float
+) -> Tensor:
+    """`weight` and `bias` have any shape with as many elements as the normalised axes."""
+
+def batch_norm(
+    x: Tensor,
+    running_mean: Tensor,
+    running_variance: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    training: bool,
+    momentum: float,
+    epsilon: float,
+) -> Tensor:
+    """Channels are axis 1. Training updates the running statistics, with the biased variance."""
+
+def dropout(x: Tensor, p: float, scale: float) -> Tensor:
+    """Zeroes each element with probability `p`, and multiplies the others by `scale`."""
+
+def attention(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, dropout_p: float
+) -> Tensor:
+    """Inputs are [..., length, width], and `mask` is added to the scores."""
+
+def recurrent(
+    mode: str,
+    x: Tensor,
+    states: Sequence[Tensor],
+    weights: Sequence[Tensor | None],
+    lengths: Tensor | None,
+    reverse: bool,
+) -> list[Tensor]:
+    """One layer and direction of "LSTM", "GRU", "RNN_TANH" or "RNN_RELU" over [time, batch, in].
+    `states` are [batch, hidden]; `weights` are weight_ih, weight_hh, bias_ih and bias_hh.
+    Returns the outputs, then the last states. Past its length a row keeps its state and
+    outputs zeros."""
+
+# Optimizers: one call updates all parameters in place. `rates` holds a learning rate for each
+# parameter, and `l2` a coefficient by which the parameter is added to its gradient. Gradients
+# are first multiplied by the 0-D `grad_scale`. States have the dtype of their parameter.
+
+def sgd_(
+    params: Sequence[Tensor],
+    grads: Sequence[Tensor],
+    rates: Sequence[float],
+    l2: Sequence[float],
+    grad_scale: Tensor | None,
+) -> None: ...
+def momentum_(
+    params: Sequence[Tensor],
+    grads: Sequence[Tensor],
+    velocities: Sequence[Tensor],
+    rates: Sequence[float],
+    l2: Sequence[float],
+    grad_scale: Tensor | None,
+    momentum: float,
+    nesterov: bool,
+) -> None: ...
+def adam_(
+    params: Sequence[Tensor],
+    grads: Sequence[Tensor],
+    moment1: Sequence[Tensor],
+    moment2: Sequence[Tensor],
+    moment2_max: Sequence[Tensor],
+    beta1_pow: Sequence[Tensor],
+    beta2_pow: Sequence[Tensor],
+    rates: Sequence[float],
+    l2: Sequence[float],
+    decoupled_decay: Sequence[float],
+    grad_scale: Tensor | None,
+    beta1: float,
+    beta2: float,
+    epsilon: float,
+) -> None:
+    """`moment2_max` is empty unless AMSGrad is wanted. The powers have shape [1], start at
+    beta and advance here. Decoupled decay multiplies a parameter by 1 - rate * decay."""
