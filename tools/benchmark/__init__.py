@@ -1,0 +1,1 @@
+"""Times this project against its peers. Run it as `python -m tools.benchmark`."""
