@@ -1,0 +1,94 @@
+"""Padding with a constant, or with elements of the tensor itself."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from paddle import _C
+from paddle._C import Tensor
+from paddle._errors import invalid_argument
+from paddle.framework.dtype import int64
+from paddle.nn.functional._arguments import SPATIAL_FORMATS, aliases
+
+_MODES = ["constant", "reflect", "replicate", "circular"]
+
+
+def _spatial_axes(x: Tensor, mode: str, data_format: str | None) -> range:
+    formats = SPATIAL_FORMATS.get(x.ndim - 2)
+    if formats is None:
+        raise AssertionError(f"pad: {mode!r} needs 3 to 5 axes, but x is {list(x.shape)}")
+    if data_format is None:
+        return range(2, x.ndim)
+    if data_format.upper() not in formats:
+        raise AssertionError(
+            f"pad: data_format must be one of {list(formats)} for x of shape {list(x.shape)}, "
+            f"but got {data_format!r}"
+        )
+    return range(1, x.ndim - 1) if formats[data_format.upper()] else range(2, x.ndim)
+
+
+def _sources(mode: str, size: int, before: int, after: int) -> Tensor:
+    """For each position along a padded axis, the position that it copies."""
+    if size == 0 or before + size + after < 0 or (mode == "reflect" and max(before, after) >= size):
+        raise invalid_argument(
+            "pad", f"an axis of size {size} is too short to {mode!r} by {before} and {after}"
+        )
+    positions = _C.iota(before + size + after, int64) - before
+    last = size - 1
+    if mode == "reflect":
+        return last - abs(last - abs(positions))
+    return positions % size if mode == "circular" else _C.clip(positions, 0, last)
+
+
+@aliases(input="x")
+def pad(
+    x: Tensor,
+    pad: Sequence[int | Tensor] | Tensor,
+    mode: str = "constant",
+    value: float | Tensor = 0.0,
+    data_format: str | None = None,
+    pad_from_left_axis: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """Adds elements on both sides of some axes; a negative count removes them.
+
+    `pad` lists (before, after) counts. With a pair for each spatial axis of `data_format`, the
+    last of these comes first. A constant also allows a pair for every axis, starting from the
+    left or the right, and pairs for any number of trailing axes, starting from the right.
+    """
+    if mode not in _MODES:
+        raise AssertionError(f"pad: mode must be one of {_MODES}, but got {mode!r}")
+    counts = [int(count) for count in (pad.tolist() if isinstance(pad, Tensor) else pad)]
+    pairs, odd = divmod(len(counts), 2)
+    rank = x.ndim
+    if odd or pairs > rank:
+        raise invalid_argument(
+            "pad", f"needs at most one pair of counts per axis of {list(x.shape)}, but got {counts}"
+        )
+    if mode != "constant" or (pairs == rank - 2 and pairs in SPATIAL_FORMATS):
+        axes = _spatial_axes(x, mode, data_format)[::-1]
+        if pairs != len(axes):
+            raise invalid_argument(
+                "pad", f"{mode!r} needs {2 * len(axes)} counts for {list(x.shape)}, not {counts}"
+            )
+    elif pairs == rank and pad_from_left_axis:
+        axes = range(rank)
+    else:
+        axes = range(rank - pairs, rank)[::-1]
+
+    before, after = [0] * rank, [0] * rank
+    for i, axis in enumerate(axes):
+        before[axis], after[axis] = counts[2 * i : 2 * i + 2]
+    if mode == "constant" or not any(counts):
+        return _C.pad(x, before, after, value.item() if isinstance(value, Tensor) else value)
+    for axis in axes:
+        if before[axis] or after[axis]:
+            x = _C.take(x, [_sources(mode, x.shape[axis], before[axis], after[axis])], axis, "pad")
+    return x
+
+
+def zeropad2d(
+    x: Tensor, padding: Sequence[int] | Tensor, data_format: str = "NCHW", name: str | None = None
+) -> Tensor:
+    """Surrounds images with zeros. `padding` is (left, right, top, bottom)."""
+    return pad(x, padding, data_format=data_format)

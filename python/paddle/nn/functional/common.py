@@ -1,0 +1,74 @@
+"""Dense layers, label smoothing and similarity. Dropout and padding are exported here too."""
+
+from __future__ import annotations
+
+from paddle import _C
+from paddle._C import Tensor
+from paddle._errors import invalid_argument
+from paddle.nn.functional._arguments import (
+    aliases,
+    require_floats,
+    require_probability,
+    require_rank,
+    require_shape,
+    widened,
+)
+from paddle.nn.functional._dropout import alpha_dropout as alpha_dropout
+from paddle.nn.functional._dropout import dropout as dropout
+from paddle.nn.functional._dropout import dropout1d as dropout1d
+from paddle.nn.functional._dropout import dropout2d as dropout2d
+from paddle.nn.functional._dropout import dropout3d as dropout3d
+from paddle.nn.functional._dropout import feature_alpha_dropout as feature_alpha_dropout
+from paddle.nn.functional._pad import pad as pad
+from paddle.nn.functional._pad import zeropad2d as zeropad2d
+from paddle.nn.functional.norm import p_norm
+
+
+def linear(
+    x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None
+) -> Tensor:
+    """x @ weight + bias, with `weight` of shape [in_features, out_features]."""
+    return _C.linear(x, weight, bias)
+
+
+def bilinear(
+    x1: Tensor, x2: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None
+) -> Tensor:
+    """out[n, k] = x1[n] @ weight[k] @ x2[n] + bias[0, k]."""
+    require_rank("bilinear", "x1", x1, 2)
+    require_rank("bilinear", "weight", weight, 3)
+    outputs, left, right = weight.shape
+    require_shape("bilinear", "x1", x1, [x1.shape[0], left])
+    require_shape("bilinear", "x2", x2, [x1.shape[0], right])
+    result = _C.transpose(_C.sum((x1 @ weight) * x2, 2, False), (1, 0))
+    if bias is not None:
+        require_shape("bilinear", "bias", bias, [1, outputs])
+        result = result + bias
+    return _C.contiguous(result)
+
+
+def label_smooth(
+    label: Tensor, prior_dist: Tensor | None = None, epsilon: float = 0.1, name: str | None = None
+) -> Tensor:
+    """Moves distributions over the last axis by `epsilon` towards a prior, uniform by default."""
+    require_probability("label_smooth", "epsilon", epsilon)
+    require_floats("label_smooth", "label", label)
+    if label.ndim == 0:
+        raise invalid_argument("label_smooth", "label needs an axis of classes, but is 0-D")
+    classes = label.shape[-1]
+    if prior_dist is None:
+        return _C.scale(label, 1 - epsilon, epsilon / max(classes, 1))
+    prior = _C.reshape(prior_dist.detach(), -1)
+    require_shape("label_smooth", "prior_dist", prior, [classes])
+    return _C.lerp(label, prior, epsilon)
+
+
+@aliases(dim="axis")
+def cosine_similarity(x1: Tensor, x2: Tensor, axis: int = 1, eps: float = 1e-8) -> Tensor:
+    """dot(x1, x2) / max(|x1| * |x2|, eps) along `axis`, after broadcasting."""
+    a, b = widened(x1), widened(x2)
+    products = a * b
+    shape = products.shape
+    lengths = p_norm(_C.expand(a, shape), 2, axis) * p_norm(_C.expand(b, shape), 2, axis)
+    result = _C.squeeze(_C.sum(products, axis, True) / _C.maximum(lengths, eps), axis)
+    return _C.cast(result, x1.dtype) if x1.dtype is x2.dtype else result

@@ -1,0 +1,192 @@
+"""Convolution (strictly, cross-correlation) and its transpose.
+
+`padding` is "SAME", "VALID", one count, a count for each spatial axis, a (before, after) pair for
+each spatial axis in one flat list, or a nested pair for every axis of x.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from paddle import _C
+from paddle._C import Tensor
+from paddle._errors import invalid_argument
+from paddle.nn.functional._arguments import aliases, require_rank, to_channels_last
+from paddle.nn.functional._window import (
+    Padding,
+    Sizes,
+    as_image,
+    explicit_padding,
+    named_padding,
+    per_axis,
+)
+
+
+def _output_padding(
+    op: str, output_size: Sizes | Tensor, x: Tensor, weight: Tensor, *geometry: Sequence[int]
+) -> list[int]:
+    """What a transposed convolution must add to its smallest output to reach `output_size`."""
+    require_rank(op, "weight", weight, x.ndim)
+    wanted = [int(size) for size in per_axis(op, "output_size", output_size, x.ndim - 2)]
+    extra = []
+    for target, size, extent, stride, before, after, dilation in zip(
+        wanted, x.shape[2:], weight.shape[2:], *geometry, strict=True
+    ):
+        least = (size - 1) * stride + (extent - 1) * dilation + 1 - before - after
+        if not least <= target < least + stride:
+            raise invalid_argument(
+                op, f"output_size {wanted} has {target} outside [{least}, {least + stride})"
+            )
+        extra.append(target - least)
+    return extra
+
+
+def _convolve(
+    op: str,
+    rank: int,
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: Sizes,
+    padding: Padding,
+    dilation: Sizes,
+    groups: int,
+    data_format: str,
+    transpose: tuple[Sizes, Sizes | Tensor | None] | None = None,
+) -> Tensor:
+    """`transpose` holds the output_padding and output_size of a transposed convolution."""
+    x, channels_last = as_image(op, x, rank, data_format)
+    strides = per_axis(op, "stride", stride, rank)
+    dilations = per_axis(op, "dilation", dilation, rank)
+    if isinstance(padding, str):
+        require_rank(op, "weight", weight, rank + 2)
+        before, after = named_padding(op, padding, x.shape[2:], weight.shape[2:], strides)
+        if padding.upper() == "SAME":
+            # PaddlePaddle defines SAME without dilation, and trained weights depend on that.
+            dilations = (1,) * rank
+    else:
+        before, after = explicit_padding(op, padding, rank, channels_last)
+    if bias is not None and bias.ndim != 1:
+        bias = _C.reshape(bias, -1)
+
+    if transpose is None:
+        y = _C.conv(x, weight, bias, strides, before, after, dilations, groups)
+    else:
+        output_padding, output_size = transpose
+        extra = per_axis(op, "output_padding", output_padding, rank)
+        if output_size is not None:
+            if any(extra):
+                raise invalid_argument(
+                    op, f"got both output_size {output_size} and output_padding {output_padding}"
+                )
+            extra = _output_padding(op, output_size, x, weight, strides, before, after, dilations)
+        y = _C.conv_transpose(x, weight, bias, strides, before, after, dilations, groups, extra)
+    return to_channels_last(y) if channels_last else y
+
+
+@aliases(input="x")
+def conv1d(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Padding = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+    data_format: str = "NCL",
+    name: str | None = None,
+) -> Tensor:
+    """Convolves sequences with a `weight` of [out, in / groups, length]."""
+    return _convolve("conv1d", 1, x, weight, bias, stride, padding, dilation, groups, data_format)
+
+
+@aliases(input="x")
+def conv2d(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Padding = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """Convolves images with a `weight` of [out, in / groups, height, width]."""
+    return _convolve("conv2d", 2, x, weight, bias, stride, padding, dilation, groups, data_format)
+
+
+@aliases(input="x")
+def conv3d(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Padding = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+    data_format: str = "NCDHW",
+    name: str | None = None,
+) -> Tensor:
+    """Convolves volumes with a `weight` of [out, in / groups, depth, height, width]."""
+    return _convolve("conv3d", 3, x, weight, bias, stride, padding, dilation, groups, data_format)
+
+
+def conv1d_transpose(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Padding = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+    output_size: Sizes | Tensor | None = None,
+    data_format: str = "NCL",
+    name: str | None = None,
+) -> Tensor:
+    """The adjoint of `conv1d`, with a `weight` of [in, out / groups, length]."""
+    op, transpose = "conv1d_transpose", (output_padding, output_size)
+    return _convolve(
+        op, 1, x, weight, bias, stride, padding, dilation, groups, data_format, transpose
+    )
+
+
+def conv2d_transpose(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Padding = 0,
+    output_padding: Sizes = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+    output_size: Sizes | Tensor | None = None,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """The adjoint of `conv2d`, with a `weight` of [in, out / groups, height, width]."""
+    op, transpose = "conv2d_transpose", (output_padding, output_size)
+    return _convolve(
+        op, 2, x, weight, bias, stride, padding, dilation, groups, data_format, transpose
+    )
+
+
+def conv3d_transpose(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Padding = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+    output_size: Sizes | Tensor | None = None,
+    data_format: str = "NCDHW",
+    name: str | None = None,
+) -> Tensor:
+    """The adjoint of `conv3d`, with a `weight` of [in, out / groups, depth, height, width]."""
+    op, transpose = "conv3d_transpose", (output_padding, output_size)
+    return _convolve(
+        op, 3, x, weight, bias, stride, padding, dilation, groups, data_format, transpose
+    )

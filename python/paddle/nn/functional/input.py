@@ -1,0 +1,73 @@
+"""Functions that turn indices into vectors."""
+
+from __future__ import annotations
+
+from paddle import _C
+from paddle._C import Tensor
+from paddle._errors import invalid_argument
+from paddle.framework.dtype import INTEGERS, float32, int64
+from paddle.nn.functional._arguments import aliases, require_classes, require_rank, widened
+from paddle.nn.functional.norm import p_norm
+
+
+@aliases(input="x")
+def one_hot(x: Tensor, num_classes: int | Tensor = -1, name: str | None = None) -> Tensor:
+    """A float32 row for each index, with a 1 at that index. -1 infers the number of classes."""
+    count = int(num_classes)
+    if count == -1 and x.size:
+        count = int(_C.max(x, (), False)) + 1
+    if count < 0:
+        raise invalid_argument("one_hot", f"cannot make {count} classes for x of {list(x.shape)}")
+    require_classes("one_hot", x, count)
+    return _C.cast(_C.unsqueeze(x, -1) == _C.iota(count, int64), float32)
+
+
+def _rows(x: Tensor, table: Tensor) -> Tensor:
+    return _C.take(table, (x,), 0, "embedding")
+
+
+def embedding_renorm_(x: Tensor, weight: Tensor, max_norm: float, norm_type: float = 2.0) -> Tensor:
+    """Shrinks in place the rows of `weight` that `x` names, to a norm of at most `max_norm`."""
+    table = weight.detach()
+    rows = widened(_rows(x, table))
+    norms = p_norm(rows, norm_type, -1)
+    table[x] = _C.cast(_C.where(norms > max_norm, rows * (max_norm / norms), rows), weight.dtype)
+    return weight
+
+
+@aliases(input="x")
+def embedding(
+    x: Tensor,
+    weight: Tensor,
+    padding_idx: int | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2.0,
+    sparse: bool = False,
+    scale_grad_by_freq: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The rows of `weight` that `x` names. Row `padding_idx` reads as zeros and learns nothing.
+
+    The gradient is a dense tensor whatever `sparse` says; its values are the same.
+    """
+    require_rank("embedding", "weight", weight, 2)
+    if x.dtype not in INTEGERS:
+        raise NotImplementedError(
+            f"(Unimplemented) embedding: x must hold integers, but is {x.dtype}"
+        )
+    count = weight.shape[0]
+    if padding_idx is not None and not -count <= padding_idx < count:
+        raise invalid_argument(
+            "embedding", f"padding_idx must be in [{-count}, {count}), but got {padding_idx}"
+        )
+    if max_norm is not None:
+        embedding_renorm_(x, weight, max_norm, norm_type)
+    rows = _rows(x, weight)
+    if scale_grad_by_freq:
+        ones = _C.full((*x.shape, 1), 1, int64)
+        uses = _C.put(_C.full((count, 1), 0, int64), ones, (x,), 0, True, "embedding")
+        # Interpolating between equal values changes only the gradient.
+        rows = _C.lerp(rows.detach(), rows, 1 / _C.cast(_rows(x, uses), rows.dtype))
+    if padding_idx is not None:
+        rows = _C.where(_C.unsqueeze(x, -1) == padding_idx % count, 0, rows)
+    return rows
