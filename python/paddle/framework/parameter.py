@@ -1,0 +1,139 @@
+"""Parameters: the named leaf tensors that optimizers update."""
+
+from __future__ import annotations
+
+import copy
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from paddle import _C
+from paddle._C import Tensor
+from paddle.framework.param_attr import ParamAttr, ParamAttrLike
+from paddle.utils import unique_name
+
+
+class EagerParamBase(Tensor):
+    """A trainable tensor that shares the storage of `data`.
+
+    `EagerParamBase(shape, dtype)` makes one of zeros.
+    """
+
+    def __init__(
+        self,
+        data: Any = None,
+        requires_grad: Any = True,
+        *,
+        shape: Iterable[int] | None = None,
+        dtype: Any = None,
+        name: str | None = None,
+        trainable: bool | None = None,
+        optimize_attr: dict[str, Any] | None = None,
+        regularizer: Any = None,
+        do_model_average: bool | None = None,
+        need_clip: bool = True,
+        is_distributed: bool = False,
+        persistable: bool = True,
+    ) -> None:
+        if not isinstance(data, Tensor):
+            if not isinstance(requires_grad, bool):
+                dtype, requires_grad = requires_grad, True
+            shape = data if shape is None else shape
+            data = _zeros([0] if shape is None else shape, dtype)
+        super().__init__(data)
+        self.stop_gradient = not (requires_grad if trainable is None else trainable)
+        self.name = name or unique_name.generate("_eager_param_base")
+        self.persistable = persistable
+        self.optimize_attr = optimize_attr or {"learning_rate": 1.0}
+        self.regularizer = regularizer
+        self.do_model_average = do_model_average
+        self.need_clip = need_clip
+        self.is_distributed = is_distributed
+
+    @classmethod
+    def from_tensor(cls, tensor: Tensor, **kwargs: Any) -> EagerParamBase:
+        return cls(tensor, **kwargs)
+
+    @property
+    def trainable(self) -> bool:
+        return not self.stop_gradient
+
+    @trainable.setter
+    def trainable(self, trainable: bool) -> None:
+        if not isinstance(trainable, bool):
+            raise ValueError(f"trainable must be a bool, but got {type(trainable).__name__}")
+        self.stop_gradient = not trainable
+
+    def __repr__(self) -> str:
+        return f"Parameter containing:\n{Tensor.__repr__(self)}"
+
+    __str__ = __repr__
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return _restore, (type(self), self.detach(), self.stop_gradient), vars(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> EagerParamBase:
+        twin = memo[id(self)] = _restore(type(self), _C.clone(self.detach()), self.stop_gradient)
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        # An optimizer keeps state by name, and may well be given both.
+        twin.name = self.name + unique_name.generate("_deepcopy")
+        return twin
+
+
+def _restore(cls: type[EagerParamBase], data: Tensor, stop_gradient: bool) -> EagerParamBase:
+    parameter = cls.__new__(cls)
+    Tensor.__init__(parameter, data)
+    parameter.stop_gradient = stop_gradient
+    return parameter
+
+
+def _zeros(shape: Iterable[int], dtype: Any) -> Tensor:
+    sizes = [operator.index(size) for size in shape]
+    if any(size < 0 for size in sizes):
+        raise AssertionError(f"create_parameter: sizes must not be negative, but got {sizes}")
+    return _C.full(sizes, 0, _C.get_default_dtype() if dtype is None else dtype)
+
+
+def make_parameter(
+    owner: str,
+    shape: Iterable[int],
+    dtype: Any,
+    attr: ParamAttrLike,
+    is_bias: bool,
+    default_initializer: Callable[..., Any] | None,
+) -> Any:
+    """An initialised parameter named after `owner`, or None if `attr` is False."""
+    from paddle.nn.initializer import choose_initializer
+
+    attr = ParamAttr._to_attr(attr)
+    if attr is False:
+        return None
+    data = _zeros(shape, dtype)
+    initializer = attr.initializer or choose_initializer(data, is_bias, default_initializer)
+    parameter = EagerParamBase(
+        data,
+        name=attr.name or unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}"),
+        trainable=attr.trainable,
+        optimize_attr={"learning_rate": attr.learning_rate},
+        regularizer=attr.regularizer,
+        do_model_average=attr.do_model_average,
+        need_clip=attr.need_clip,
+    )
+    initializer(parameter, None)
+    if attr.name:
+        unique_name.claim(attr.name)
+    return parameter
+
+
+def create_parameter(
+    shape: Iterable[int],
+    dtype: Any,
+    name: str | None = None,
+    attr: ParamAttrLike = None,
+    is_bias: bool = False,
+    default_initializer: Callable[..., Any] | None = None,
+) -> EagerParamBase:
+    """A parameter outside any layer: Xavier-uniform by default, or zeros for a bias."""
+    owner = name or unique_name.generate("create_parameter")
+    attr = ParamAttr(name=name) if attr is None else attr
+    return make_parameter(owner, shape, dtype, attr, is_bias, default_initializer)
