@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -36,6 +36,7 @@ class Kit:
     def __init__(self, dtype: str = "float32") -> None:
         self.dtype = dtype
         self.rng = np.random.default_rng(0)
+        self.inference: Callable[[], Any] = nullcontext
 
     def data(self, *shape: int) -> np.ndarray:
         return self.rng.standard_normal(shape, np.float32).astype(self.dtype, copy=False)
@@ -46,9 +47,6 @@ class Kit:
 
     def tensor(self, array: np.ndarray, with_grad: bool = False) -> Tensor:
         return array
-
-    def inference(self) -> AbstractContextManager[Any]:
-        return nullcontext()
 
     def sample(self, x: Tensor, stride: int) -> np.ndarray:
         """Every `stride`-th element, without a full copy that would count as peak memory."""

@@ -108,6 +108,8 @@ class Worker:
 
 def check_agreement(ours: Evidence, theirs: Evidence) -> None:
     for name, values in theirs.items():
+        if not np.isfinite(values).all():
+            raise Failure(f"has NaN or infinity in its {name}")
         if len(values) != len(ours[name]):
             raise Failure(f"disagrees with ours on the number of {name}")
         error = np.abs(np.subtract(ours[name], values)).max() / np.abs(values).max()

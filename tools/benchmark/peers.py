@@ -14,8 +14,8 @@ CORES = len(os.sched_getaffinity(0))
 INSTALL_TIMEOUT_S = 1800
 
 # Inherited values of these would hold a side back, or show it another side's packages.
-UNSET = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENBLAS_CORETYPE")
-UNSET += ("OPENBLAS_L2_SIZE", "PYTHONPATH")
+UNSET = {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}
+UNSET |= {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONPATH"}
 
 
 class Failure(Exception):
@@ -73,12 +73,20 @@ class Peer:
         asyncio.run(asyncio.wait_for(create(), INSTALL_TIMEOUT_S))
 
 
+# Paddle uses one core, whatever OMP_NUM_THREADS says, until its own flag allows more.
+PADDLE_FLAGS = {"FLAGS_paddle_num_threads": str(CORES), "FLAGS_use_onednn": "1"}
+
 OURS = Peer("ours", "paddlewheel")
 PEERS = {
     peer.name: peer
     for peer in (
         # The reference also runs examples/, hence scikit-learn and tqdm.
-        Peer("paddle", "Paddle", ("paddlepaddle==3.3.1", "scikit-learn", "tqdm")),
+        Peer(
+            "paddle",
+            "Paddle",
+            ("paddlepaddle==3.3.1", "scikit-learn", "tqdm"),
+            settings=PADDLE_FLAGS,
+        ),
         # conda-forge's build comes without the CUDA libraries.
         Peer("torch", "PyTorch", ("python 3.11.*", "pytorch-cpu", "numpy"), from_conda=True),
         Peer("jax", "JAX", ("jax",), settings={"JAX_PLATFORMS": "cpu"}),

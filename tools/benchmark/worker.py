@@ -60,7 +60,8 @@ class Workload:
 
     def time(self, seconds: float) -> float:
         """The median seconds per call, over calls that fill about `seconds`."""
-        call, timings, deadline = self.call, [], perf_counter() + seconds
+        timings: list[float] = []
+        call, deadline = self.call, perf_counter() + seconds
         while not timings or perf_counter() < deadline:
             began = perf_counter()
             for _ in repeat(None, self.calls_per_timing):

@@ -66,7 +66,9 @@ class Side(Kit):
         return partial(layer, x)
 
     def trainer(self, task: Task) -> Step:
-        optimizer = paddle.optimizer.Adam(LEARNING_RATE, parameters=self.model.parameters())
+        optimizer = paddle.optimizer.Adam(
+            LEARNING_RATE, parameters=self.model.parameters(), use_multi_tensor=True
+        )
         return partial(train_step, task, optimizer, task.batch())
 
     def set_dropout(self, enabled: bool) -> None:
