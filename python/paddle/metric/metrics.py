@@ -1,0 +1,117 @@
+"""Top-k accuracy, for one batch or accumulated over many."""
+
+from __future__ import annotations
+
+import abc
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from paddle import _C
+from paddle._C import Tensor
+from paddle._errors import invalid_argument
+from paddle.framework.dtype import INTEGERS, float32, int64
+
+
+def _hits(op: str, scores: Tensor, label: Tensor, k: int) -> Tensor:
+    """1 where one of the `k` best classes, best first, is the label; else 0."""
+    if scores.ndim == 0 or not 1 <= k <= scores.shape[-1]:
+        raise invalid_argument(op, f"cannot take the top {k} of shape {list(scores.shape)}")
+    samples = list(scores.shape)[:-1]
+    if label.shape == samples:
+        label = _C.unsqueeze(label, -1)
+    if label.shape != [*samples, 1]:
+        raise invalid_argument(
+            op, f"label must have shape {samples} or {[*samples, 1]}, but got {list(label.shape)}"
+        )
+    best = _C.argsort(scores.detach(), -1, True, k)
+    return _C.cast(best == _C.cast(label, int64), float32)
+
+
+def accuracy(
+    input: Tensor,
+    label: Tensor,
+    k: int = 1,
+    correct: Tensor | None = None,
+    total: Tensor | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """The share of samples whose label is among their `k` best scores, as a float32 scalar.
+
+    `correct` and `total`, if given, receive the two counts.
+    """
+    if label.dtype not in INTEGERS:
+        raise invalid_argument("accuracy", f"label must hold integers, but got {label.dtype}")
+    count = _C.sum(_hits("accuracy", input, label, int(k)), (), False)
+    if correct is not None:
+        correct._share(_C.cast(count, "int32"))
+    if total is not None:
+        total._share(_C.full((), label.size, "int32"))
+    return count / max(label.size, 1)
+
+
+class Metric(abc.ABC):
+    """A measure over many batches: `update(*compute(outputs, labels))`, then `accumulate`."""
+
+    @abc.abstractmethod
+    def reset(self) -> None: ...
+
+    @abc.abstractmethod
+    def update(self, *args: Any) -> Any: ...
+
+    @abc.abstractmethod
+    def accumulate(self) -> Any: ...
+
+    @abc.abstractmethod
+    def name(self) -> Any: ...
+
+    def compute(self, *args: Any) -> Any:
+        """Turns a batch's outputs and labels into the arguments of `update`."""
+        return args
+
+
+class Accuracy(Metric):
+    """Top-k accuracy for each k of `topk`. Results are one number, or a list for several k."""
+
+    def __init__(
+        self, topk: Sequence[int] = (1,), name: str | None = None, *args: Any, **kwargs: Any
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        self.topk, self.maxk = topk, max(topk)
+        stem = name or "acc"
+        self._name = [stem] if self.maxk == 1 else [f"{stem}_top{k}" for k in topk]
+        self.reset()
+
+    def compute(self, pred: Tensor, label: Tensor, *args: Any) -> Tensor:  # type: ignore[override]
+        """Marks which of the best classes is right. Labels are indices or one-hot rows."""
+        if label.ndim and label.shape == pred.shape and label.shape[-1] != 1:
+            label = _C.argmax(label, -1, True)
+        classes = pred.shape[-1] if pred.ndim else 0
+        return _hits("Accuracy", pred, label, min(self.maxk, classes))
+
+    def update(self, correct: Tensor | np.ndarray, *args: Any) -> Any:  # type: ignore[override]
+        """Adds the result of `compute`, and returns the accuracy of this batch."""
+        hits = correct.numpy() if isinstance(correct, Tensor) else np.asarray(correct)
+        samples = math.prod(hits.shape[:-1])
+        right = [float(hits[..., :k].sum(dtype=np.float64)) for k in self.topk]
+        for i, count in enumerate(right):
+            self.total[i] += count
+            self.count[i] += samples
+        return self._ratios(right, [samples] * len(right))
+
+    def reset(self) -> None:
+        self.total = [0.0] * len(self.topk)
+        self.count = [0] * len(self.topk)
+
+    def accumulate(self) -> Any:
+        return self._ratios(self.total, self.count)
+
+    def name(self) -> list[str]:
+        return self._name
+
+    @staticmethod
+    def _ratios(right: list[float], seen: list[int]) -> Any:
+        ratios = [np.float64(a / max(b, 1)) for a, b in zip(right, seen, strict=True)]
+        return ratios if len(ratios) > 1 else ratios[0]
