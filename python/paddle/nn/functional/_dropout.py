@@ -6,19 +6,20 @@ from collections.abc import Sequence
 from numbers import Real
 
 from paddle import _C
+from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument, wrong_type
 from paddle.nn.functional._arguments import (
     SPATIAL_FORMATS,
-    aliases,
-    bad_choice,
     has_channels_last,
     require_floats,
     require_probability,
+)
+from paddle.tensor._support import (
+    require_choice,
     require_rank,
 )
 
-_MODES = ("upscale_in_train", "downscale_in_infer")
 _SELU_AT_MINUS_INFINITY = -1.7580993408473766
 
 
@@ -50,8 +51,7 @@ def _dropout(
     mode: str,
 ) -> Tensor:
     p = _probability(op, p)
-    if mode not in _MODES:
-        raise bad_choice(op, "mode", mode, _MODES)
+    require_choice(op, "mode", mode, "upscale_in_train", "downscale_in_infer")
     if p == 0:
         return x
     upscale = mode == "upscale_in_train"
@@ -94,7 +94,7 @@ def dropout1d(
 def _drop_channels(
     op: str, rank: int, x: Tensor, p: float, training: bool, data_format: str
 ) -> Tensor:
-    require_rank(op, "x", x, rank + 2)
+    require_rank(op, "x", x, rank + 2, rank + 2)
     channel_axis = rank + 1 if has_channels_last(op, data_format, SPATIAL_FORMATS[rank]) else 1
     return _dropout(op, x, p, (0, channel_axis), training, "upscale_in_train")
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from paddle import _C
+from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import int64
-from paddle.nn.functional._arguments import SPATIAL_FORMATS, aliases
+from paddle.nn.functional._arguments import SPATIAL_FORMATS
 
 _MODES = ["constant", "reflect", "replicate", "circular"]
 

@@ -9,10 +9,12 @@ from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.nn.functional._arguments import (
     SPATIAL_FORMATS,
-    bad_choice,
     has_channels_last,
-    require_rank,
     to_channels_first,
+)
+from paddle.tensor._support import (
+    require_choice,
+    require_rank,
 )
 
 Sizes: TypeAlias = int | Sequence[int]
@@ -21,7 +23,7 @@ Padding: TypeAlias = str | int | Sequence[int] | Sequence[Sequence[int]]
 
 def as_image(op: str, x: Tensor, rank: int, data_format: str) -> tuple[Tensor, bool]:
     """A channels-first view of `x`, and whether its channels were last."""
-    require_rank(op, "x", x, rank + 2)
+    require_rank(op, "x", x, rank + 2, rank + 2)
     if has_channels_last(op, data_format, SPATIAL_FORMATS[rank]):
         return to_channels_first(x), True
     return x, False
@@ -72,10 +74,9 @@ def named_padding(
     op: str, name: str, sizes: Sequence[int], window: Sequence[int], strides: Sequence[int]
 ) -> tuple[Sequence[int], Sequence[int]]:
     """VALID is no padding. SAME gives ceil(size / stride) windows, with any odd element last."""
+    require_choice(op, "a named padding", name.upper(), "SAME", "VALID")
     if name.upper() == "VALID":
         return (0,) * len(sizes), (0,) * len(sizes)
-    if name.upper() != "SAME":
-        raise bad_choice(op, "a named padding", name, ("SAME", "VALID"))
     if min(strides) <= 0:
         raise invalid_argument(op, f"strides must be positive, but got {list(strides)}")
     totals = [

@@ -5,20 +5,21 @@ from __future__ import annotations
 from typing import Any
 
 from paddle import _C
+from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import FLOATS
-from paddle.nn.functional._arguments import (
-    aliases,
-    bad_choice,
-    deliver,
-    has_channels_last,
-    positive_axis,
+from paddle.nn.functional._arguments import has_channels_last
+from paddle.tensor._support import (
+    into,
+    normalize_axis,
+    require_choice,
     require_rank,
+    with_shape,
 )
-from paddle.tensor import sigmoid as sigmoid
-from paddle.tensor import tanh as tanh
-from paddle.tensor import tanh_ as tanh_
+from paddle.tensor.math import sigmoid as sigmoid
+from paddle.tensor.math import tanh as tanh
+from paddle.tensor.math import tanh_ as tanh_
 
 
 def relu(x: Tensor, name: str | None = None) -> Tensor:
@@ -126,11 +127,8 @@ def selu(
 @aliases(input="x")
 def gelu(x: Tensor, approximate: bool | str = False, name: str | None = None) -> Tensor:
     """x times the normal distribution function of x, or the tanh approximation of that."""
-    if approximate in (False, "none"):
-        return _C.gelu(x)
-    if approximate in (True, "tanh"):
-        return _C.gelu_tanh(x)
-    raise bad_choice("gelu", "approximate", approximate, (False, True, "none", "tanh"))
+    require_choice("gelu", "approximate", approximate, False, True, "none", "tanh")
+    return _C.gelu(x) if approximate in (False, "none") else _C.gelu_tanh(x)
 
 
 @aliases(input="x")
@@ -229,7 +227,7 @@ def softmax(
     """exp(x), scaled to sum to 1 along `axis`. `dtype` converts x first."""
     if dtype is not None:
         x = _cast_to_floats("softmax", x, dtype)
-    return deliver(_C.softmax(x, axis), out)
+    return into(out, _C.softmax(x, axis))
 
 
 def softmax_(x: Tensor, axis: int = -1, dtype: Any = None, name: str | None = None) -> Tensor:
@@ -248,7 +246,8 @@ def log_softmax(x: Tensor, axis: int = -1, dtype: Any = None, name: str | None =
 @aliases(input="x", dim="axis")
 def glu(x: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
     """The first half of x along `axis`, times the sigmoid of the second half."""
-    half, odd = divmod(x.shape[positive_axis("glu", axis, x)], 2)
+    require_rank("glu", "x", x, 1)
+    half, odd = divmod(x.shape[normalize_axis("glu", axis, x.ndim)], 2)
     if odd:
         raise invalid_argument("glu", f"axis {axis} must have an even size in {list(x.shape)}")
     values, gates = _C.split(x, (half, half), axis)
@@ -257,16 +256,15 @@ def glu(x: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
 
 def maxout(x: Tensor, groups: int, axis: int = 1, name: str | None = None) -> Tensor:
     """The largest of each run of `groups` channels in a batch of images."""
-    require_rank("maxout", "x", x, 4)
-    if axis not in (1, 3, -1):
-        raise bad_choice("maxout", "axis", axis, (1, 3, -1))
+    require_rank("maxout", "x", x, 4, 4)
+    require_choice("maxout", "axis", axis, 1, 3, -1)
     axis %= 4
     shape = x.shape
     if groups < 2 or shape[axis] % groups:
         raise invalid_argument(
             "maxout", f"groups must exceed 1 and divide {shape[axis]} channels, but got {groups}"
         )
-    runs = _C.reshape(x, (*shape[:axis], shape[axis] // groups, groups, *shape[axis + 1 :]))
+    runs = with_shape(x, (*shape[:axis], shape[axis] // groups, groups, *shape[axis + 1 :]))
     # Unlike `max`, an index sends the gradient of a tie to one channel only.
     winners = _C.argmax(runs, axis + 1, True)
     return _C.squeeze(_C.take_along_axis(runs, winners, axis + 1), axis + 1)

@@ -3,16 +3,10 @@
 from __future__ import annotations
 
 from paddle import _C
+from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
-from paddle.nn.functional._arguments import (
-    aliases,
-    require_floats,
-    require_probability,
-    require_rank,
-    require_shape,
-    widened,
-)
+from paddle.nn.functional._arguments import require_floats, require_probability, require_shape
 from paddle.nn.functional._dropout import alpha_dropout as alpha_dropout
 from paddle.nn.functional._dropout import dropout as dropout
 from paddle.nn.functional._dropout import dropout1d as dropout1d
@@ -21,7 +15,12 @@ from paddle.nn.functional._dropout import dropout3d as dropout3d
 from paddle.nn.functional._dropout import feature_alpha_dropout as feature_alpha_dropout
 from paddle.nn.functional._pad import pad as pad
 from paddle.nn.functional._pad import zeropad2d as zeropad2d
-from paddle.nn.functional.norm import p_norm
+from paddle.tensor._support import (
+    narrowed,
+    require_rank,
+    widened,
+)
+from paddle.tensor.linalg import vector_norm
 
 
 def linear(
@@ -35,8 +34,8 @@ def bilinear(
     x1: Tensor, x2: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None
 ) -> Tensor:
     """out[n, k] = x1[n] @ weight[k] @ x2[n] + bias[0, k]."""
-    require_rank("bilinear", "x1", x1, 2)
-    require_rank("bilinear", "weight", weight, 3)
+    require_rank("bilinear", "x1", x1, 2, 2)
+    require_rank("bilinear", "weight", weight, 3, 3)
     outputs, left, right = weight.shape
     require_shape("bilinear", "x1", x1, [x1.shape[0], left])
     require_shape("bilinear", "x2", x2, [x1.shape[0], right])
@@ -69,6 +68,6 @@ def cosine_similarity(x1: Tensor, x2: Tensor, axis: int = 1, eps: float = 1e-8) 
     a, b = widened(x1), widened(x2)
     products = a * b
     shape = products.shape
-    lengths = p_norm(_C.expand(a, shape), 2, axis) * p_norm(_C.expand(b, shape), 2, axis)
-    result = _C.squeeze(_C.sum(products, axis, True) / _C.maximum(lengths, eps), axis)
-    return _C.cast(result, x1.dtype) if x1.dtype is x2.dtype else result
+    lengths = vector_norm(_C.expand(a, shape), 2, axis) * vector_norm(_C.expand(b, shape), 2, axis)
+    result = _C.sum(products, axis, False) / _C.maximum(lengths, eps)
+    return narrowed(result, x1) if x1.dtype is x2.dtype else result

@@ -9,9 +9,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from paddle import _C
+from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
-from paddle.nn.functional._arguments import aliases, require_rank, to_channels_last
+from paddle.nn.functional._arguments import to_channels_last
 from paddle.nn.functional._window import (
     Padding,
     Sizes,
@@ -20,13 +21,16 @@ from paddle.nn.functional._window import (
     named_padding,
     per_axis,
 )
+from paddle.tensor._support import (
+    require_rank,
+)
 
 
 def _output_padding(
     op: str, output_size: Sizes | Tensor, x: Tensor, weight: Tensor, *geometry: Sequence[int]
 ) -> list[int]:
     """What a transposed convolution must add to its smallest output to reach `output_size`."""
-    require_rank(op, "weight", weight, x.ndim)
+    require_rank(op, "weight", weight, x.ndim, x.ndim)
     wanted = [int(size) for size in per_axis(op, "output_size", output_size, x.ndim - 2)]
     extra = []
     for target, size, extent, stride, before, after, dilation in zip(
@@ -59,7 +63,7 @@ def _convolve(
     strides = per_axis(op, "stride", stride, rank)
     dilations = per_axis(op, "dilation", dilation, rank)
     if isinstance(padding, str):
-        require_rank(op, "weight", weight, rank + 2)
+        require_rank(op, "weight", weight, rank + 2, rank + 2)
         before, after = named_padding(op, padding, x.shape[2:], weight.shape[2:], strides)
         if padding.upper() == "SAME":
             # PaddlePaddle defines SAME without dilation, and trained weights depend on that.

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from paddle import _C
+from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import INTEGERS, float32, int64
-from paddle.nn.functional._arguments import aliases, require_classes, require_rank, widened
-from paddle.nn.functional.norm import p_norm
+from paddle.nn.functional._arguments import require_classes
+from paddle.tensor._support import (
+    require_rank,
+    widened,
+)
+from paddle.tensor.linalg import vector_norm
 
 
 @aliases(input="x")
@@ -30,7 +35,7 @@ def embedding_renorm_(x: Tensor, weight: Tensor, max_norm: float, norm_type: flo
     """Shrinks in place the rows of `weight` that `x` names, to a norm of at most `max_norm`."""
     table = weight.detach()
     rows = widened(_rows(x, table))
-    norms = p_norm(rows, norm_type, -1)
+    norms = vector_norm(rows, norm_type, -1, True)
     table[x] = _C.cast(_C.where(norms > max_norm, rows * (max_norm / norms), rows), weight.dtype)
     return weight
 
@@ -50,7 +55,7 @@ def embedding(
 
     The gradient is a dense tensor whatever `sparse` says; its values are the same.
     """
-    require_rank("embedding", "weight", weight, 2)
+    require_rank("embedding", "weight", weight, 2, 2)
     if x.dtype not in INTEGERS:
         raise NotImplementedError(
             f"(Unimplemented) embedding: x must hold integers, but is {x.dtype}"

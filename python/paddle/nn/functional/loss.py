@@ -8,19 +8,22 @@ from __future__ import annotations
 from typing import Any
 
 from paddle import _C
+from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument, out_of_range
 from paddle.framework.dtype import FLOATS, int64
 from paddle.nn.functional._arguments import (
-    aliases,
-    bad_choice,
     per_channel,
-    positive_axis,
     require_classes,
     require_floats,
     require_probability,
-    require_rank,
     require_shape,
+)
+from paddle.tensor._support import (
+    move_to_end,
+    normalize_axis,
+    require_choice,
+    require_rank,
     widened,
 )
 
@@ -35,8 +38,7 @@ def _reduce(op: str, losses: Tensor, reduction: str, weights: Tensor | None = No
         return losses
     if reduction == "sum":
         return _C.sum(losses, (), False)
-    if reduction != "mean":
-        raise bad_choice(op, "reduction", reduction, _REDUCTIONS)
+    require_choice(op, "reduction", reduction, *_REDUCTIONS)
     if weights is None:
         return _C.mean(losses, (), False)
     total = _C.sum(weights, (), False)
@@ -105,7 +107,7 @@ def log_loss(
     input: Tensor, label: Tensor, epsilon: float = 1e-4, name: str | None = None
 ) -> Tensor:
     """Binary cross entropy of a column of probabilities, with `epsilon` added inside each log."""
-    require_rank("log_loss", "input", input, 2)
+    require_rank("log_loss", "input", input, 2, 2)
     require_shape("log_loss", "input", input, [input.shape[0], 1])
     label = _as_target("log_loss", label, input)
     return (label - 1) * _C.log(1 - input + epsilon) - label * _C.log(input + epsilon)
@@ -168,8 +170,7 @@ def kl_div(
         losses = _C.kl_div(input, label)
     if reduction == "batchmean":
         return _C.sum(losses, (), False) / (input.shape[0] if input.ndim else 1)
-    if reduction not in _REDUCTIONS:
-        raise bad_choice("kl_div", "reduction", reduction, (*_REDUCTIONS, "batchmean"))
+    require_choice("kl_div", "reduction", reduction, *_REDUCTIONS, "batchmean")
     return _reduce("kl_div", losses, reduction)
 
 
@@ -194,12 +195,12 @@ def _pick(x: Tensor, indices: Tensor, axis: int) -> Tensor:
 
 
 def _sample_weights(
-    counted: Tensor, indices: Tensor, weight: Tensor | None, like: Tensor
+    counted: Tensor, indices: Tensor, weight: Tensor | None, losses: Tensor
 ) -> Tensor:
     """The weight of each sample's class, or 0 if its label is ignored."""
     if weight is None:
-        return _C.cast(counted, like.dtype)
-    return _C.where(counted, _C.cast(weight, like.dtype)[indices], 0)
+        return _C.cast(counted, losses.dtype)
+    return _C.where(counted, _C.cast(weight, losses.dtype)[indices], 0)
 
 
 def nll_loss(
@@ -212,8 +213,7 @@ def nll_loss(
 ) -> Tensor:
     """Minus the log-probability of each label, with classes on axis 1."""
     op = "nll_loss"
-    if input.ndim < 2:
-        raise invalid_argument(op, f"input needs at least 2 axes, but is {list(input.shape)}")
+    require_rank(op, "input", input, 2)
     require_floats(op, "input", input)
     if weight is not None:
         require_shape(op, "weight", weight, [input.shape[1]])
@@ -270,8 +270,7 @@ def _hard_losses(
         if weight is not None:
             weight = _C.lerp(weight, _C.mean(weight, (), False), smoothing)
     elif use_softmax:
-        classes_last = _C.transpose(scores, (*range(axis), *range(axis + 1, scores.ndim), axis))
-        losses = _C.cross_entropy(classes_last, indices, ignore_index, "none")
+        losses = _C.cross_entropy(move_to_end(scores, [axis]), indices, ignore_index, "none")
     else:
         losses = -_C.log(_C.where(counted, _pick(scores, safe, axis), 1))
     return losses, _sample_weights(counted, safe, weight, losses)
@@ -298,8 +297,7 @@ def cross_entropy(
     indices; with soft or smoothed labels they have the class axis, with a size of 1.
     """
     op = "cross_entropy"
-    if reduction not in _REDUCTIONS:
-        raise bad_choice(op, "reduction", reduction, _REDUCTIONS)
+    require_choice(op, "reduction", reduction, *_REDUCTIONS)
     is_plain = weight is None and use_softmax and not soft_label and not label_smoothing
     if is_plain and axis == -1 and label.dtype is int64:
         if label.ndim < input.ndim:
@@ -310,7 +308,8 @@ def cross_entropy(
 
     require_floats(op, "input", input)
     require_probability(op, "label_smoothing", label_smoothing)
-    axis = positive_axis(op, axis, input)
+    require_rank(op, "input", input, 1)
+    axis = normalize_axis(op, axis, input.ndim)
     scores = widened(input)
     weights: Tensor | None
     if label_smoothing:

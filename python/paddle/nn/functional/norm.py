@@ -3,36 +3,28 @@
 from __future__ import annotations
 
 import functools
-import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
 
 from paddle import _C
+from paddle._aliases import F, aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.nn.functional._arguments import (
-    P,
-    aliases,
-    deliver,
     has_channels_last,
     per_channel,
     require_floats,
     require_shape,
     to_channels_first,
     to_channels_last,
+)
+from paddle.tensor._support import (
+    into,
+    narrowed,
+    require_rank,
     widened,
 )
-
-
-def p_norm(x: Tensor, p: float, axis: int) -> Tensor:
-    """The norm along `axis`, which is kept. Its gradient at the origin is 0."""
-    if p == 0:
-        return _C.sum(_C.cast(x != 0, x.dtype), axis, True)
-    if math.isinf(p):
-        return (_C.max if p > 0 else _C.min)(abs(x), axis, True)
-    total = _C.sum(_C.square(x) if p == 2 else abs(x) ** p, axis, True)
-    at_origin = total == 0
-    return _C.where(at_origin, 0, _C.where(at_origin, 1, total) ** (1 / p))
+from paddle.tensor.linalg import vector_norm
 
 
 @aliases(input="x", dim="axis", eps="epsilon")
@@ -47,14 +39,13 @@ def normalize(
     """x divided by its p-norm along `axis`, or by `epsilon` if that is larger."""
     require_floats("normalize", "x", x)
     wide = widened(x)
-    return deliver(_C.cast(wide / _C.maximum(p_norm(wide, p, axis), epsilon), x.dtype), out)
+    return into(out, narrowed(wide / _C.maximum(vector_norm(wide, p, axis, True), epsilon), x))
 
 
 def _channels_first(op: str, x: Tensor, data_format: str, least_rank: int) -> tuple[Tensor, bool]:
     """A channels-first view of `x`, and whether its channels were last."""
     channels_last = has_channels_last(op, data_format)
-    if x.ndim < least_rank:
-        raise invalid_argument(op, f"x needs at least {least_rank} axes, but is {list(x.shape)}")
+    require_rank(op, "x", x, least_rank)
     return (to_channels_first(x) if channels_last else x), channels_last
 
 
@@ -134,6 +125,7 @@ def _normalize_groups(
     op: str, x: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, epsilon: float
 ) -> Tensor:
     """Layer normalisation of each run of channels, with a scale and a shift for each channel."""
+    require_floats(op, "x", x)
     y = widened(x)
     if x.size:
         rows = _C.reshape(y, (x.shape[0] * groups, -1))
@@ -185,7 +177,7 @@ def instance_norm(
     return to_channels_last(y) if channels_last else y
 
 
-def _epsilon_may_come_last(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
+def _epsilon_may_come_last(function: F) -> F:
     @functools.wraps(function)
     def reordered(*args: Any, **kwargs: Any) -> Tensor:
         if 3 <= len(args) <= 5 and (args[2] is None or isinstance(args[2], Tensor)):
@@ -193,7 +185,7 @@ def _epsilon_may_come_last(function: Callable[P, Tensor]) -> Callable[P, Tensor]
             return reordered(*args[:2], **named, **kwargs)
         return function(*args, **kwargs)
 
-    return reordered
+    return cast(F, reordered)
 
 
 @aliases(input="x", eps="epsilon")

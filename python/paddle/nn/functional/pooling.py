@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from paddle import _C
+from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
-from paddle.nn.functional._arguments import aliases, require_rank, to_channels_last
+from paddle.nn.functional._arguments import to_channels_last
 from paddle.nn.functional._window import (
     Padding,
     Sizes,
@@ -19,6 +20,9 @@ from paddle.nn.functional._window import (
     explicit_padding,
     named_padding,
     per_axis,
+)
+from paddle.tensor._support import (
+    require_rank,
 )
 
 # None keeps the size of an axis.
@@ -109,7 +113,7 @@ def _adaptive_avg_pool(
 def _adaptive_max_pool(
     op: str, rank: int, x: Tensor, output_size: OutputSize, return_mask: bool
 ) -> Any:
-    require_rank(op, "x", x, rank + 2)
+    require_rank(op, "x", x, rank + 2, rank + 2)
     y, mask = _C.adaptive_max_pool(x, _output_size(op, x, output_size))
     return (y, mask) if return_mask else y
 

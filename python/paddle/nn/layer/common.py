@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from paddle import _C
+from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle.framework.dtype import get_default_dtype
 from paddle.framework.param_attr import ParamAttrLike
 from paddle.framework.parameter import EagerParamBase
 from paddle.nn import functional as F
-from paddle.nn.functional._arguments import aliases
 from paddle.nn.functional._window import Sizes
 from paddle.nn.layer._options import describe
 from paddle.nn.layer.layers import Layer

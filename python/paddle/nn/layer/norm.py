@@ -7,11 +7,12 @@ import operator
 from collections.abc import Iterable
 from typing import Any
 
+from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle.framework.dtype import HALVES, get_default_dtype, to_dtype
 from paddle.framework.param_attr import ParamAttr, ParamAttrLike
 from paddle.nn import functional as F
-from paddle.nn.functional._arguments import ANY_FORMAT, aliases
+from paddle.nn.functional._arguments import ANY_FORMAT
 from paddle.nn.functional._window import Sizes
 from paddle.nn.initializer import Constant
 from paddle.nn.layer._options import check_rank, describe, one_of

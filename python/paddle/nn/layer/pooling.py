@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle.nn import functional as F
-from paddle.nn.functional._arguments import aliases
 from paddle.nn.functional._window import Padding, Sizes
 from paddle.nn.layer._options import describe
 from paddle.nn.layer.layers import Layer
