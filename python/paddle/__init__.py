@@ -1,0 +1,77 @@
+"""A fast, independent implementation of PaddlePaddle's Python API."""
+
+# ruff: noqa: E402, F401, F403
+
+from paddle._install import refuse_mixed_install as _refuse_mixed_install
+
+_refuse_mixed_install()
+
+from math import e, inf, nan, pi
+from typing import TYPE_CHECKING
+
+from paddle import version
+from paddle._C import Tensor
+from paddle._lazy import lazy_attributes as _lazy_attributes
+from paddle.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
+from paddle.device import (
+    get_cudnn_version,
+    get_device,
+    is_compiled_with_cinn,
+    is_compiled_with_cuda,
+    is_compiled_with_custom_device,
+    is_compiled_with_distribute,
+    is_compiled_with_ipu,
+    is_compiled_with_rocm,
+    is_compiled_with_xpu,
+    set_device,
+)
+from paddle.framework import disable_static, in_dynamic_mode
+from paddle.framework.dtype import DataType as dtype
+from paddle.framework.dtype import (
+    Size,
+    bfloat16,
+    bool,
+    complex64,
+    complex128,
+    finfo,
+    float16,
+    float32,
+    float64,
+    get_default_dtype,
+    iinfo,
+    int8,
+    int16,
+    int32,
+    int64,
+    set_default_dtype,
+    uint8,
+)
+from paddle.framework.flags import get_flags, set_flags
+from paddle.framework.place import CPUPlace, CUDAPinnedPlace, CUDAPlace
+from paddle.framework.random import get_rng_state, manual_seed, seed, set_rng_state
+from paddle.tensor import *
+
+if TYPE_CHECKING:
+    from paddle import base, io, linalg, metric, nn, optimizer, regularizer, utils
+    from paddle.framework.io import load, save
+    from paddle.framework.param_attr import ParamAttr
+    from paddle.framework.parameter import create_parameter
+
+__version__ = version.full_version
+__git_commit__ = version.commit
+
+newaxis = None
+half, float, double = float16, float32, float64
+short, int, long = int16, int32, int64
+cfloat, cdouble = complex64, complex128
+
+__getattr__, __dir__ = _lazy_attributes(
+    __name__,
+    ["base", "io", "linalg", "metric", "nn", "optimizer", "regularizer", "utils"],
+    {
+        "ParamAttr": "paddle.framework.param_attr",
+        "create_parameter": "paddle.framework.parameter",
+        "load": "paddle.framework.io",
+        "save": "paddle.framework.io",
+    },
+)

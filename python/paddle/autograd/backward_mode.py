@@ -1,0 +1,77 @@
+"""Running the tape backwards."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from paddle import _C
+from paddle._C import Tensor
+from paddle._errors import invalid_argument
+
+Tensors = Tensor | Sequence[Tensor]
+Seeds = Tensor | Sequence[Tensor | None] | None
+
+
+def _tensor_list(op: str, argument: str, value: Any) -> list[Tensor]:
+    tensors = list(value) if isinstance(value, (list, tuple)) else [value]
+    if not tensors or not all(isinstance(tensor, Tensor) for tensor in tensors):
+        found = [type(item).__name__ for item in tensors]
+        raise AssertionError(f"{op}: {argument} must be one or more tensors, but got {found}")
+    return tensors
+
+
+def _seed_list(op: str, outputs: list[Tensor], value: Any) -> list[Tensor | None]:
+    if value is None:
+        return [None] * len(outputs)
+    seeds = list(value) if isinstance(value, (list, tuple)) else [value]
+    if len(seeds) != len(outputs):
+        raise AssertionError(f"{op}: got {len(seeds)} gradients for {len(outputs)} outputs")
+    for seed, output in zip(seeds, outputs, strict=True):
+        if seed is not None and not (isinstance(seed, Tensor) and seed.shape == output.shape):
+            found = list(seed.shape) if isinstance(seed, Tensor) else type(seed).__name__
+            raise AssertionError(
+                f"{op}: an output of shape {list(output.shape)} needs a gradient of that shape, "
+                f"but got {found}"
+            )
+    return seeds
+
+
+def backward(tensors: Tensors, grad_tensors: Seeds = None, retain_graph: bool = False) -> None:
+    """Adds the gradients of `tensors` to the `grad` of the leaves that they come from."""
+    outputs = _tensor_list("backward", "tensors", tensors)
+    _C.backward(outputs, _seed_list("backward", outputs, grad_tensors), bool(retain_graph))
+
+
+def grad(
+    outputs: Tensors,
+    inputs: Tensors,
+    grad_outputs: Seeds = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    only_inputs: bool = True,
+    allow_unused: bool = False,
+    no_grad_vars: Tensors | set[Tensor] | None = None,
+) -> list[Tensor | None]:
+    """The gradients of `outputs` with respect to `inputs`. No tensor's `grad` changes.
+
+    With `create_graph` they can be differentiated again. Nothing flows through `no_grad_vars`.
+    """
+    if not only_inputs:
+        raise AssertionError("grad: only_inputs must be True; backward() reaches every leaf")
+    roots = _tensor_list("grad", "outputs", outputs)
+    blocked = [no_grad_vars] if isinstance(no_grad_vars, Tensor) else list(no_grad_vars or ())
+    gradients = _C.grad(
+        roots,
+        _seed_list("grad", roots, grad_outputs),
+        _tensor_list("grad", "inputs", inputs),
+        blocked,
+        bool(create_graph if retain_graph is None else retain_graph),
+        bool(create_graph),
+    )
+    unused = [i for i, gradient in enumerate(gradients) if gradient is None]
+    if unused and not allow_unused:
+        raise invalid_argument(
+            "grad",
+            f"no gradient reaches the inputs at positions {unused}. Check their stop_gradient, "
+            "or pass allow_unused=True to get None for them",
+        )
+    return gradients

@@ -1,0 +1,26 @@
+"""Dynamic mode, from the time when it had to be asked for."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from paddle import autograd
+from paddle.autograd import grad
+from paddle.framework import disable_static as enable_dygraph
+from paddle.framework import in_dynamic_mode as enabled
+from paddle.utils import unique_name
+
+__all__ = ["enable_dygraph", "enabled", "grad", "guard", "no_grad"]
+
+
+@contextlib.contextmanager
+def guard(place: Any = None) -> Iterator[None]:
+    """Runs a block in dynamic mode on `place`, with generated names counting from 0 again."""
+    enable_dygraph(place)
+    with unique_name.guard():
+        yield
+
+
+def no_grad(func: Callable[..., Any] | None = None) -> Any:
+    """`paddle.no_grad`, which here also decorates without parentheses."""
+    return autograd.no_grad() if func is None else autograd.no_grad()(func)

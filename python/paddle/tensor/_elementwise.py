@@ -1,0 +1,49 @@
+"""Public functions for the elementwise ops of the core."""
+
+from collections.abc import Callable
+
+from paddle import _C
+from paddle._aliases import aliases, shortcut
+from paddle._C import Tensor
+from paddle.tensor._support import into, named
+
+Function = Callable[..., Tensor]
+
+
+def unary(op: str, doc: str) -> Function:
+    kernel = getattr(_C, op)
+
+    def function(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+        return into(out, kernel(x))
+
+    return shortcut(kernel, 1)(aliases(input="x")(named(function, op, doc)))
+
+
+def binary(op: str, doc: str) -> Function:
+    kernel = getattr(_C, op)
+
+    def function(
+        x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None
+    ) -> Tensor:
+        return into(out, kernel(x, y))
+
+    spelled = aliases(input="x", other="y", exponent="y")(named(function, op, doc))
+    return shortcut(kernel, 2)(spelled)
+
+
+def unary_inplace(op: str) -> Function:
+    kernel = getattr(_C, op + "_")
+
+    def function(x: Tensor, name: str | None = None) -> Tensor:
+        return kernel(x)
+
+    return named(function, op + "_", f"`{op}`, in place.")
+
+
+def binary_inplace(op: str) -> Function:
+    kernel = getattr(_C, op + "_")
+
+    def function(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+        return kernel(x, y)
+
+    return named(function, op + "_", f"`{op}`, in place.")

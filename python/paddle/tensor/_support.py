@@ -1,0 +1,224 @@
+"""What the functions of this package share: argument checks, axes, and writing results."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from paddle import _C
+from paddle._C import Tensor
+from paddle._errors import invalid_argument, wrong_type
+from paddle.framework.dtype import (
+    COMPLEXES,
+    FLOATS,
+    HALVES,
+    DataType,
+    dtype_name,
+    float32,
+    int32,
+    int64,
+    to_dtype,
+)
+from paddle.framework.place import to_place
+
+Scalar: TypeAlias = bool | int | float | complex
+Int: TypeAlias = int | Tensor
+Ints: TypeAlias = int | Tensor | Sequence[int | Tensor]
+Axes: TypeAlias = Ints | None
+
+INEXACT = FLOATS | COMPLEXES
+
+
+def require_tensor(op: str, argument: str, value: object) -> None:
+    if not isinstance(value, Tensor):
+        raise wrong_type(op, argument, "a Tensor", value)
+
+
+def require_rank(op: str, argument: str, x: Tensor, low: int, high: int | None = None) -> None:
+    """`x` has from `low` to `high` axes; with no `high`, at least `low`."""
+    require_tensor(op, argument, x)
+    if x.ndim < low or (high is not None and x.ndim > high):
+        need = f"at least {low}" if high is None else low if low == high else f"{low} to {high}"
+        raise invalid_argument(
+            op, f"the rank of {argument} must be {need}, but its shape is {list(x.shape)}"
+        )
+
+
+def require_choice(op: str, argument: str, value: object, *choices: object) -> None:
+    if value not in choices:
+        raise invalid_argument(op, f"{argument} must be one of {list(choices)}, but got {value!r}")
+
+
+def require_same_shape(op: str, x: Tensor, y: Tensor) -> None:
+    if x.shape != y.shape:
+        raise invalid_argument(
+            op, f"shapes must match, but got {list(x.shape)} and {list(y.shape)}"
+        )
+
+
+def index_dtype(op: str, spec: Any) -> DataType:
+    dtype = to_dtype(spec)
+    if dtype not in (int32, int64):
+        raise invalid_argument(op, f"indices are int32 or int64, not {dtype_name(dtype)}")
+    return dtype
+
+
+def or_default(dtype: Any) -> Any:
+    return _C.get_default_dtype() if dtype is None else dtype
+
+
+def int_list(values: Any) -> list[int]:
+    """One integer, or a sequence, array or tensor of them, as a list."""
+    if hasattr(values, "tolist"):
+        values = values.tolist()
+    if isinstance(values, (list, tuple, range)):
+        return [operator.index(value) for value in values]
+    return [operator.index(values)]
+
+
+def normalize_axis(
+    op: str, axis: Int, rank: int, error: Callable[[str, str], Exception] = invalid_argument
+) -> int:
+    """`axis`, counted from the front. A 0-D tensor has the axes 0 and -1."""
+    axis, rank = operator.index(axis), rank or 1
+    if not -rank <= axis < rank:
+        raise error(op, f"axis must be in [{-rank}, {rank}), but got {axis}")
+    return axis % rank
+
+
+def normalize_axes(op: str, axes: Ints, rank: int) -> list[int]:
+    normalized = [normalize_axis(op, axis, rank) for axis in int_list(axes)]
+    if len(set(normalized)) < len(normalized):
+        raise invalid_argument(op, f"axes must differ, but got {int_list(axes)}")
+    return normalized
+
+
+def reduced_axes(op: str, x: Tensor, axis: Axes) -> list[int]:
+    """The axes of `x` that a reduction covers: all of them for None or an empty list."""
+    require_tensor(op, "x", x)
+    axes = [] if axis is None else normalize_axes(op, axis, x.ndim)
+    return axes if axes and x.ndim else list(range(x.ndim))
+
+
+def one_axis(op: str, x: Tensor, axis: Int | None) -> tuple[Tensor, int]:
+    """`x` with at least one axis, and `axis` within it. None flattens `x`."""
+    require_tensor(op, "x", x)
+    position = 0 if axis is None else normalize_axis(op, axis, x.ndim)
+    return (flat(x) if axis is None or x.ndim == 0 else x), position
+
+
+def flat(x: Tensor) -> Tensor:
+    return _C.flatten(x, 0, -1)
+
+
+def with_shape(x: Tensor, shape: Sequence[int]) -> Tensor:
+    """`reshape` for computed shapes, in which 0 is a size and not "keep this size"."""
+    if 0 not in shape:
+        return _C.reshape(x, shape)
+    # Broadcasting a sum of nothing keeps the history.
+    return _C.clone(_C.expand(_C.sum(x, (), False), shape))
+
+
+def along(x: Tensor, axis: int, index: Any) -> Tensor:
+    """x[:, ..., index], with `index` at the non-negative position `axis`."""
+    return x[(slice(None),) * axis + (index,)]
+
+
+def move_to_end(x: Tensor, axes: Sequence[int]) -> Tensor:
+    return _C.transpose(x, [i for i in range(x.ndim) if i not in axes] + list(axes))
+
+
+def positions(x: Tensor, axis: int) -> Tensor:
+    """0, 1, 2, ... along `axis`, in a shape that broadcasts against `x`."""
+    return _C.iota(x.shape[axis], int64)[(..., *[None] * (x.ndim - axis - 1))]
+
+
+def like(x: Tensor, value: Any) -> Tensor:
+    """A number or a tensor, as a tensor with the dtype of `x`."""
+    return _C.cast(value, x.dtype) if isinstance(value, Tensor) else _C.full((), value, x.dtype)
+
+
+def floating(x: Tensor) -> Tensor:
+    """`x`, as float32 if it holds integers."""
+    return x if x.dtype in INEXACT else _C.cast(x, float32)
+
+
+def widened(x: Tensor) -> Tensor:
+    """`x` in at least float32, for formulas that round several times."""
+    return _C.cast(x, float32) if x.dtype in HALVES else floating(x)
+
+
+def narrowed(result: Tensor, x: Tensor) -> Tensor:
+    """Undoes `widened(x)` on a result."""
+    return _C.cast(result, x.dtype) if x.dtype in HALVES else result
+
+
+def scan(x: Tensor, axis: int, combine: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+    """The running `combine(earlier, later)` along `axis`, in log2(size) passes."""
+    x, reach = _C.clone(x), 1
+    while reach < x.shape[axis]:
+        tail = combine(along(x, axis, slice(-reach)), along(x, axis, slice(reach, None)))
+        x = _C.concat([along(x, axis, slice(reach)), tail], axis)
+        reach *= 2
+    return x
+
+
+def become(x: Tensor, result: Tensor) -> Tensor:
+    """Makes `x` stand for `result`, whatever its shape and dtype."""
+    if not _C.is_grad_enabled():
+        x._share(result)
+    elif x.is_leaf and not x.stop_gradient:
+        raise invalid_argument(
+            "in-place op", f"{x.name} is a leaf that needs a gradient; change it under no_grad()"
+        )
+    else:
+        x._become(result)
+    return x
+
+
+def into(out: Tensor | None, result: Tensor) -> Tensor:
+    """`result`, written to `out` if there is one."""
+    if out is None:
+        return result
+    if out.dtype is result.dtype and out.shape == result.shape:
+        return _C.assign_(out, result)
+    return become(out, result)
+
+
+def created(result: Tensor, out: Tensor | None, device: Any, requires_grad: bool) -> Tensor:
+    """Applies the keywords that all creation functions take."""
+    if device is not None:
+        to_place(device)
+    if out is not None:
+        result = into(out, result)
+    if requires_grad:
+        result.stop_gradient = False
+    return result
+
+
+def named(function: Callable[..., Any], name: str, doc: str | None) -> Callable[..., Any]:
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = doc
+    return function
+
+
+def inplace(function: Callable[..., Tensor], *, view: bool = False) -> Callable[..., Tensor]:
+    """The in-place form of a function. A `view` changes the shape and moves no data."""
+    name = function.__name__ + "_"
+
+    @functools.wraps(function)
+    def wrapper(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        require_tensor(name, "x", x)
+        if view:
+            return become(x, function(x, *args, **kwargs))
+        # The gradient may need the values that are about to be overwritten.
+        result = function(_C.clone(x) if _C.is_grad_enabled() else x, *args, **kwargs)
+        if result.shape != x.shape:
+            raise invalid_argument(
+                name, f"the result has shape {list(result.shape)}, but x has {list(x.shape)}"
+            )
+        return into(x, result)
+
+    return named(wrapper, name, f"`{function.__name__}`, in place.")

@@ -1,0 +1,58 @@
+"""Questions about a tensor's shape and dtype."""
+
+from paddle import _C
+from paddle._aliases import aliases
+from paddle._C import Tensor
+from paddle.framework import dtype as dtypes
+from paddle.tensor._support import require_tensor
+from paddle.tensor.creation import to_tensor
+
+__all__ = [
+    "is_complex", "is_empty", "is_floating_point", "is_integer", "is_tensor", "numel", "rank",
+    "shape",
+]  # fmt: skip
+
+
+def is_tensor(x: object) -> bool:
+    return isinstance(x, Tensor)
+
+
+@aliases(input="x")
+def is_floating_point(x: Tensor) -> bool:
+    require_tensor("is_floating_point", "x", x)
+    return x.dtype in dtypes.FLOATS
+
+
+@aliases(input="x")
+def is_complex(x: Tensor) -> bool:
+    require_tensor("is_complex", "x", x)
+    return x.dtype in dtypes.COMPLEXES
+
+
+def is_integer(x: Tensor) -> bool:
+    require_tensor("is_integer", "x", x)
+    return x.dtype in dtypes.INTEGERS
+
+
+def is_empty(x: Tensor, name: str | None = None) -> Tensor:
+    """Whether `x` has no elements, as a tensor."""
+    require_tensor("is_empty", "x", x)
+    return _C.full((), x.size == 0, dtypes.bool)
+
+
+def shape(input: Tensor) -> Tensor:
+    """The sizes, as a tensor."""
+    require_tensor("shape", "input", input)
+    return to_tensor(input.shape, dtypes.int64)
+
+
+def rank(input: Tensor) -> Tensor:
+    """The number of axes, as a tensor."""
+    require_tensor("rank", "input", input)
+    return _C.full((), input.ndim, dtypes.int32)
+
+
+def numel(x: Tensor, name: str | None = None) -> Tensor:
+    """The number of elements, as a tensor."""
+    require_tensor("numel", "x", x)
+    return _C.full((), x.size, dtypes.int64)

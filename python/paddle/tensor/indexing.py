@@ -1,0 +1,355 @@
+"""Reading and writing at positions that tensors give."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from paddle import _C
+from paddle._aliases import aliases
+from paddle._C import Tensor
+from paddle._errors import invalid_argument, out_of_range
+from paddle.framework import dtype as dtypes
+from paddle.framework.dtype import int64
+from paddle.tensor._support import (
+    INEXACT,
+    Int,
+    Ints,
+    flat,
+    index_dtype,
+    inplace,
+    into,
+    like,
+    normalize_axis,
+    positions,
+    require_choice,
+    require_rank,
+    require_tensor,
+    with_shape,
+)
+from paddle.tensor.manipulation import broadcast_shape
+from paddle.tensor.reduction import any
+
+__all__ = [
+    "gather", "gather_nd", "index_add", "index_add_", "index_fill", "index_fill_", "index_put",
+    "index_put_", "index_sample", "index_select", "masked_fill", "masked_fill_", "masked_scatter",
+    "masked_scatter_", "masked_select", "put_along_axis", "put_along_axis_", "scatter", "scatter_",
+    "scatter_nd", "scatter_nd_add", "take", "take_along_axis",
+]  # fmt: skip
+
+
+def _index_vector(op: str, index: Tensor, lowest_rank: int) -> Tensor:
+    """`index` as a vector, or as a scalar. A single column counts as a vector."""
+    require_tensor(op, "index", index)
+    index_dtype(op, index.dtype)
+    if index.ndim == 2 and index.shape[1] == 1:
+        return index[:, 0]
+    require_rank(op, "index", index, lowest_rank, 1)
+    return index
+
+
+def _invalid_index(function: Callable[..., Tensor], *args: Any) -> Tensor:
+    """For the ops to which a bad index is a ValueError."""
+    try:
+        return function(*args)
+    except IndexError as error:
+        raise ValueError(str(error).replace("(OutOfRange)", "(InvalidArgument)")) from None
+
+
+def _or_along_axis(other: Callable[..., Tensor]) -> Callable[[Any], Callable[..., Tensor]]:
+    """Sends calls of the form `(input, dim, index, ...)` to `other`."""
+
+    def decorate(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        @functools.wraps(function)
+        def wrapper(*args: Any, **kwargs: Any) -> Tensor:
+            has_dim = "dim" in kwargs or (len(args) > 1 and isinstance(args[1], int))
+            return (other if has_dim else function)(*args, **kwargs)
+
+        return wrapper
+
+    return decorate
+
+
+def _gather_along(input: Tensor, dim: int, index: Tensor, out: Tensor | None = None) -> Tensor:
+    return take_along_axis(input, index, dim, broadcast=False, out=out)
+
+
+def _scatter_along(
+    input: Tensor, dim: int, index: Tensor, src: Any = None, reduce: Any = None, value: Any = None
+) -> Tensor:
+    values = value if src is None else src
+    return put_along_axis(input, index, values, dim, reduce or "assign", broadcast=False)
+
+
+@_or_along_axis(_gather_along)
+def gather(
+    x: Tensor,
+    index: Tensor,
+    axis: Int | None = None,
+    name: str | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The slices along `axis` that `index` lists. A 0-D index drops the axis."""
+    require_rank("gather", "x", x, 1)
+    axis = 0 if axis is None else normalize_axis("gather", axis, x.ndim, out_of_range)
+    return into(out, _C.take(x, [_index_vector("gather", index, 0)], axis, "gather"))
+
+
+@aliases(input="x", dim="axis")
+def index_select(
+    x: Tensor, index: Tensor, axis: int = 0, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """The slices along `axis` that `index` lists."""
+    op = "index_select"
+    require_rank(op, "x", x, 1)
+    axis = normalize_axis(op, axis, x.ndim, out_of_range)
+    return into(out, _C.take(x, [_index_vector(op, index, 1)], axis, op))
+
+
+def _coordinates(op: str, x: Tensor, index: Tensor) -> tuple[Tensor, list[Tensor]]:
+    """`x` and an index for each leading axis, from coordinates along the last axis of `index`."""
+    require_rank(op, "index", index, 1)
+    index_dtype(op, index.dtype)
+    if index.shape[-1] > x.ndim:
+        raise invalid_argument(
+            op, f"index {list(index.shape)} has more coordinates than x {list(x.shape)} has axes"
+        )
+    if index.shape[-1] == 0:
+        return x[None], [_C.full(index.shape[:-1], 0, int64)]
+    return x, _C.unbind(index, -1)
+
+
+def gather_nd(x: Tensor, index: Tensor, name: str | None = None) -> Tensor:
+    """The slices at the coordinates that lie along the last axis of `index`."""
+    return _invalid_index(_C.take, *_coordinates("gather_nd", x, index), 0, "gather_nd")
+
+
+def scatter_nd_add(x: Tensor, index: Tensor, updates: Tensor, name: str | None = None) -> Tensor:
+    """`x` with `updates` added where `gather_nd` would read."""
+    op = "scatter_nd_add"
+    target, indices = _coordinates(op, x, index)
+    _require_shape(op, updates, [*index.shape[:-1], *x.shape[index.shape[-1] :]])
+    result = _C.put(target, updates, indices, 0, True, op)
+    return result if target is x else result[0]
+
+
+def scatter_nd(index: Tensor, updates: Tensor, shape: Ints, name: str | None = None) -> Tensor:
+    """`scatter_nd_add` into zeros of the given shape."""
+    return scatter_nd_add(_C.full(shape, 0, updates.dtype), index, updates)
+
+
+def _require_shape(op: str, values: Tensor, shape: list[int]) -> None:
+    if values.shape != shape:
+        raise invalid_argument(op, f"the values must have shape {shape}, not {list(values.shape)}")
+
+
+@_or_along_axis(_scatter_along)
+def scatter(
+    x: Tensor,
+    index: Tensor,
+    updates: Tensor,
+    overwrite: bool = True,
+    name: str | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`x` with the rows that `index` lists replaced by those of `updates`.
+
+    Of several updates to a row the last counts, or with `overwrite=False` their sum.
+    """
+    require_rank("scatter", "x", x, 1)
+    index = _index_vector("scatter", index, 0)
+    if index.ndim and updates.ndim:
+        updates = updates[: index.size]
+    _require_shape("scatter", updates, [*index.shape, *x.shape[1:]])
+    if not overwrite:
+        x = _C.put(x, like(x, 0), [index], 0, False, "scatter")
+    return into(out, _C.put(x, updates, [index], 0, not overwrite, "scatter"))
+
+
+def index_add(
+    x: Tensor,
+    index: Tensor,
+    axis: int,
+    value: Tensor,
+    alpha: float = 1,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`x` with alpha * value added to the slices along `axis` that `index` lists."""
+    op = "index_add"
+    axis, index = normalize_axis(op, axis, x.ndim, out_of_range), _index_vector(op, index, 1)
+    _require_shape(op, value, [*x.shape[:axis], index.size, *x.shape[axis + 1 :]])
+    return into(out, _C.put(x, value if alpha == 1 else value * alpha, [index], axis, True, op))
+
+
+def index_fill(
+    x: Tensor, index: Tensor, axis: int, value: float | Tensor, name: str | None = None
+) -> Tensor:
+    """`x` with the slices along `axis` that `index` lists set to `value`."""
+    op = "index_fill"
+    axis = normalize_axis(op, axis, x.ndim)
+    return _C.put(x, like(x, value), [_index_vector(op, index, 1)], axis, False, op)
+
+
+def index_put(
+    x: Tensor,
+    indices: Sequence[Tensor],
+    value: Tensor,
+    accumulate: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """`x` after `x[indices] = value`, or after adding `value` there."""
+    coordinates: list[Tensor] = []
+    for index in indices:
+        if index.dtype is dtypes.bool:
+            axis = len(coordinates)
+            _require_shape("index_put", index, list(x.shape[axis : axis + index.ndim]))
+            coordinates += _C.unbind(_C.nonzero(index), 1)
+        else:
+            coordinates.append(index)
+    return _C.put(x, like(x, value), coordinates, 0, accumulate, "index_put")
+
+
+def index_sample(x: Tensor, index: Tensor) -> Tensor:
+    """From each row of the matrix `x`, the items that the same row of `index` lists."""
+    if not (x.ndim == index.ndim == 2 and x.shape[0] == index.shape[0]):
+        raise invalid_argument(
+            "index_sample",
+            f"needs matrices with equally many rows, not {list(x.shape)} and {list(index.shape)}",
+        )
+    return _invalid_index(_C.take, x, [positions(x, 0), index], 0, "index_sample")
+
+
+def take(x: Tensor, index: Tensor, mode: str = "raise", name: str | None = None) -> Tensor:
+    """Items of the flattened `x`. An index past the ends raises, wraps around or is clipped."""
+    require_choice("take", "mode", mode, "raise", "wrap", "clip")
+    index_dtype("take", index.dtype)
+    if x.size and mode != "raise":
+        index = index % x.size if mode == "wrap" else _C.clip(index, 0, x.size - 1)
+    return _invalid_index(_C.take, flat(x), [index], 0, "take")
+
+
+def _checked_axis(op: str, x: Tensor, index: Tensor, axis: int) -> int:
+    require_tensor(op, "arr", x)
+    require_tensor(op, "indices", index)
+    if x.ndim != index.ndim:
+        raise invalid_argument(
+            op,
+            f"arr and indices must have one rank, but are {list(x.shape)} and {list(index.shape)}",
+        )
+    return normalize_axis(op, axis, x.ndim)
+
+
+def _resized(shape: Sequence[int], axis: int, size: int) -> list[int]:
+    return [size if i == axis else n for i, n in enumerate(shape)]
+
+
+@aliases(input="arr", dim="axis")
+def take_along_axis(
+    arr: Tensor, indices: Tensor, axis: int, broadcast: bool = True, *, out: Tensor | None = None
+) -> Tensor:
+    """For each place in `indices`, the item of `arr` with the given position along `axis`."""
+    axis = _checked_axis("take_along_axis", arr, indices, axis)
+    if broadcast and arr.ndim:
+        shape = broadcast_shape(_resized(arr.shape, axis, 1), indices.shape)
+        arr = _C.expand(arr, _resized(shape, axis, arr.shape[axis]))
+        indices = _C.expand(indices, shape)
+    return into(out, _C.take_along_axis(arr, indices, axis))
+
+
+def put_along_axis(
+    arr: Tensor,
+    indices: Tensor,
+    values: Tensor | float,
+    axis: int,
+    reduce: str = "assign",
+    include_self: bool = True,
+    broadcast: bool = True,
+) -> Tensor:
+    """`arr` with `values` written where `take_along_axis` would read.
+
+    "add", "mul", "mean", "amax" and "amin" combine all values for a place, along with the one
+    already there if `include_self` is set.
+    """
+    op = "put_along_axis"
+    require_choice(op, "reduce", reduce, "assign", "add", "mean", *_FOLDS)
+    axis = _checked_axis(op, arr, indices, axis)
+    values = like(arr, values)
+    if broadcast and arr.ndim:
+        indices = _C.expand(indices, broadcast_shape(_resized(arr.shape, axis, 1), indices.shape))
+    elif values.ndim == indices.ndim:
+        values = values[tuple(map(slice, indices.shape))]
+    values = _C.expand(values, indices.shape)
+    if reduce == "assign":
+        return _C.put_along_axis(arr, indices, values, axis, False)
+    if reduce in _FOLDS:
+        return _fold_along_axis(arr, indices, values, axis, _FOLDS[reduce], include_self)
+
+    def total(start: Tensor, terms: Tensor) -> Tensor:
+        if not include_self:
+            start = _C.put_along_axis(
+                start, indices, _C.full(terms.shape, 0, terms.dtype), axis, False
+            )
+        return _C.put_along_axis(start, indices, terms, axis, True)
+
+    if reduce == "add":
+        return total(arr, values)
+    counts = like(arr, total(_C.full(arr.shape, 1, int64), _C.full(values.shape, 1, int64)))
+    return total(arr, values) / counts if arr.dtype in INEXACT else total(arr, values) // counts
+
+
+_FOLDS = {"mul": _C.multiply, "multiply": _C.multiply, "amax": _C.maximum, "amin": _C.minimum}
+
+
+def _fold_along_axis(
+    x: Tensor, index: Tensor, values: Tensor, axis: int, combine: Any, include_self: bool
+) -> Tensor:
+    """Sorts the values by their destination, and combines each run in log2(length) passes."""
+    places = flat(_C.take_along_axis(with_shape(_C.iota(x.size, int64), x.shape), index, axis))
+    order = _C.argsort(places, 0, False, -1)
+    places, totals, reach = places[order], flat(values)[order], 1
+    while any(same := places[reach:] == places[:-reach]):
+        tail = _C.where(same, combine(totals[:-reach], totals[reach:]), totals[reach:])
+        totals, reach = _C.concat([totals[:reach], tail], 0), reach * 2
+    ends_run = places != _C.pad(places[1:], 0, min(places.size, 1), -1)
+    places, totals = places[ends_run], totals[ends_run]
+    if include_self:
+        totals = combine(flat(x)[places], totals)
+    return with_shape(_C.put(flat(x), totals, [places], 0, False, "put_along_axis"), x.shape)
+
+
+@aliases(input="x")
+def masked_select(
+    x: Tensor, mask: Tensor, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """The items where `mask` holds, as a vector. The two broadcast."""
+    if mask.dtype is not dtypes.bool:
+        raise invalid_argument("masked_select", f"mask must be bool, but is {mask.dtype}")
+    shape = broadcast_shape(x.shape, mask.shape)
+    return into(out, flat(_C.expand(x, shape))[flat(_C.expand(mask, shape))])
+
+
+def masked_fill(x: Tensor, mask: Tensor, value: float | Tensor, name: str | None = None) -> Tensor:
+    """`value` where `mask` holds, and `x` elsewhere."""
+    require_tensor("masked_fill", "x", x)
+    return _C.where(_C.cast(mask, dtypes.bool), like(x, value), x)
+
+
+def masked_scatter(x: Tensor, mask: Tensor, value: Tensor, name: str | None = None) -> Tensor:
+    """`x` with the items of `value`, in order, at the places where `mask` holds."""
+    op = "masked_scatter"
+    places = _C.nonzero(flat(_C.expand(mask, x.shape)))[:, 0]
+    if value.size < places.size:
+        raise invalid_argument(op, f"mask has {places.size} places, but value {value.size} items")
+    return with_shape(_C.put(flat(x), flat(value)[: places.size], [places], 0, False, op), x.shape)
+
+
+index_add_ = inplace(index_add)
+index_fill_ = inplace(index_fill)
+index_put_ = inplace(index_put)
+masked_fill_ = inplace(masked_fill)
+masked_scatter_ = inplace(masked_scatter)
+put_along_axis_ = inplace(put_along_axis)
+scatter_ = inplace(scatter)

@@ -1,0 +1,142 @@
+"""Comparisons, and logical and bitwise operations."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from paddle import _C
+from paddle._aliases import aliases
+from paddle._C import Tensor
+from paddle.framework import dtype as dtypes
+from paddle.tensor._elementwise import binary, unary
+from paddle.tensor._support import INEXACT, inplace, into, like, named, require_tensor, widened
+from paddle.tensor.reduction import all
+
+__all__ = [
+    "allclose", "bitwise_and", "bitwise_and_", "bitwise_left_shift", "bitwise_not", "bitwise_not_",
+    "bitwise_or", "bitwise_or_", "bitwise_right_shift", "bitwise_xor", "bitwise_xor_", "eq",
+    "equal", "equal_all", "ge", "greater", "greater_equal", "greater_than", "gt", "isclose",
+    "isfinite", "isinf", "isnan", "isneginf", "isposinf", "le", "less", "less_equal", "less_than",
+    "logical_and", "logical_and_", "logical_not", "logical_not_", "logical_or", "logical_or_",
+    "logical_xor", "logical_xor_", "lt", "ne", "not_equal",
+]  # fmt: skip
+
+equal = eq = binary("equal", "x == y.")
+not_equal = ne = binary("not_equal", "x != y.")
+less_than = less = lt = binary("less_than", "x < y.")
+less_equal = le = binary("less_equal", "x <= y.")
+greater_than = greater = gt = binary("greater_than", "x > y.")
+greater_equal = ge = binary("greater_equal", "x >= y.")
+
+logical_and = binary("logical_and", "Whether both are non-zero.")
+logical_or = binary("logical_or", "Whether either is non-zero.")
+logical_xor = binary("logical_xor", "Whether just one is non-zero.")
+logical_not = unary("logical_not", "Whether x is zero.")
+
+isnan = unary("isnan", "Whether x is NaN.")
+isinf = unary("isinf", "Whether x is infinite.")
+isfinite = unary("isfinite", "Whether x is neither NaN nor infinite.")
+
+
+def isposinf(x: Tensor, name: str | None = None) -> Tensor:
+    return x == math.inf
+
+
+def isneginf(x: Tensor, name: str | None = None) -> Tensor:
+    return x == -math.inf
+
+
+@aliases(input="x", other="y")
+def isclose(
+    x: Tensor,
+    y: Tensor,
+    rtol: float = 1e-05,
+    atol: float = 1e-08,
+    equal_nan: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Whether |x - y| <= atol + rtol * |y|. An infinity is close only to itself."""
+    x, y = (
+        widened(v.detach()) if v.dtype in INEXACT else _C.cast(v, dtypes.float64) for v in (x, y)
+    )
+    distance = _C.abs(x - y)
+    close = (x == y) | (_C.isfinite(distance) & (distance <= _C.abs(y) * rtol + atol))
+    return close | (_C.isnan(x) & _C.isnan(y)) if equal_nan else close
+
+
+def allclose(
+    x: Tensor,
+    y: Tensor,
+    rtol: float = 1e-05,
+    atol: float = 1e-08,
+    equal_nan: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Whether `isclose` holds everywhere."""
+    return all(isclose(x, y, rtol, atol, equal_nan))
+
+
+def equal_all(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    """Whether the shapes and all the values are equal."""
+    require_tensor("equal_all", "x", x)
+    require_tensor("equal_all", "y", y)
+    return all(x == y) if x.shape == y.shape else _C.full((), False, dtypes.bool)
+
+
+def _bitwise(op: str, doc: str) -> Callable[..., Tensor]:
+    kernel = getattr(_C, op)
+
+    def function(
+        x: Tensor, y: Tensor, out: Tensor | None = None, name: str | None = None
+    ) -> Tensor:
+        return into(out, kernel(x, y))
+
+    return aliases(input="x", other="y")(named(function, op, doc))
+
+
+bitwise_and = _bitwise("bitwise_and", "x & y.")
+bitwise_or = _bitwise("bitwise_or", "x | y.")
+bitwise_xor = _bitwise("bitwise_xor", "x ^ y.")
+
+
+def bitwise_not(x: Tensor, out: Tensor | None = None, name: str | None = None) -> Tensor:
+    """~x."""
+    return into(out, _C.bitwise_not(x))
+
+
+def bitwise_left_shift(
+    x: Tensor,
+    y: Tensor,
+    is_arithmetic: bool = True,
+    out: Tensor | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """x << y. Arithmetic and logical shifts agree in this direction."""
+    return into(out, _C.bitwise_left_shift(x, y))
+
+
+def bitwise_right_shift(
+    x: Tensor,
+    y: Tensor,
+    is_arithmetic: bool = True,
+    out: Tensor | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """x >> y. An arithmetic shift brings in the sign bit, and a logical one zeros."""
+    shifted = _C.bitwise_right_shift(x, y)
+    if is_arithmetic or x.dtype is dtypes.uint8:
+        return into(out, shifted)
+    sign_bit = like(x, dtypes.iinfo(x.dtype).min)
+    brought_in = _C.bitwise_right_shift(sign_bit, y - 1)
+    return into(out, _C.where(like(x, y) == 0, shifted, shifted & ~brought_in))
+
+
+bitwise_and_ = inplace(bitwise_and)
+bitwise_or_ = inplace(bitwise_or)
+bitwise_xor_ = inplace(bitwise_xor)
+bitwise_not_ = inplace(bitwise_not)
+logical_and_ = inplace(logical_and)
+logical_or_ = inplace(logical_or)
+logical_xor_ = inplace(logical_xor)
+logical_not_ = inplace(logical_not)

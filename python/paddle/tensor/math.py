@@ -1,0 +1,360 @@
+"""Elementwise arithmetic. Operands broadcast."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from paddle import _C
+from paddle._aliases import aliases, shortcut
+from paddle._C import Tensor
+from paddle._errors import invalid_argument
+from paddle.framework.dtype import COMPLEXES, FLOATS, finfo, float64, iinfo
+from paddle.tensor._elementwise import binary, binary_inplace, unary, unary_inplace
+from paddle.tensor._support import (
+    INEXACT,
+    floating,
+    inplace,
+    into,
+    like,
+    narrowed,
+    require_choice,
+    require_rank,
+    require_same_shape,
+    require_tensor,
+    widened,
+)
+
+__all__ = [
+    "abs", "abs_", "acos", "acos_", "acosh", "acosh_", "add", "add_", "add_n", "angle",
+    "as_complex", "as_real", "asin", "asin_", "asinh", "asinh_", "atan", "atan2", "atan_", "atanh",
+    "atanh_", "ceil", "ceil_", "clamp", "clamp_", "clip", "clip_", "complex", "conj", "copysign",
+    "copysign_", "cos", "cos_", "cosh", "cosh_", "deg2rad", "div", "div_", "divide", "divide_",
+    "erf", "erf_", "erfinv", "erfinv_", "exp", "exp_", "expm1", "expm1_", "floor", "floor_",
+    "floor_divide", "floor_divide_", "floor_mod", "floor_mod_", "fmax", "fmin", "frac", "frac_",
+    "heaviside", "hypot", "hypot_", "imag", "increment", "lerp", "lerp_", "log", "log1p", "log1p_",
+    "log2", "log2_", "log10", "log10_", "log_", "logaddexp", "logit", "logit_", "maximum",
+    "minimum", "mod", "mod_", "mul", "mul_", "multiply", "multiply_", "nan_to_num", "nan_to_num_",
+    "neg", "neg_", "negative", "polar", "pow", "pow_", "rad2deg", "real", "reciprocal",
+    "reciprocal_", "remainder", "remainder_", "round", "round_", "rsqrt", "rsqrt_", "scale",
+    "scale_", "sigmoid", "sigmoid_", "sign", "sign_", "signbit", "sin", "sin_", "sinh", "sinh_",
+    "sqrt", "sqrt_", "square", "square_", "stanh", "sub", "sub_", "subtract", "subtract_", "tan",
+    "tan_", "tanh", "tanh_", "trunc", "trunc_",
+]  # fmt: skip
+
+abs, abs_ = unary("abs", "The magnitude."), unary_inplace("abs")
+neg, neg_ = unary("neg", "-x."), unary_inplace("neg")
+sign, sign_ = unary("sign", "-1, 0 or 1, by the sign of x."), unary_inplace("sign")
+square, square_ = unary("square", "x * x."), unary_inplace("square")
+reciprocal, reciprocal_ = unary("reciprocal", "1 / x."), unary_inplace("reciprocal")
+sqrt, sqrt_ = unary("sqrt", "The square root."), unary_inplace("sqrt")
+rsqrt, rsqrt_ = unary("rsqrt", "1 / sqrt(x)."), unary_inplace("rsqrt")
+exp, exp_ = unary("exp", "e ** x."), unary_inplace("exp")
+expm1, expm1_ = unary("expm1", "exp(x) - 1, accurate near 0."), unary_inplace("expm1")
+log, log_ = unary("log", "The natural logarithm."), unary_inplace("log")
+log1p, log1p_ = unary("log1p", "log(1 + x), accurate near 0."), unary_inplace("log1p")
+log2, log2_ = unary("log2", "The logarithm to base 2."), unary_inplace("log2")
+log10, log10_ = unary("log10", "The logarithm to base 10."), unary_inplace("log10")
+sin, sin_ = unary("sin", "The sine."), unary_inplace("sin")
+cos, cos_ = unary("cos", "The cosine."), unary_inplace("cos")
+tan, tan_ = unary("tan", "The tangent."), unary_inplace("tan")
+asin, asin_ = unary("asin", "The inverse sine."), unary_inplace("asin")
+acos, acos_ = unary("acos", "The inverse cosine."), unary_inplace("acos")
+atan, atan_ = unary("atan", "The inverse tangent."), unary_inplace("atan")
+sinh, sinh_ = unary("sinh", "The hyperbolic sine."), unary_inplace("sinh")
+cosh, cosh_ = unary("cosh", "The hyperbolic cosine."), unary_inplace("cosh")
+tanh, tanh_ = unary("tanh", "The hyperbolic tangent."), unary_inplace("tanh")
+asinh, asinh_ = unary("asinh", "The inverse hyperbolic sine."), unary_inplace("asinh")
+acosh, acosh_ = unary("acosh", "The inverse hyperbolic cosine."), unary_inplace("acosh")
+atanh, atanh_ = unary("atanh", "The inverse hyperbolic tangent."), unary_inplace("atanh")
+erf, erf_ = unary("erf", "The error function."), unary_inplace("erf")
+erfinv, erfinv_ = unary("erfinv", "The inverse error function."), unary_inplace("erfinv")
+sigmoid, sigmoid_ = unary("sigmoid", "1 / (1 + exp(-x))."), unary_inplace("sigmoid")
+floor, floor_ = unary("floor", "Rounds down."), unary_inplace("floor")
+ceil, ceil_ = unary("ceil", "Rounds up."), unary_inplace("ceil")
+trunc, trunc_ = unary("trunc", "Rounds toward 0."), unary_inplace("trunc")
+conj = unary("conj", "The complex conjugate.")
+
+multiply, multiply_ = binary("multiply", "x * y."), binary_inplace("multiply")
+floor_divide, floor_divide_ = (
+    binary("floor_divide", "x / y, rounded down."),
+    binary_inplace("floor_divide"),
+)
+remainder, remainder_ = (
+    binary("remainder", "x % y, which has the sign of y."),
+    binary_inplace("remainder"),
+)
+pow, pow_ = binary("pow", "x ** y."), binary_inplace("pow")
+hypot, hypot_ = binary("hypot", "sqrt(x * x + y * y), without overflow."), binary_inplace("hypot")
+maximum = binary("maximum", "The larger of x and y, or NaN if either is.")
+minimum = binary("minimum", "The smaller of x and y, or NaN if either is.")
+fmax = binary("fmax", "The larger of x and y, passing over a NaN.")
+fmin = binary("fmin", "The smaller of x and y, passing over a NaN.")
+atan2 = binary("atan2", "The angle of the point whose ordinate is x and whose abscissa is y.")
+logaddexp = binary("logaddexp", "log(exp(x) + exp(y)), without overflow.")
+
+
+@shortcut(_C.add, 2)
+@aliases(input="x", other="y")
+def add(
+    x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1, out: Tensor | None = None
+) -> Tensor:
+    """x + alpha * y."""
+    return into(out, _C.add(x, y if alpha == 1 else y * alpha))
+
+
+def add_(x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1) -> Tensor:
+    """`add`, in place."""
+    return _C.add_(x, y if alpha == 1 else y * alpha)
+
+
+@shortcut(_C.subtract, 2)
+@aliases(input="x", other="y")
+def subtract(
+    x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1, out: Tensor | None = None
+) -> Tensor:
+    """x - alpha * y."""
+    return into(out, _C.subtract(x, y if alpha == 1 else y * alpha))
+
+
+def subtract_(x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1) -> Tensor:
+    """`subtract`, in place."""
+    return _C.subtract_(x, y if alpha == 1 else y * alpha)
+
+
+@shortcut(_C.divide, 2)
+@aliases(input="x", other="y")
+def divide(
+    x: Tensor,
+    y: Tensor,
+    name: str | None = None,
+    *,
+    rounding_mode: str | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """x / y, rounded down for "floor" and toward 0 for "trunc"."""
+    require_choice("divide", "rounding_mode", rounding_mode, None, "floor", "trunc")
+    if rounding_mode is None:
+        return into(out, _C.divide(x, y))
+    floored = _C.floor_divide(x, y)
+    if rounding_mode == "floor":
+        return into(out, floored)
+    if floored.dtype in FLOATS:
+        return into(out, _C.trunc(_C.divide(x, y)))
+    return into(out, _C.where((floored < 0) & (_C.remainder(x, y) != 0), floored + 1, floored))
+
+
+def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
+    """The sum of tensors of one shape."""
+    terms = [inputs] if isinstance(inputs, Tensor) else list(inputs)
+    if not terms:
+        raise invalid_argument("add_n", "needs at least one tensor, but got none")
+    total = terms[0] if len(terms) > 1 else _C.clone(terms[0])
+    for term in terms[1:]:
+        require_same_shape("add_n", total, term)
+        total = total + term
+    return total
+
+
+def increment(x: Tensor, value: float = 1.0, name: str | None = None) -> Tensor:
+    """Adds `value` to a one-element tensor, in place."""
+    if x.size != 1:
+        raise invalid_argument("increment", f"x must have one element, not shape {list(x.shape)}")
+    return _C.add_(x, like(x, value))
+
+
+def scale(
+    x: Tensor,
+    scale: float | Tensor = 1.0,
+    bias: float = 0.0,
+    bias_after_scale: bool = True,
+    act: str | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """scale * x + bias, or scale * (x + bias), in the dtype of `x`; then the activation `act`."""
+    require_tensor("scale", "x", x)
+    factor: Any = scale.item() if isinstance(scale, Tensor) else scale
+    source = x
+    if x.dtype not in INEXACT:
+        if factor % 1 == 0 and bias % 1 == 0:
+            factor, bias = int(factor), int(bias)
+        else:
+            source = _C.cast(x, float64)
+    if bias_after_scale and source.dtype in FLOATS:
+        result = _C.scale(source, factor, bias)
+    else:
+        result = source * factor + bias if bias_after_scale else (source + bias) * factor
+    result = _C.cast(result, x.dtype)
+    if act is None:
+        return result
+    require_choice("scale", "act", act, "relu", "sigmoid", "softmax", "tanh")
+    return _C.softmax(result, -1) if act == "softmax" else getattr(_C, act)(result)
+
+
+def _bound(x: Tensor, bound: Any, infinity: float) -> Any:
+    if bound is None and x.dtype in FLOATS:
+        return infinity
+    if bound is None:
+        return iinfo(x.dtype).min if infinity < 0 else iinfo(x.dtype).max
+    if isinstance(bound, Tensor):
+        return like(x, _C.reshape(bound, ()) if bound.size == 1 else bound)
+    return bound
+
+
+@aliases(input="x")
+def clip(
+    x: Tensor,
+    min: float | Tensor | None = None,
+    max: float | Tensor | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`x`, limited to [min, max]."""
+    require_tensor("clip", "x", x)
+    if isinstance(min, float) or isinstance(max, float):
+        x = floating(x)
+    low, high = _bound(x, min, -math.inf), _bound(x, max, math.inf)
+    if not isinstance(low, Tensor) and not isinstance(high, Tensor) and low > high:
+        raise invalid_argument("clip", f"min must not exceed max, but got {low} and {high}")
+    return into(out, _C.clip(x, low, high))
+
+
+def lerp(x: Tensor, y: Tensor, weight: float | Tensor, name: str | None = None) -> Tensor:
+    """x + weight * (y - x)."""
+    return _C.lerp(x, y, weight)
+
+
+@shortcut(_C.round, 1)
+@aliases(input="x")
+def round(
+    x: Tensor, decimals: int = 0, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """Rounds to `decimals` places, with ties going to the even neighbour."""
+    if decimals == 0 or (decimals > 0 and x.dtype not in INEXACT):
+        return into(out, _C.round(x))
+    wide, factor = _C.cast(x, float64), 10.0 ** math.fabs(decimals)
+    if decimals < 0:
+        return into(out, _C.cast(_C.round(wide / factor) * factor, x.dtype))
+    scaled = wide * factor
+    return into(out, _C.where(_C.isinf(scaled), x, _C.cast(_C.round(scaled) / factor, x.dtype)))
+
+
+@aliases(input="x")
+def frac(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    """x - trunc(x)."""
+    return into(out, x - _C.trunc(x))
+
+
+def logit(x: Tensor, eps: float | None = None, name: str | None = None) -> Tensor:
+    """log(x / (1 - x)), with `x` first limited to [eps, 1 - eps]."""
+    p = _C.clip(widened(x), eps, 1 - eps) if eps else widened(x)
+    return narrowed(_C.log(p / (1 - p)), x)
+
+
+def stanh(
+    x: Tensor, scale_a: float = 0.67, scale_b: float = 1.7159, name: str | None = None
+) -> Tensor:
+    """scale_b * tanh(scale_a * x)."""
+    return narrowed(_C.tanh(widened(x) * scale_a) * scale_b, x)
+
+
+def deg2rad(x: Tensor, name: str | None = None) -> Tensor:
+    return floating(x) * (math.pi / 180)
+
+
+def rad2deg(x: Tensor, name: str | None = None) -> Tensor:
+    return floating(x) * (180 / math.pi)
+
+
+def heaviside(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    """0 where x < 0, y where x == 0, and 1 where x > 0."""
+    return _C.where(x == 0, y, _C.where(_C.isnan(x), x.detach(), like(x, x > 0)))
+
+
+def signbit(x: Tensor, name: str | None = None) -> Tensor:
+    """Whether `x` is negative or -0.0."""
+    return (x < 0) | (_C.reciprocal(floating(x.detach())) < 0)
+
+
+def copysign(x: Tensor, y: Tensor | float, name: str | None = None) -> Tensor:
+    """The magnitude of `x` with the sign of `y`."""
+    signs = y if isinstance(y, Tensor) else _C.full((), y, float64)
+    return _C.where(signbit(signs), -_C.abs(x), _C.abs(x))
+
+
+def nan_to_num(
+    x: Tensor,
+    nan: float = 0.0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Replaces NaN and the infinities, the latter by default with the extreme finite values."""
+    if x.dtype not in FLOATS:
+        return _C.clone(x)
+    limits = finfo(x.dtype)
+    result = _C.where(x == math.inf, limits.max if posinf is None else posinf, x)
+    result = _C.where(x == -math.inf, limits.min if neginf is None else neginf, result)
+    return _C.where(_C.isnan(x), nan, result)
+
+
+def complex(
+    real: Tensor, imag: Tensor, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """real + imag * 1j."""
+    return into(out, _C.complex(real, imag))
+
+
+def polar(
+    abs: Tensor, angle: Tensor, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """The complex numbers with these magnitudes and angles."""
+    return into(out, _C.complex(abs * _C.cos(angle), abs * _C.sin(angle)))
+
+
+def real(x: Tensor, name: str | None = None) -> Tensor:
+    return _C.real(x)
+
+
+def imag(x: Tensor, name: str | None = None) -> Tensor:
+    return _C.imag(x)
+
+
+def angle(x: Tensor, name: str | None = None) -> Tensor:
+    """The angle of complex numbers, in (-pi, pi]."""
+    if x.dtype in COMPLEXES:
+        return _C.atan2(_C.imag(x), _C.real(x))
+    return _C.atan2(like(floating(x), 0), _C.where(x == 0, 1, floating(x)))
+
+
+def as_complex(x: Tensor, name: str | None = None) -> Tensor:
+    """Complex numbers from the pairs along the last axis."""
+    require_rank("as_complex", "x", x, 1)
+    if x.shape[-1] != 2:
+        raise invalid_argument("as_complex", f"the last size must be 2, but x is {list(x.shape)}")
+    return _C.complex(x[..., 0], x[..., 1])
+
+
+def as_real(x: Tensor, name: str | None = None) -> Tensor:
+    """The real and imaginary parts, along a new last axis."""
+    return _C.stack([_C.real(x), _C.imag(x)], -1)
+
+
+divide_ = shortcut(_C.divide_, 2)(inplace(divide))
+round_ = shortcut(_C.round_, 1)(inplace(round))
+clip_ = inplace(clip)
+copysign_ = inplace(copysign)
+frac_ = inplace(frac)
+lerp_ = inplace(lerp)
+logit_ = inplace(logit)
+nan_to_num_ = inplace(nan_to_num)
+scale_ = inplace(scale)
+
+clamp, clamp_ = clip, clip_
+div, div_ = divide, divide_
+floor_mod, floor_mod_ = mod, mod_ = remainder, remainder_
+mul, mul_ = multiply, multiply_
+sub, sub_ = subtract, subtract_
+negative = neg

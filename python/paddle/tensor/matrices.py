@@ -1,0 +1,151 @@
+"""Triangles and diagonals."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from paddle import _C
+from paddle._aliases import aliases
+from paddle._C import Tensor
+from paddle._errors import invalid_argument
+from paddle.framework.dtype import int64
+from paddle.tensor._support import (
+    flat,
+    index_dtype,
+    inplace,
+    into,
+    like,
+    move_to_end,
+    normalize_axes,
+    require_rank,
+)
+from paddle.tensor.manipulation import moveaxis
+
+__all__ = [
+    "diag", "diag_embed", "diagflat", "diagonal", "fill_diagonal_", "trace", "tril", "tril_",
+    "tril_indices", "triu", "triu_", "triu_indices",
+]  # fmt: skip
+
+
+def _offsets(rows: int, columns: int) -> Tensor:
+    """For each place in a matrix, the number of the diagonal that it is on."""
+    return _C.iota(columns, int64) - _C.iota(rows, int64)[:, None]
+
+
+@aliases(input="x")
+def tril(
+    x: Tensor, diagonal: int = 0, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """Each matrix with zeros above the given diagonal."""
+    require_rank("tril", "x", x, 2)
+    return into(out, _C.where(_offsets(*x.shape[-2:]) <= diagonal, x, like(x, 0)))
+
+
+@aliases(input="x")
+def triu(
+    x: Tensor, diagonal: int = 0, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """Each matrix with zeros below the given diagonal."""
+    require_rank("triu", "x", x, 2)
+    return into(out, _C.where(_offsets(*x.shape[-2:]) >= diagonal, x, like(x, 0)))
+
+
+def _coordinates(op: str, mask: Tensor, dtype: Any) -> Tensor:
+    return _C.cast(_C.contiguous(_C.transpose(_C.nonzero(mask), (1, 0))), index_dtype(op, dtype))
+
+
+def tril_indices(row: int, col: int | None, offset: int = 0, dtype: Any = "int64") -> Tensor:
+    """The rows, then the columns, of the places that `tril` keeps."""
+    return _coordinates("tril_indices", _offsets(row, row if col is None else col) <= offset, dtype)
+
+
+def triu_indices(row: int, col: int | None = None, offset: int = 0, dtype: Any = "int64") -> Tensor:
+    """The rows, then the columns, of the places that `triu` keeps."""
+    return _coordinates("triu_indices", _offsets(row, row if col is None else col) >= offset, dtype)
+
+
+def _span(rows: int, columns: int, offset: int) -> tuple[int, int, int]:
+    """The row and column at which a diagonal starts, and its length."""
+    row, column = max(-offset, 0), max(offset, 0)
+    return row, column, max(min(rows - row, columns - column), 0)
+
+
+@aliases(input="x")
+def diagonal(
+    x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
+) -> Tensor:
+    """A diagonal of the plane of two axes, as the last axis.
+
+    It is a view if the two axes are neighbours in memory, and otherwise a copy.
+    """
+    require_rank("diagonal", "x", x, 2)
+    axes = normalize_axes("diagonal", [axis1, axis2], x.ndim)
+    if abs(x.strides[axes[0]]) < abs(x.strides[axes[1]]):
+        axes, offset = axes[::-1], -offset
+    planes = move_to_end(x, axes)
+    row, column, length = _span(*planes.shape[-2:], offset)
+    width = planes.shape[-1]
+    return _C.flatten(planes, -2, -1)[..., row * width + column :: width + 1][..., :length]
+
+
+@aliases(input="x")
+def trace(
+    x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
+) -> Tensor:
+    """The sum of a diagonal."""
+    return _C.sum(diagonal(x, offset, axis1, axis2), -1, False)
+
+
+def _with_diagonal(op: str, x: Tensor, values: Tensor, offset: int) -> Tensor:
+    row, column, length = _span(*x.shape[-2:], offset)
+    steps = _C.iota(length, int64)
+    return _C.put(x, values, [steps + row, steps + column], x.ndim - 2, False, op)
+
+
+def _embed(op: str, vectors: Tensor, offset: int, padding: float) -> Tensor:
+    size = vectors.shape[-1] + abs(offset)
+    matrices = _C.full([*vectors.shape[:-1], size, size], padding, vectors.dtype)
+    return _with_diagonal(op, matrices, vectors, offset)
+
+
+def diag(x: Tensor, offset: int = 0, padding_value: float = 0, name: str | None = None) -> Tensor:
+    """A matrix with the vector `x` on a diagonal, or a copy of a diagonal of the matrix `x`."""
+    require_rank("diag", "x", x, 0, 2)
+    if x.ndim == 2:
+        return _C.clone(diagonal(x, offset))
+    return _embed("diag", flat(x), offset, padding_value)
+
+
+def diagflat(x: Tensor, offset: int = 0, name: str | None = None) -> Tensor:
+    """A matrix with the flattened `x` on a diagonal."""
+    return _embed("diagflat", flat(x), offset, 0)
+
+
+def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
+    """Puts the last axis on a diagonal of the plane of two new axes."""
+    require_rank("diag_embed", "input", input, 1)
+    return moveaxis(_embed("diag_embed", input, offset, 0), [-2, -1], [dim1, dim2])
+
+
+def fill_diagonal_(
+    x: Tensor, value: float, offset: int = 0, wrap: bool = False, name: str | None = None
+) -> Tensor:
+    """Sets a diagonal of a matrix or a cube. With `wrap` it restarts down a tall matrix."""
+    require_rank("fill_diagonal_", "x", x, 2)
+    if x.ndim == 2:
+        rows, columns = x.shape
+        row = _C.iota(rows, int64)[:, None]
+        start = row % (columns + 1) if wrap else row
+        return _C.assign_(x, _C.where(_C.iota(columns, int64) == start + offset, like(x, value), x))
+    if len(set(x.shape)) > 1 or offset:
+        raise invalid_argument(
+            "fill_diagonal_",
+            f"past two axes the sizes must be equal and offset 0, but got {list(x.shape)} "
+            f"and {offset}",
+        )
+    x[(_C.iota(x.shape[0], int64),) * x.ndim] = value
+    return x
+
+
+tril_ = inplace(tril)
+triu_ = inplace(triu)

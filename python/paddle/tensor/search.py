@@ -1,0 +1,319 @@
+"""Sorting, and finding positions."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any, NamedTuple
+
+from paddle import _C
+from paddle._aliases import aliases, shortcut
+from paddle._C import Tensor
+from paddle._errors import invalid_argument
+from paddle.framework import dtype as dtypes
+from paddle.framework.dtype import int32, int64
+from paddle.tensor._support import (
+    Int,
+    along,
+    flat,
+    index_dtype,
+    into,
+    move_to_end,
+    one_axis,
+    positions,
+    require_choice,
+    require_rank,
+    require_tensor,
+    scan,
+    with_shape,
+)
+from paddle.tensor.reduction import any
+
+__all__ = [
+    "argmax", "argmin", "argsort", "argwhere", "bucketize", "isin", "kthvalue", "mode", "nonzero",
+    "searchsorted", "sort", "topk", "unique", "unique_consecutive", "where",
+]  # fmt: skip
+
+
+def _arg_extreme(
+    op: str, kernel: Any, x: Tensor, axis: Int | None, keepdim: bool, dtype: Any
+) -> Tensor:
+    if axis is not None and x.ndim:
+        index = kernel(x, operator.index(axis), keepdim)
+    else:
+        index = kernel(*one_axis(op, x, axis), False)
+        index = _C.reshape(index, [1] * x.ndim) if keepdim else index
+    return index if dtype == "int64" else _C.cast(index, index_dtype(op, dtype))
+
+
+@aliases(input="x", dim="axis")
+def argmax(
+    x: Tensor,
+    axis: Int | None = None,
+    keepdim: bool = False,
+    dtype: Any = "int64",
+    name: str | None = None,
+) -> Tensor:
+    """The position of the first largest value along `axis`, or in the flattened tensor."""
+    return _arg_extreme("argmax", _C.argmax, x, axis, keepdim, dtype)
+
+
+@aliases(input="x", dim="axis")
+def argmin(
+    x: Tensor,
+    axis: Int | None = None,
+    keepdim: bool = False,
+    dtype: Any = "int64",
+    name: str | None = None,
+) -> Tensor:
+    """The position of the first smallest value along `axis`, or in the flattened tensor."""
+    return _arg_extreme("argmin", _C.argmin, x, axis, keepdim, dtype)
+
+
+@aliases(input="x", dim="axis")
+def argsort(
+    x: Tensor,
+    axis: Int = -1,
+    descending: bool = False,
+    stable: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The positions that sort `x`. The sort is always stable, and NaN is largest."""
+    order = _C.argsort(*one_axis("argsort", x, axis), descending, -1)
+    return order if x.ndim else order[0]
+
+
+def sort(
+    x: Tensor,
+    axis: Int = -1,
+    descending: bool = False,
+    stable: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The values in order along `axis`, with NaN largest."""
+    source, axis = one_axis("sort", x, axis)
+    values = _C.take_along_axis(source, _C.argsort(source, axis, descending, -1), axis)
+    return values if x.ndim else values[0]
+
+
+class TopKRetType(NamedTuple):
+    values: Tensor
+    indices: Tensor
+
+
+def _first_k(
+    op: str, x: Tensor, k: Int, axis: Int | None, descending: bool
+) -> tuple[Tensor, Tensor, int]:
+    source, axis = one_axis(op, x, -1 if axis is None else axis)
+    k = operator.index(k)
+    if not 1 <= k <= source.shape[axis]:
+        raise invalid_argument(op, f"k must be in [1, {source.shape[axis]}], but got {k}")
+    return source, _C.argsort(source, axis, descending, k), axis
+
+
+@aliases(input="x", dim="axis")
+def topk(
+    x: Tensor,
+    k: Int,
+    axis: Int | None = None,
+    largest: bool = True,
+    sorted: bool = True,
+    name: str | None = None,
+    *,
+    out: tuple[Tensor, Tensor] | None = None,
+) -> TopKRetType:
+    """The `k` largest or smallest values along `axis`, always in order, and their positions."""
+    source, index, axis = _first_k("topk", x, k, axis, largest)
+    results = _picked(source, index, axis, x.ndim > 0)
+    return TopKRetType(*(results if out is None else map(into, out, results)))
+
+
+def _picked(x: Tensor, index: Tensor, axis: int, keepdim: bool) -> tuple[Tensor, Tensor]:
+    values = _C.take_along_axis(x, index, axis)
+    return (values, index) if keepdim else (_C.squeeze(values, axis), _C.squeeze(index, axis))
+
+
+def kthvalue(
+    x: Tensor, k: int, axis: Int | None = None, keepdim: bool = False, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """The k-th smallest value along `axis`, counting from 1, and its position."""
+    source, order, axis = _first_k("kthvalue", x, k, axis, False)
+    return _picked(source, along(order, axis, slice(-1, None)), axis, keepdim and x.ndim > 0)
+
+
+def mode(
+    x: Tensor, axis: Int = -1, keepdim: bool = False, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """The smallest of the commonest values along `axis`, and its last position."""
+    source, axis = one_axis("mode", x, axis)
+    order = _C.argsort(source, axis, False, -1)
+    ordered, place = _C.take_along_axis(source.detach(), order, axis), positions(source, axis)
+    earlier = _C.concat([along(ordered, axis, slice(1)), along(ordered, axis, slice(-1))], axis)
+    run_start = scan(_C.where(ordered != earlier, place, 0), axis, _C.maximum)
+    index = _C.take_along_axis(order, _C.argmax(place - run_start, axis, True), axis)
+    return _picked(source, index, axis, keepdim and x.ndim > 0)
+
+
+@aliases(input="x")
+def nonzero(x: Tensor, as_tuple: bool = False, *, out: Tensor | None = None) -> Any:
+    """The coordinates of the non-zero values: a row for each value, or a vector for each axis."""
+    rows = into(out, _C.nonzero(x))
+    return tuple(_C.unbind(rows, 1)) if as_tuple else rows
+
+
+def argwhere(input: Tensor) -> Tensor:
+    """The same as `nonzero`."""
+    return _C.nonzero(input)
+
+
+@shortcut(_C.where, 3)
+@aliases(input="x", other="y")
+def where(
+    condition: Tensor,
+    x: Tensor | float | None = None,
+    y: Tensor | float | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Any:
+    """`x` where the condition holds and `y` elsewhere. With neither, `nonzero` as a tuple."""
+    if x is None and y is None:
+        return nonzero(condition, as_tuple=True)
+    if x is None or y is None:
+        raise invalid_argument("where", "needs both x and y, or neither")
+    return into(out, _C.where(condition, x, y))
+
+
+def searchsorted(
+    sorted_sequence: Tensor,
+    values: Tensor,
+    out_int32: bool = False,
+    right: bool = False,
+    name: str | None = None,
+    *,
+    side: str | None = None,
+    out: Tensor | None = None,
+    sorter: Tensor | None = None,
+) -> Tensor:
+    """Where each value would go in the sorted last axis: before its equals, or to their right."""
+    require_rank("searchsorted", "sorted_sequence", sorted_sequence, 1)
+    require_tensor("searchsorted", "values", values)
+    require_choice("searchsorted", "side", side, None, "left", "right")
+    rows, targets = sorted_sequence.detach(), values.detach()
+    if rows.ndim == 1:
+        targets = flat(targets)
+    elif rows.shape[:-1] != targets.shape[:-1]:
+        raise invalid_argument(
+            "searchsorted",
+            f"all sizes but the last must match, but got {list(rows.shape)} and "
+            f"{list(targets.shape)}",
+        )
+    if sorter is not None:
+        rows = _C.take_along_axis(rows, sorter, -1)
+    if rows.dtype is not targets.dtype:
+        common = int64 if {rows.dtype, targets.dtype} <= dtypes.INTEGERS else dtypes.float64
+        rows, targets = _C.cast(rows, common), _C.cast(targets, common)
+    right = right if side is None else side == "right"
+
+    # A binary search of all values at once, which settles one bit of the count in each pass.
+    size, is_nan = rows.shape[-1], _C.isnan(targets)
+    count = _C.full(targets.shape, 0, int64)
+    for bit in reversed(range(size.bit_length())):
+        trial = _C.minimum(count + (1 << bit), size)
+        probe = _C.take_along_axis(rows, trial - 1, -1)
+        before = (
+            (probe <= targets) | is_nan if right else (probe < targets) | is_nan & (probe == probe)
+        )
+        count = _C.where(before, trial, count)
+    return into(out, _C.cast(with_shape(count, values.shape), int32 if out_int32 else int64))
+
+
+def bucketize(
+    x: Tensor,
+    sorted_sequence: Tensor,
+    out_int32: bool = False,
+    right: bool = False,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The bucket of each value, given the sorted boundaries between buckets."""
+    require_rank("bucketize", "sorted_sequence", sorted_sequence, 1, 1)
+    return searchsorted(sorted_sequence, x, out_int32, right, out=out)
+
+
+def isin(
+    x: Tensor,
+    test_x: Tensor,
+    assume_unique: bool = False,
+    invert: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Whether each value of `x` occurs in `test_x`."""
+    members = sort(flat(test_x.detach()))
+    found = searchsorted(members, x, right=True) > searchsorted(members, x)
+    return (found & ~_C.isnan(x)) != invert
+
+
+def _items(op: str, x: Tensor, axis: Any) -> tuple[Tensor, int, Tensor]:
+    """`one_axis`, and a matrix with a column for each item along that axis."""
+    source, axis = one_axis(op, x.detach(), axis)
+    count = source.shape[axis]
+    columns = with_shape(move_to_end(source, [axis]), [source.size // max(count, 1), count])
+    return source, axis, columns
+
+
+def _runs(columns: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Of runs of equal columns: where each starts, which one a column is in, and their lengths."""
+    count = columns.shape[1]
+    changes = any(columns[:, 1:] != columns[:, :-1], 0)
+    opens_run = _C.concat([_C.full([min(count, 1)], True, dtypes.bool), changes], 0)
+    starts = _C.nonzero(opens_run)[:, 0]
+    ends = _C.concat([starts, _C.full([1], count, int64)], 0)[1:]
+    return starts, _C.cumsum(_C.cast(opens_run, int64), 0) - 1, ends - starts
+
+
+def _with_extras(op: str, values: Tensor, dtype: Any, *extras: tuple[bool, Tensor]) -> Any:
+    dtype = index_dtype(op, dtype)
+    chosen = [_C.cast(extra, dtype) for wanted, extra in extras if wanted]
+    return (values, *chosen) if chosen else values
+
+
+def unique(
+    x: Tensor,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    dtype: Any = "int64",
+    sorted: bool = True,
+    name: str | None = None,
+) -> Any:
+    """The distinct values, or slices along `axis`, in order.
+
+    On request also: where each first occurs, which one each item of `x` is, and their counts.
+    """
+    source, axis, columns = _items("unique", x, axis)
+    order = _C.iota(columns.shape[1], int64)
+    for keys in reversed(_C.unbind(columns, 0)):
+        order = order[_C.argsort(keys[order], 0, False, -1)]
+    starts, run, counts = _runs(columns[:, order])
+    first = order[starts]
+    inverse = _C.put(run, run, [order], 0, False, "unique")
+    extras = (return_index, first), (return_inverse, inverse), (return_counts, counts)
+    return _with_extras("unique", along(source, axis, first), dtype, *extras)
+
+
+@aliases(input="x", dim="axis")
+def unique_consecutive(
+    x: Tensor,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    dtype: Any = "int64",
+    name: str | None = None,
+) -> Any:
+    """`unique`, merging only equal neighbours and keeping the order."""
+    source, axis, columns = _items("unique_consecutive", x, axis)
+    starts, run, counts = _runs(columns)
+    extras = (return_inverse, run), (return_counts, counts)
+    return _with_extras("unique_consecutive", along(source, axis, starts), dtype, *extras)
