@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from paddle import _C
 from paddle._errors import invalid_argument
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -56,10 +57,12 @@ def _is_size(value: object) -> bool:
     return hasattr(type(value), "__index__")
 
 
-def shortcut(kernel: Callable[..., Any], arity: int) -> Callable[[F], F]:
-    """Sends a call with just `arity` positional arguments straight to `kernel`."""
+def shortcut(arity: int) -> Callable[[F], F]:
+    """Sends a call with just `arity` positional arguments straight to the core op of that name."""
 
     def decorate(function: F) -> F:
+        kernel = getattr(_C, function.__name__)
+
         @functools.wraps(function)
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             if kwargs or len(args) != arity:

@@ -127,8 +127,9 @@ class Size(list[int]):
 
     __rmul__ = __mul__
 
-    # __getitem__ stays native, since `x.shape[0]` is in every inner loop. The price is that a
-    # slice is a plain list.
+    def __getitem__(self, index: Any) -> Any:
+        item = list.__getitem__(self, index)
+        return Size(item) if type(index) is slice else item
 
 
 class finfo:

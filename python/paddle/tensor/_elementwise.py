@@ -16,7 +16,7 @@ def unary(op: str, doc: str) -> Function:
     def function(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
         return into(out, kernel(x))
 
-    return shortcut(kernel, 1)(aliases(input="x")(named(function, op, doc)))
+    return shortcut(1)(aliases(input="x")(named(function, op, doc)))
 
 
 def binary(op: str, doc: str) -> Function:
@@ -28,7 +28,7 @@ def binary(op: str, doc: str) -> Function:
         return into(out, kernel(x, y))
 
     spelled = aliases(input="x", other="y", exponent="y")(named(function, op, doc))
-    return shortcut(kernel, 2)(spelled)
+    return shortcut(2)(spelled)
 
 
 def unary_inplace(op: str) -> Function:

@@ -29,6 +29,7 @@ from paddle.tensor._support import (
     with_shape,
 )
 from paddle.tensor.manipulation import broadcast_shape
+from paddle.tensor.math import maximum, minimum, multiply
 from paddle.tensor.reduction import any
 
 __all__ = [
@@ -300,7 +301,7 @@ def put_along_axis(
     return total(arr, values) / counts if arr.dtype in INEXACT else total(arr, values) // counts
 
 
-_FOLDS = {"mul": _C.multiply, "multiply": _C.multiply, "amax": _C.maximum, "amin": _C.minimum}
+_FOLDS = {"mul": multiply, "multiply": multiply, "amax": maximum, "amin": minimum}
 
 
 def _fold_along_axis(

@@ -73,7 +73,7 @@ def zero_(x: Tensor) -> Tensor:
     return _C.assign_(x, 0)
 
 
-@shortcut(_C.reshape, 2)
+@shortcut(2)
 @variadic(1, input="x")
 def reshape(x: Tensor, shape: Ints, name: str | None = None) -> Tensor:
     """The same elements in a new shape, in which -1 is inferred and 0 keeps a size."""
@@ -119,7 +119,7 @@ def squeeze(x: Tensor, axis: Axes = None, name: str | None = None) -> Tensor:
     return _C.squeeze(x, () if axis is None else axis)
 
 
-@shortcut(_C.unsqueeze, 2)
+@shortcut(2)
 @aliases(input="x", dim="axis")
 def unsqueeze(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:
     """Inserts an axis of size 1 at each position in turn."""
@@ -145,7 +145,7 @@ def _swap(x: Tensor, dim0: int, dim1: int) -> Tensor:
     return _C.transpose(x, perm)
 
 
-@shortcut(_C.transpose, 2)
+@shortcut(2)
 @aliases(input="x")
 @_or_swap
 def transpose(x: Tensor, perm: Ints, name: str | None = None) -> Tensor:
@@ -212,7 +212,7 @@ def broadcast_shape(x_shape: Sequence[int], y_shape: Sequence[int]) -> list[int]
 
 def broadcast_tensors(input: Sequence[Tensor], name: str | None = None) -> list[Tensor]:
     """Copies of the tensors, broadcast to one shape."""
-    shape = functools.reduce(broadcast_shape, (x.shape for x in input), [])
+    shape = functools.reduce(broadcast_shape, (x.shape for x in input), list[int]())
     return [expand(x, shape) for x in input]
 
 

@@ -95,7 +95,7 @@ atan2 = binary("atan2", "The angle of the point whose ordinate is x and whose ab
 logaddexp = binary("logaddexp", "log(exp(x) + exp(y)), without overflow.")
 
 
-@shortcut(_C.add, 2)
+@shortcut(2)
 @aliases(input="x", other="y")
 def add(
     x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1, out: Tensor | None = None
@@ -109,7 +109,7 @@ def add_(x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1) -> 
     return _C.add_(x, y if alpha == 1 else y * alpha)
 
 
-@shortcut(_C.subtract, 2)
+@shortcut(2)
 @aliases(input="x", other="y")
 def subtract(
     x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1, out: Tensor | None = None
@@ -123,7 +123,7 @@ def subtract_(x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1
     return _C.subtract_(x, y if alpha == 1 else y * alpha)
 
 
-@shortcut(_C.divide, 2)
+@shortcut(2)
 @aliases(input="x", other="y")
 def divide(
     x: Tensor,
@@ -226,7 +226,7 @@ def lerp(x: Tensor, y: Tensor, weight: float | Tensor, name: str | None = None) 
     return _C.lerp(x, y, weight)
 
 
-@shortcut(_C.round, 1)
+@shortcut(1)
 @aliases(input="x")
 def round(
     x: Tensor, decimals: int = 0, name: str | None = None, *, out: Tensor | None = None
@@ -342,8 +342,8 @@ def as_real(x: Tensor, name: str | None = None) -> Tensor:
     return _C.stack([_C.real(x), _C.imag(x)], -1)
 
 
-divide_ = shortcut(_C.divide_, 2)(inplace(divide))
-round_ = shortcut(_C.round_, 1)(inplace(round))
+divide_ = shortcut(2)(inplace(divide))
+round_ = shortcut(1)(inplace(round))
 clip_ = inplace(clip)
 copysign_ = inplace(copysign)
 frac_ = inplace(frac)

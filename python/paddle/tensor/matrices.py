@@ -64,8 +64,9 @@ def triu_indices(row: int, col: int | None = None, offset: int = 0, dtype: Any =
     return _coordinates("triu_indices", _offsets(row, row if col is None else col) >= offset, dtype)
 
 
-def _span(rows: int, columns: int, offset: int) -> tuple[int, int, int]:
+def _span(x: Tensor, offset: int) -> tuple[int, int, int]:
     """The row and column at which a diagonal starts, and its length."""
+    rows, columns = x.shape[-2:]
     row, column = max(-offset, 0), max(offset, 0)
     return row, column, max(min(rows - row, columns - column), 0)
 
@@ -83,7 +84,7 @@ def diagonal(
     if abs(x.strides[axes[0]]) < abs(x.strides[axes[1]]):
         axes, offset = axes[::-1], -offset
     planes = move_to_end(x, axes)
-    row, column, length = _span(*planes.shape[-2:], offset)
+    row, column, length = _span(planes, offset)
     width = planes.shape[-1]
     return _C.flatten(planes, -2, -1)[..., row * width + column :: width + 1][..., :length]
 
@@ -97,7 +98,7 @@ def trace(
 
 
 def _with_diagonal(op: str, x: Tensor, values: Tensor, offset: int) -> Tensor:
-    row, column, length = _span(*x.shape[-2:], offset)
+    row, column, length = _span(x, offset)
     steps = _C.iota(length, int64)
     return _C.put(x, values, [steps + row, steps + column], x.ndim - 2, False, op)
 

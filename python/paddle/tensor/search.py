@@ -165,7 +165,7 @@ def argwhere(input: Tensor) -> Tensor:
     return _C.nonzero(input)
 
 
-@shortcut(_C.where, 3)
+@shortcut(3)
 @aliases(input="x", other="y")
 def where(
     condition: Tensor,

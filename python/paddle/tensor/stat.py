@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from paddle import _C
 from paddle._aliases import aliases
@@ -131,7 +131,7 @@ def quantile(
     out: Tensor | None = None,
 ) -> Tensor:
     """The value below which a fraction `q` lies. Several fractions add a leading axis."""
-    rules = {
+    rules: dict[str, Callable[[float], float]] = {
         "linear": lambda rank: rank,
         "lower": math.floor,
         "higher": math.ceil,

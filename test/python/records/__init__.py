@@ -124,7 +124,7 @@ class Op:
     function: Callable | None = None
     # Whether `name_` exists too, and writes the same result into its first argument.
     inplace: bool = False
-    # Why PaddlePaddle gives another result, if it does.
+    # How PaddlePaddle's result differs, if it does.
     differs: str = ""
 
 

@@ -253,7 +253,7 @@ def _check_derivative(paddle, op, order, operands, label):
         if order == 2:
             return dot([g.numpy() for g in first_gradients(arrays)[1]], second_weights)
         outputs = operands.expected(op, arrays)
-        return dot([outputs[i] for i in floats], weights)
+        return dot([np.nan_to_num(outputs[i], posinf=0, neginf=0) for i in floats], weights)
 
     inputs, gradients = first_gradients(operands.arrays)
     if order == 2:

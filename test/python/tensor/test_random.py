@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import paddle
+
+COUNT = 20_000
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    paddle.seed(0)
+
+
+@pytest.mark.parametrize(
+    ("draw", "distribution"),
+    [
+        (lambda: paddle.rand([COUNT]), stats.uniform()),
+        (lambda: paddle.rand([COUNT], "float64"), stats.uniform()),
+        (lambda: paddle.uniform([COUNT], min=-2, max=3), stats.uniform(-2, 5)),
+        (lambda: paddle.zeros([COUNT]).uniform_(1, 2), stats.uniform(1, 1)),
+        (lambda: paddle.randn([COUNT]), stats.norm()),
+        (lambda: paddle.randn([COUNT], "float16"), stats.norm()),
+        (lambda: paddle.randn_like(paddle.zeros([COUNT], "float64")), stats.norm()),
+        (lambda: paddle.normal(1, 2, [COUNT]), stats.norm(1, 2)),
+        (lambda: paddle.normal(paddle.ones([COUNT]), 2), stats.norm(1, 2)),
+        (lambda: paddle.normal(1, paddle.full([COUNT], 2)), stats.norm(1, 2)),
+        (lambda: paddle.zeros([COUNT]).normal_(1, 2), stats.norm(1, 2)),
+        (lambda: paddle.zeros([COUNT]).exponential_(4), stats.expon(scale=0.25)),
+    ],
+)
+def test_continuous_distributions(draw, distribution):
+    assert stats.kstest(draw().numpy().astype("float64"), distribution.cdf).pvalue > 1e-4
+
+
+WEIGHTS = [1.0, 0.0, 3.0, 6.0]
+
+
+@pytest.mark.parametrize(
+    ("draw", "chances"),
+    [
+        (lambda: paddle.randint(-1, 2, [COUNT]) + 1, [1 / 3] * 3),
+        (lambda: paddle.randint_like(paddle.zeros([COUNT]), 2), [0.5, 0.5]),
+        (lambda: paddle.bernoulli(paddle.full([COUNT], 0.3)), [0.7, 0.3]),
+        (lambda: paddle.zeros([COUNT], "bfloat16").bernoulli_(0.9), [0.1, 0.9]),
+        (lambda: paddle.multinomial(paddle.to_tensor(WEIGHTS), COUNT, True), [0.1, 0, 0.3, 0.6]),
+        (lambda: paddle.to_tensor([WEIGHTS] * COUNT).multinomial(2)[:, 0], [0.1, 0, 0.3, 0.6]),
+        (lambda: paddle.stack([paddle.randperm(4)[0] for _ in range(COUNT)]), [0.25] * 4),
+    ],
+)
+def test_discrete_distributions(draw, chances):
+    shares = np.bincount(draw().astype("int64").numpy()) / COUNT
+    np.testing.assert_allclose(shares, chances, rtol=0.08)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
+def test_uniform_stays_below_its_upper_bound(dtype):
+    assert paddle.rand([COUNT], dtype).max() < 1
+
+
+def test_sampling_without_replacement_never_repeats():
+    assert sorted(paddle.randperm(1000).tolist()) == list(range(1000))
+    draws = paddle.multinomial(paddle.to_tensor([WEIGHTS] * 50), 3)
+    assert draws.sort().tolist() == [[0, 2, 3]] * 50
+
+
+def test_seed_and_state_replay_the_stream():
+    first, state, second = paddle.rand([5]), paddle.get_rng_state(), paddle.rand([5])
+    assert first.tolist() != second.tolist()
+    paddle.set_rng_state(state)
+    assert paddle.rand([5]).tolist() == second.tolist()
+    assert paddle.seed(0).initial_seed() == 0
+    assert paddle.rand([5]).tolist() == first.tolist()
+    paddle.seed(-1)
+    assert paddle.rand([5]).tolist() != first.tolist()
+
+
+def test_an_op_with_its_own_seed_leaves_the_stream_alone():
+    state = paddle.get_rng_state()
+    assert paddle.uniform([3], seed=7).tolist() == paddle.uniform([3], seed=7).tolist()
+    assert paddle.get_rng_state() == state
+
+
+@pytest.mark.parametrize(
+    ("draw", "error", "text"),
+    [
+        (lambda: paddle.randint(5, 5), ValueError, "5"),
+        (lambda: paddle.randperm(-1), ValueError, "-1"),
+        (lambda: paddle.normal(), ValueError, "shape"),
+        (lambda: paddle.bernoulli(paddle.to_tensor([0.5, 2.0])), IndexError, "2.0"),
+        (lambda: paddle.multinomial(paddle.to_tensor([1.0, -2.0])), ValueError, "-2.0"),
+        (lambda: paddle.multinomial(paddle.zeros([2])), ValueError, "has 0"),
+        (lambda: paddle.multinomial(paddle.to_tensor(WEIGHTS), 4), ValueError, "needs 4"),
+        (lambda: paddle.zeros([1]).exponential_(0), ValueError, "lam"),
+    ],
+)
+def test_bad_arguments(draw, error, text):
+    with pytest.raises(error, match=text):
+        draw()

@@ -1,0 +1,88 @@
+"""Sharing a process: imports, threads and forks."""
+
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import paddle
+
+
+def run_python(code, *options, **environment):
+    command = [sys.executable, *options, "-c", code]
+    return subprocess.run(
+        command, env={**os.environ, **environment}, capture_output=True, text=True, timeout=60
+    )
+
+
+def test_subpackages_load_on_first_use():
+    loaded = "print('paddle.nn' in sys.modules)"
+    result = run_python(f"import sys, paddle; {loaded}; paddle.nn.Layer; {loaded}")
+    assert result.stdout.split() == ["False", "True"], result.stderr
+    assert {"nn", "save"} <= set(dir(paddle))
+    assert not hasattr(paddle, "no_such_name")
+
+
+def test_flags_come_from_the_environment():
+    code = "import paddle; print(paddle.get_flags('FLAGS_check_nan_inf'))"
+    assert "True" in run_python(code, FLAGS_check_nan_inf="1").stdout
+
+
+def test_random_stream_is_the_same_on_any_number_of_threads():
+    code = "import paddle; paddle.seed(1); print(paddle.randn([1 << 20])[::99991].tolist())"
+    one, three = (run_python(code, OMP_NUM_THREADS=count).stdout for count in ("1", "3"))
+    assert one == three != ""
+
+
+@pytest.mark.parametrize("overwritten", [False, True])
+def test_a_mixed_install_says_how_to_repair_it(tmp_path, overwritten):
+    folder = tmp_path / "paddle"
+    ignored = shutil.ignore_patterns("*.so*", "__pycache__")
+    shutil.copytree(Path(paddle.__file__).parent, folder, ignore=ignored)
+    (folder / "common_ops_import.py").touch()
+    (folder / "base" / "core.py").touch()
+    if overwritten:
+        (folder / "__init__.py").write_text("from .base import core")
+        (folder / "base" / "__init__.py").write_text("")
+    error = run_python("import paddle", "-S", PYTHONPATH=str(tmp_path)).stderr
+    assert "ImportError" in error
+    assert "pip uninstall -y paddlewheel paddlepaddle paddlepaddle-gpu" in error
+
+
+def test_grad_mode_belongs_to_a_thread():
+    with ThreadPoolExecutor(1) as pool, paddle.no_grad():
+        assert pool.submit(paddle.is_grad_enabled).result()
+
+
+def test_threads_accumulate_into_one_leaf():
+    weight = paddle.ones([128, 128], requires_grad=True)
+    weight.register_hook(lambda grad: grad * 2)
+
+    def step(_):
+        (paddle.ones([256, 128]) @ weight).sum().backward()
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(step, range(100)))
+    assert weight.grad.unique().tolist() == [2 * 256 * 100]
+
+
+def test_threads_draw_different_random_numbers():
+    with ThreadPoolExecutor(4) as pool:
+        draws = list(pool.map(lambda _: paddle.rand([1 << 16], "float64")[0].item(), range(100)))
+    assert len(set(draws)) == 100
+
+
+def parallel_work():
+    x = paddle.ones([512, 512])
+    return (x @ x + x).mean().item()
+
+
+def test_a_forked_child_can_compute():
+    assert parallel_work() == 513
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(parallel_work).get(timeout=30) == 513
