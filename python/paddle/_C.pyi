@@ -4,6 +4,7 @@
 Axes may be negative. Ops check their arguments and raise the reference's exception classes.
 """
 
+import builtins
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from paddle.framework.dtype import DataType
 
-Scalar: TypeAlias = bool | int | float | complex
+Scalar: TypeAlias = bool | int | float | builtins.complex
 Operand: TypeAlias = Tensor | Scalar | np.ndarray | np.generic
 Ints: TypeAlias = int | Tensor | Sequence[int | Tensor]
 DTypeLike: TypeAlias = Any
@@ -224,10 +225,8 @@ def mean(x: Tensor, axes: Ints, keepdim: bool) -> Tensor: ...
 def prod(x: Tensor, axes: Ints, keepdim: bool) -> Tensor: ...
 def max(x: Tensor, axes: Ints, keepdim: bool) -> Tensor: ...
 def min(x: Tensor, axes: Ints, keepdim: bool) -> Tensor:
-    """Tied extremes each get the whole gradient; amax and amin share it out."""
+    """Tied extremes share the gradient."""
 
-def amax(x: Tensor, axes: Ints, keepdim: bool) -> Tensor: ...
-def amin(x: Tensor, axes: Ints, keepdim: bool) -> Tensor: ...
 def argmax(x: Tensor, axis: int, keepdim: bool) -> Tensor: ...
 def argmin(x: Tensor, axis: int, keepdim: bool) -> Tensor: ...
 def cumsum(x: Tensor, axis: int) -> Tensor: ...

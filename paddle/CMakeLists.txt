@@ -1,0 +1,24 @@
+# An object library, because kernel files register themselves and nothing refers to them.
+file(GLOB sources CONFIGURE_DEPENDS
+  backends/cpu/simd/*.cc backends/cpu/*.cc core/*.cc dispatch/*.cc ops/*.cc autograd/*.cc)
+if(PADDLE_WITH_ONEDNN)
+  file(GLOB onednn_sources CONFIGURE_DEPENDS backends/cpu/onednn/*.cc)
+  list(FILTER onednn_sources EXCLUDE REGEX "absent.cc$")
+else()
+  set(onednn_sources backends/cpu/onednn/absent.cc)
+endif()
+add_library(paddle_core OBJECT ${sources} ${onednn_sources})
+target_include_directories(paddle_core PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(paddle_core PUBLIC paddle_dependencies)
+target_compile_definitions(paddle_core PUBLIC
+  PADDLE_WITH_ONEDNN=$<BOOL:${PADDLE_WITH_ONEDNN}>
+  # Vector kernels are built for these instruction sets, and one is picked at run time.
+  "HWY_DISABLED_TARGETS=(~(HWY_SSE2|HWY_AVX2|HWY_AVX3|HWY_NEON_WITHOUT_AES))")
+
+find_package(pybind11 CONFIG REQUIRED)
+file(GLOB binding_sources CONFIGURE_DEPENDS pybind/*.cc)
+pybind11_add_module(_C NO_EXTRAS ${binding_sources})
+target_link_libraries(_C PRIVATE paddle_core)
+target_link_options(_C PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/pybind/exports.map)
+set_target_properties(_C PROPERTIES INSTALL_RPATH $ORIGIN/.libs INSTALL_RPATH_USE_LINK_PATH ${PADDLE_SYSTEM_DEPENDENCIES})
+install(TARGETS _C DESTINATION paddle)

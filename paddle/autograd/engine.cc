@@ -1,0 +1,212 @@
+#include "paddle/autograd/engine.h"
+
+#include <map>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "paddle/autograd/history.h"
+#include "paddle/ops/creation.h"
+#include "paddle/ops/elementwise.h"
+#include "paddle/ops/reduction.h"
+
+namespace paddle::autograd {
+namespace {
+
+bool can_reuse(const Tensor& tensor) { return tensor.is_sole_owner() && !modes().grad; }
+
+void accumulate(Tensor& total, Tensor addend) {
+  if (!total) {
+    total = std::move(addend);
+    return;
+  }
+  if (!can_reuse(total)) std::swap(total, addend);
+  if (can_reuse(total)) {
+    ops::add.call_in_place({total, addend});
+  } else {
+    total = total + addend;
+  }
+}
+
+void keep(Node& node, uint32_t slot, Tensor grad) {
+  if (const Tensor total = node.tap(slot).grad) {
+    ops::add.call_in_place({total, grad});
+    return;
+  }
+  // A view that nothing else sees is as good as its base.
+  if (grad.impl().unique()) grad.impl().history.base = {};
+  if (!grad.is_sole_owner() || requires_grad(grad)) grad = ops::clone(grad);
+  accumulate(node.tap(slot).grad, std::move(grad));
+}
+
+// One backward pass. Nodes run youngest first, so each has all of its gradients when its turn
+// comes, and nothing recurses.
+class Pass {
+ public:
+  explicit Pass(bool retain_graph) : retain_graph_(retain_graph) {}
+
+  void seed(TensorList outputs, TensorList seeds) {
+    check(seeds.size() == outputs.size(), "{} outputs need as many gradients, but got {}",
+          outputs.size(), seeds.size());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Tensor& output = outputs[i];
+      check(!seeds[i] || seeds[i].shape() == output.shape(),
+            "a gradient of shape {} does not fit an output of shape {}",
+            (seeds[i] ? seeds[i] : output).shape(), output.shape());
+      if (const Edge edge = edge_of(output)) {
+        send(edge, seeds[i] ? seeds[i] : ops::full(output.shape(), 1, output.dtype()));
+      }
+    }
+  }
+
+  void block(TensorList tensors) {
+    for (const Tensor& tensor : tensors) {
+      if (Edge edge = edge_of(tensor)) blocked_.push_back(std::move(edge));
+    }
+  }
+
+  // Collects the gradients of `inputs`, in place of adding to leaves, and runs only what leads to
+  // them.
+  void aim_at(TensorList inputs) {
+    aimed_ = true;
+    results_.resize(inputs.size());
+    uint64_t oldest = UINT64_MAX;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      Edge edge = inputs[i] ? edge_of(inputs[i]) : Edge();
+      if (!edge) continue;
+      oldest = std::min(oldest, edge.node->sequence);
+      useful_.insert(edge.node.get());
+      targets_.emplace(edge.node.get(), Target{edge, i});
+    }
+
+    std::vector<Node*> reached;
+    std::unordered_set<Node*> seen;
+    for (const auto& [sequence, pending] : pending_) {
+      if (seen.insert(pending.node.get()).second) reached.push_back(pending.node.get());
+    }
+    for (size_t i = 0; i < reached.size(); ++i) {
+      for (const Edge& edge : reached[i]->inputs) {
+        if (edge && edge.node->sequence > oldest && seen.insert(edge.node.get()).second) {
+          reached.push_back(edge.node.get());
+        }
+      }
+    }
+    std::ranges::sort(reached, {}, &Node::sequence);
+    for (Node* node : reached) {
+      if (wanted_inputs(*node).any()) useful_.insert(node);
+    }
+  }
+
+  Tensors run() {
+    while (!pending_.empty()) {
+      auto [node, grads] = std::move(pending_.extract(std::prev(pending_.end())).mapped());
+      try {
+        deliver(*node, grads);
+        step(*node, grads);
+      } catch (Error& error) {
+        error.blame(format("the gradient of {}", node->name()));
+        throw;
+      }
+    }
+    return std::move(results_);
+  }
+
+ private:
+  struct Pending {
+    Ref<Node> node;
+    Tensors grads;
+  };
+  struct Target {
+    Edge edge;
+    size_t position;
+  };
+
+  bool wants(const Edge& edge) const {
+    return edge && (!aimed_ || useful_.contains(edge.node.get())) &&
+           std::ranges::none_of(blocked_, [&](const Edge& blocked) {
+             return blocked.node == edge.node && blocked.slot == edge.slot;
+           });
+  }
+
+  Slots wanted_inputs(const Node& node) const {
+    Slots wanted;
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (wants(node.inputs[i])) wanted.add(i);
+    }
+    return wanted;
+  }
+
+  static Tensor fitted(const Tensor& grad, const TensorSpec& spec) {
+    return ops::cast(ops::sum_to(grad, spec.shape), spec.dtype);
+  }
+
+  void send(const Edge& edge, Tensor grad) {
+    grad = fitted(grad, edge.node->outputs[edge.slot]);
+    Pending& pending = pending_[edge.node->sequence];
+    if (!pending.node) pending = {edge.node, Tensors(edge.node->outputs.size())};
+    accumulate(pending.grads[edge.slot], std::move(grad));
+  }
+
+  // Passes a node's finished gradients to hooks, and to whoever keeps or asked for them.
+  void deliver(Node& node, Tensors& grads) {
+    for (uint32_t slot = 0; slot < node.taps.size(); ++slot) {
+      Tensor& grad = grads[slot];
+      if (!grad) continue;
+      // A hook may add or remove hooks, or write into a gradient that others share.
+      for (const auto& [key, hook] : std::vector(node.taps[slot].hooks)) {
+        if (!grad.is_sole_owner()) grad = ops::clone(grad);
+        const Tensors replaced = hook->call({grad}, {});
+        if (!replaced.empty()) grad = fitted(replaced[0], node.outputs[slot]);
+      }
+      if (aimed_ || !node.taps[slot].retains) continue;
+      keep(node, slot, node.is_leaf() ? std::move(grad) : grad);
+    }
+    for (auto [target, last] = targets_.equal_range(&node); target != last; ++target) {
+      results_[target->second.position] = grads[target->second.edge.slot];
+    }
+  }
+
+  void step(Node& node, Tensors& grads) {
+    const Slots wanted = wanted_inputs(node);
+    if (!wanted.any()) return;
+    Tensors input_grads = node.backward(grads, wanted);
+    grads.clear();
+    if (!retain_graph_) node.release_saved();
+    for (size_t i = 0; i < input_grads.size(); ++i) {
+      if (input_grads[i] && wants(node.inputs[i])) send(node.inputs[i], std::move(input_grads[i]));
+    }
+  }
+
+  bool retain_graph_;
+  bool aimed_ = false;
+  std::map<uint64_t, Pending> pending_;
+  std::vector<Edge> blocked_;
+  std::unordered_multimap<Node*, Target> targets_;
+  std::unordered_set<Node*> useful_;
+  Tensors results_;
+};
+
+}  // namespace
+
+void backward(TensorList outputs, TensorList seeds, bool retain_graph) {
+  const GradMode no_grad(false);
+  Pass pass(retain_graph);
+  pass.seed(outputs, seeds);
+  pass.run();
+}
+
+Tensors grad(TensorList outputs, TensorList seeds, TensorList inputs, TensorList blocked,
+             bool retain_graph, bool create_graph) {
+  const GradMode mode(create_graph);
+  Pass pass(retain_graph);
+  pass.seed(outputs, seeds);
+  pass.block(blocked);
+  pass.aim_at(inputs);
+  Tensors results = pass.run();
+  // The caller may write into a result, so it must not be a seed, a broadcast or another result.
+  for (Tensor& result : results) {
+    if (result && !result.is_sole_owner()) result = ops::clone(result);
+  }
+  return results;
+}
+
+}  // namespace paddle::autograd

@@ -1,0 +1,288 @@
+#include "paddle/autograd/history.h"
+
+#include "paddle/ops/creation.h"
+#include "paddle/ops/elementwise.h"
+#include "paddle/ops/reduction.h"
+
+namespace paddle::autograd {
+namespace {
+
+// A view and its base, located in the span of storage that the base covers. Gradients move between
+// the two through a buffer laid out like that span, whatever chain of ops made the view.
+class Overlay {
+ public:
+  Overlay(const Tensor& base, const Tensor& view) : base_(base.geometry()), view_(view.geometry()) {
+    const auto [low, high] = base_.extent();
+    span_ = {{high - low}, base.dtype()};
+    base_.offset -= low;
+    view_.offset -= low;
+  }
+
+  // The base's gradient, when `grad` is that of the view.
+  Tensor spread(const Tensor& grad) const {
+    Geometry distinct = view_;
+    for (size_t axis = 0; axis < distinct.shape.size(); ++axis) {
+      if (distinct.strides[axis] == 0 && distinct.shape[axis] != 0) distinct.shape[axis] = 1;
+    }
+    const Tensor buffer = ops::zeros(span_);
+    ops::assign(window(buffer, distinct), ops::sum_to(grad, distinct.shape));
+    return window(buffer, base_);
+  }
+
+  // The base's gradient, divided into what lies outside the view and what lies inside.
+  Tensors divide(const Tensor& grad) const {
+    const Tensor buffer = ops::zeros(span_);
+    ops::assign(window(buffer, base_), grad);
+    Tensor inside = ops::clone(window(buffer, view_));
+    ops::assign(window(buffer, view_), Tensor::literal(0));
+    return {window(buffer, base_), std::move(inside)};
+  }
+
+ private:
+  static Tensor window(const Tensor& buffer, const Geometry& geometry) {
+    Tensor view = buffer.alias(geometry);
+    History& history = view.impl().history;
+    history.base = Ref<TensorImpl>::share(&buffer.impl());
+    history.rewrites = UINT64_MAX;  // stale, so that `edge_of` derives its history
+    return view;
+  }
+
+  Geometry base_, view_;
+  TensorSpec span_;
+};
+
+// A view whose base was rewritten after the view was made.
+class ViewNode final : public Node {
+ public:
+  ViewNode(const Tensor& base, const Tensor& view)
+      : Node({edge_of(base)}, {view.spec()}), overlay_(base, view) {}
+
+  std::string_view name() const override { return "view"; }
+  Tensors backward(TensorList grads, Slots /*wanted*/) override {
+    return {overlay_.spread(grads[0])};
+  }
+
+ private:
+  Overlay overlay_;
+};
+
+// A base after a write through one of its views.
+class ViewWriteNode final : public Node {
+ public:
+  ViewWriteNode(const Tensor& base, const Tensor& view, const Tensor& value)
+      : Node({edge_of(base), edge_of(value)}, {base.spec()}), overlay_(base, view) {}
+
+  std::string_view name() const override { return "set_value"; }
+  Tensors backward(TensorList grads, Slots /*wanted*/) override {
+    return overlay_.divide(grads[0]);
+  }
+
+ private:
+  Overlay overlay_;
+};
+
+// A tensor whose elements were all replaced.
+class WriteNode final : public Node {
+ public:
+  WriteNode(const Tensor& target, const Tensor& value) : Node({edge_of(value)}, {target.spec()}) {}
+
+  std::string_view name() const override { return "assign"; }
+  Tensors backward(TensorList grads, Slots /*wanted*/) override { return {grads[0]}; }
+};
+
+// The tensor that this one is a view of, unless that one has since moved to other elements.
+Tensor base_of(const Tensor& tensor) {
+  Ref<TensorImpl>& base = tensor.impl().history.base;
+  if (base && base->storage != tensor.impl().storage) base = {};
+  return Tensor(base);
+}
+
+Tap* tap_of(const Tensor& tensor) {
+  Node* node = held_node(tensor);
+  return node && !node->taps.empty() ? &node->tap(tensor.impl().history.slot) : nullptr;
+}
+
+Ref<Node> make_leaf(const Tensor& tensor) {
+  auto leaf = Ref<Node>::make(Node::Edges(), Specs{tensor.spec()});
+  leaf->tap(0).retains = true;
+  return leaf;
+}
+
+Tap& ensure_tap(const Tensor& tensor) {
+  History& history = tensor.impl().history;
+  if (!edge_of(tensor) && !history.node) history.node = make_leaf(tensor);
+  return held_node(tensor)->tap(history.slot);
+}
+
+void rewrite(const Tensor& tensor, Edge edge) {
+  Tap* old = tap_of(tensor);
+  if (old && old->retains && !held_node(tensor)->is_leaf()) {
+    old->retains = false;
+    edge.node->tap(edge.slot).retains = true;
+  }
+  set_edge(tensor, std::move(edge));
+  ++tensor.impl().history.rewrites;
+}
+
+void take_elements(TensorImpl& impl, const TensorImpl& source) {
+  impl.storage = source.storage;
+  impl.geometry = source.geometry;
+  impl.dtype = source.dtype;
+  impl.contiguous = source.contiguous;
+  impl.numel = source.numel;
+}
+
+}  // namespace
+
+Edge edge_of(const Tensor& tensor) {
+  History& history = tensor.impl().history;
+  if (history.base && history.base->history.rewrites != history.rewrites) {
+    if (const Tensor base = base_of(tensor); base && requires_grad(base)) {
+      set_edge(tensor, {Ref<ViewNode>::make(base, tensor)});
+      history.rewrites = base.impl().history.rewrites;
+    }
+  }
+  if (!history.requires_grad) return {};
+  if (!history.node) history.node = make_leaf(tensor);
+  return {Ref<Node>::share(held_node(tensor)), history.slot};
+}
+
+void set_edge(const Tensor& tensor, Edge edge) {
+  History& history = tensor.impl().history;
+  history.requires_grad = static_cast<bool>(edge);
+  history.slot = edge.slot;
+  history.node = std::move(edge.node);
+}
+
+void set_requires_grad(const Tensor& tensor, bool required) {
+  if (required == requires_grad(tensor)) return;
+  History& history = tensor.impl().history;
+  history.base = {};  // from here on, its history is its own
+  history.requires_grad = required;
+}
+
+bool is_leaf(const Tensor& tensor) {
+  edge_of(tensor);
+  return !held_node(tensor) || held_node(tensor)->is_leaf();
+}
+
+Tensor grad_of(const Tensor& tensor) {
+  Tap* tap = tap_of(tensor);
+  if (!tap) return {};
+  if (!tap->grad && tap->cleared) tap->grad = ops::zeros(tensor.spec());
+  return tap->grad;
+}
+
+void set_grad(const Tensor& tensor, const Tensor& grad) {
+  if (!grad) return clear_grad(tensor, false);
+  check(grad.shape() == tensor.shape() && grad.dtype() == tensor.dtype(),
+        "a {} gradient of shape {} does not fit a {} tensor of shape {}", grad.dtype(),
+        grad.shape(), tensor.dtype(), tensor.shape());
+  // Later passes add to it in place, which must not reach the caller's tensor.
+  Tensor own = ops::clone(grad.alias());
+  ensure_tap(tensor).grad = std::move(own);
+}
+
+void clear_grad(const Tensor& tensor, bool set_to_zero) {
+  Tap* tap = tap_of(tensor);
+  if (!tap) return;
+  tap->cleared = set_to_zero && (tap->grad || tap->cleared);
+  if (set_to_zero && tap->grad && !tap->grad.is_sole_owner()) {
+    // Whoever else holds the gradient sees it zeroed, as in the reference.
+    ops::assign(tap->grad.alias(), Tensor::literal(0));
+  } else {
+    tap->grad = {};
+  }
+}
+
+void retain_grad(const Tensor& tensor) {
+  if (requires_grad(tensor)) ensure_tap(tensor).retains = true;
+}
+
+int64_t add_hook(const Tensor& tensor, std::shared_ptr<Callback> hook) {
+  static std::atomic<int64_t> next_key = 0;
+  check<ErrorKind::kPreconditionNotMet>(requires_grad(tensor),
+                                        "a tensor with stop_gradient=True cannot have a hook");
+  return ensure_tap(tensor).hooks.emplace_back(next_key++, std::move(hook)).first;
+}
+
+bool remove_hook(const Tensor& tensor, int64_t key) {
+  Tap* tap = tap_of(tensor);
+  if (!tap) return false;
+  // Dropping a hook may run its owner's code, so that waits until the list is whole again.
+  const auto alive = tap->hooks;
+  return std::erase_if(tap->hooks, [&](const auto& hook) { return hook.first == key; }) > 0;
+}
+
+void share_elements(const Tensor& tensor, const Tensor& source) {
+  const bool same_spec = tensor.shape() == source.shape() && tensor.dtype() == source.dtype();
+  History& history = tensor.impl().history;
+  take_elements(tensor.impl(), source.impl());
+  history.base = {};
+  if (same_spec || !history.node) return;
+  // The old node describes the old elements. Hooks move to a new one, and so does a gradient that
+  // still has the right shape.
+  Ref<Node> leaf = make_leaf(tensor);
+  if (Tap* old = tap_of(tensor)) {
+    leaf->tap(0).hooks = old->hooks;
+    if (old->grad && old->grad.shape() == tensor.shape()) {
+      leaf->tap(0).grad = ops::cast(old->grad.alias(), tensor.dtype());
+    }
+  }
+  history.node = std::move(leaf);
+  history.slot = 0;
+}
+
+void become(const Tensor& tensor, const Tensor& source) {
+  if (tensor.is(source)) return;
+  if (modes().grad) tape::check_writable(tensor);
+  const Tensor base = base_of(source);
+  if (Edge edge = edge_of(source)) {
+    take_elements(tensor.impl(), source.impl());
+    rewrite(tensor, std::move(edge));
+  } else {
+    share_elements(tensor, source);
+  }
+  History& history = tensor.impl().history;
+  history.base = {};
+  if (base && !base.is(tensor)) {
+    history.base = source.impl().history.base;
+    history.rewrites = base.impl().history.rewrites;
+  }
+}
+
+}  // namespace paddle::autograd
+
+namespace paddle::tape {
+
+using namespace autograd;
+
+void link_view(const Tensor& view, const Tensor& source) {
+  if (!modes().grad && requires_grad(source)) return;  // as if detached
+  const Tensor base = base_of(source);
+  TensorImpl& root = (base ? base : source).impl();
+  view.impl().history.base = Ref<TensorImpl>::share(&root);
+  view.impl().history.rewrites = root.history.rewrites;
+}
+
+void check_writable(const Tensor& target) {
+  const Tensor base = base_of(target);
+  const Tensor& root = base ? base : target;
+  check(!requires_grad(root) || !is_leaf(root),
+        "a leaf tensor with stop_gradient=False, or a view of one, can't use an inplace strategy "
+        "outside no_grad; its shape is {}",
+        root.shape());
+  check(!base || !base.geometry().repeats_elements(),
+        "cannot write into a view of a broadcast tensor of shape {}", root.shape());
+}
+
+void record_write(const Tensor& target, const Tensor& value) {
+  if (!kInexact.contains(target.dtype())) return;
+  if (const Tensor base = base_of(target)) {
+    rewrite(base, {Ref<ViewWriteNode>::make(base, target, value)});
+  } else {
+    rewrite(target, {Ref<WriteNode>::make(target, value)});
+  }
+}
+
+}  // namespace paddle::tape

@@ -1,0 +1,129 @@
+#include "paddle/backends/cpu/allocator.h"
+
+#include <glog/logging.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "paddle/core/error.h"
+#include "paddle/core/flags.h"
+
+namespace paddle::cpu {
+namespace {
+
+constexpr size_t kAlignment = 64;
+constexpr size_t kHugePage = size_t{2} << 20;
+constexpr size_t kSmallestMapping = size_t{256} << 10;  // smaller blocks come from malloc
+constexpr size_t kLargest = size_t{1} << 60;
+constexpr size_t kAlwaysCacheable = size_t{64} << 20;
+
+// Eight classes per doubling waste at most an eighth of a block.
+size_t class_of(size_t bytes) {
+  const size_t last_line = (std::max<size_t>(bytes, 1) - 1) / kAlignment;
+  const int shift = std::max(static_cast<int>(std::bit_width(last_line)) - 4, 0);
+  return size_t{8} * shift + (last_line >> shift);
+}
+
+size_t size_of_class(size_t index) {
+  const size_t shift = std::max<size_t>(index / 8, 1) - 1;
+  return ((index - 8 * shift + 1) << shift) * kAlignment;
+}
+
+void* obtain(size_t size) {
+  if (size < kSmallestMapping) return std::aligned_alloc(kAlignment, size);
+  // Huge pages need an aligned address, so map more and trim both ends.
+  const size_t slack = size >= kHugePage ? kHugePage : 0;
+  void* mapping =
+      mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  if (slack == 0) return mapping;
+  const size_t head = -reinterpret_cast<uintptr_t>(mapping) % kHugePage;
+  char* block = static_cast<char*>(mapping) + head;
+  if (head > 0) munmap(mapping, head);
+  munmap(block + size, slack - head);
+  madvise(block, size, MADV_HUGEPAGE);
+  return block;
+}
+
+void give_back(void* block, size_t size) {
+  if (size < kSmallestMapping) return std::free(block);
+  munmap(block, size);
+}
+
+}  // namespace
+
+CachingAllocator& allocator() {
+  static auto* instance = new CachingAllocator;  // never freed: tensors may outlive static objects
+  return *instance;
+}
+
+CachingAllocator::CachingAllocator() {
+  const auto unlock = [] { allocator().mutex_.unlock(); };
+  pthread_atfork([] { allocator().mutex_.lock(); }, unlock, unlock);
+}
+
+void* CachingAllocator::allocate(size_t bytes) {
+  const size_t index = class_of(std::min(bytes, kLargest));
+  const size_t size = size_of_class(index);
+  const std::scoped_lock lock(mutex_);
+  Bin& bin = bins_[index];
+  bin.last_use = ++clock_;
+  void* block = nullptr;
+  if (!bin.blocks.empty()) {
+    block = bin.blocks.back();
+    bin.blocks.pop_back();
+    stats_.cached -= size;
+  } else {
+    // Blocks of shapes that have gone out of use make room, so that memory levels off.
+    const size_t needed = stats_.allocated + size;
+    const size_t peak = std::max(stats_.peak, needed);
+    shrink_to(peak + peak / 2 + kAlwaysCacheable - needed);
+    block = obtain(size);
+    if (!block) {
+      shrink_to(0);
+      block = obtain(size);
+    }
+    check<ErrorKind::kResourceExhausted>(block != nullptr, "cannot allocate {} bytes", bytes);
+    VLOG(4) << "obtained a block of " << size << " bytes";
+  }
+  stats_.allocated += size;
+  stats_.peak = std::max(stats_.peak, stats_.allocated);
+  return block;
+}
+
+void CachingAllocator::deallocate(void* block, size_t bytes) {
+  const size_t index = class_of(bytes);
+  const size_t size = size_of_class(index);
+  const std::scoped_lock lock(mutex_);
+  bins_[index].blocks.push_back(block);
+  stats_.allocated -= size;
+  stats_.cached += size;
+  shrink_to(FLAGS_cpu_allocator_cache_mb << 20);
+}
+
+void CachingAllocator::shrink_to(size_t bytes) {
+  while (stats_.cached > bytes) {
+    const auto stalest = std::ranges::min_element(
+        bins_, {}, [](const Bin& bin) { return bin.blocks.empty() ? UINT64_MAX : bin.last_use; });
+    const size_t size = size_of_class(stalest - bins_.begin());
+    for (; stats_.cached > bytes && !stalest->blocks.empty(); stats_.cached -= size) {
+      give_back(stalest->blocks.back(), size);
+      stalest->blocks.pop_back();
+    }
+  }
+}
+
+void CachingAllocator::empty_cache() {
+  const std::scoped_lock lock(mutex_);
+  shrink_to(0);
+}
+
+CachingAllocator::Stats CachingAllocator::stats() {
+  const std::scoped_lock lock(mutex_);
+  return stats_;
+}
+
+}  // namespace paddle::cpu

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+namespace paddle::cpu {
+
+// Keeps freed blocks for reuse: faulting in fresh pages costs several times more than filling
+// them. The cache is bounded by FLAGS_cpu_allocator_cache_mb, and by what was ever in use at once.
+class CachingAllocator {
+ public:
+  struct Stats {
+    size_t allocated = 0, peak = 0, cached = 0;
+  };
+
+  CachingAllocator();
+
+  // Aligned to 64 bytes.
+  void* allocate(size_t bytes);
+  void deallocate(void* block, size_t bytes);
+  void empty_cache();
+  Stats stats();
+
+ private:
+  struct Bin {
+    std::vector<void*> blocks;
+    uint64_t last_use = 0;
+  };
+
+  void shrink_to(size_t bytes);
+
+  std::mutex mutex_;
+  std::array<Bin, 512> bins_;  // by size class
+  uint64_t clock_ = 0;
+  Stats stats_;
+};
+
+CachingAllocator& allocator();
+
+// A kernel's uninitialised temporary array.
+template <class T>
+class Scratch {
+ public:
+  explicit Scratch(int64_t count)
+      : bytes_(count * sizeof(T)), data_(static_cast<T*>(allocator().allocate(bytes_))) {}
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() { allocator().deallocate(data_, bytes_); }
+
+  T* data() const { return data_; }
+  T& operator[](int64_t i) const { return data_[i]; }
+
+ private:
+  size_t bytes_;
+  T* data_;
+};
+
+}  // namespace paddle::cpu

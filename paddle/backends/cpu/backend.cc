@@ -1,0 +1,43 @@
+#include "paddle/backends/cpu/backend.h"
+
+#include <glog/logging.h>
+#include <hwy/targets.h>
+
+#include <vector>
+
+#include "paddle/backends/cpu/allocator.h"
+#include "paddle/backends/cpu/layout.h"
+#include "paddle/backends/cpu/parallel.h"
+
+namespace paddle::cpu {
+namespace {
+
+class CpuDevice final : public Device {
+ public:
+  void* allocate(size_t bytes) override { return allocator().allocate(bytes); }
+  void deallocate(void* data, size_t bytes) override { allocator().deallocate(data, bytes); }
+  void copy(const Tensor& source, const Tensor& target) override { cpu::copy(source, target); }
+};
+
+std::vector<void (*)()>& kernel_files() {
+  static std::vector<void (*)()> files;
+  return files;
+}
+
+}  // namespace
+
+KernelFile::KernelFile(void (*register_kernels)()) { kernel_files().push_back(register_kernels); }
+
+const char* instruction_set() {
+  const int64_t usable = hwy::SupportedTargets() & HWY_TARGETS;
+  return hwy::TargetName(usable & -usable);
+}
+
+void install() {
+  Device::install({}, new CpuDevice);  // never freed: tensors may outlive static destructors
+  make_threads_fork_safe();
+  for (auto* register_kernels : kernel_files()) register_kernels();
+  VLOG(1) << "CPU kernels use " << instruction_set() << " on " << thread_count() << " threads";
+}
+
+}  // namespace paddle::cpu

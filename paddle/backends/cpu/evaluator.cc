@@ -1,0 +1,175 @@
+// Runs an elementwise expression over tiles that stay in the L1 cache, one precompiled loop per
+// instruction, so that a long expression still reads and writes memory once.
+
+#include "paddle/backends/cpu/backend.h"
+#include "paddle/backends/cpu/layout.h"
+#include "paddle/backends/cpu/parallel.h"
+#include "paddle/backends/cpu/tiles.h"
+#include "paddle/ops/elementwise.h"
+
+namespace paddle::cpu {
+namespace {
+
+using expr::Opcode;
+
+constexpr int64_t kTileBytes = 4096;
+// Tiles a whole page apart would make the processor mistake loads for earlier stores.
+constexpr int64_t kTilePitch = kTileBytes + 3 * kVectorBytes;
+
+struct alignas(kVectorBytes) Vector {
+  Vector() {}  // NOLINT(modernize-use-equals-default): stays uninitialised
+  std::byte bytes[kVectorBytes];
+};
+
+// The type that the loops run in.
+DType lane_dtype(DType compute, TensorList inputs) {
+  if (kComplexes.contains(compute)) return DType::kComplex128;
+  if (kFloats.contains(compute)) return widened(compute);
+  const auto is_wide = [](const Tensor& input) { return input && input.dtype() == DType::kInt64; };
+  return compute == DType::kInt64 || std::ranges::any_of(inputs, is_wide) ? DType::kInt64
+                                                                          : DType::kInt32;
+}
+
+// One thread's state. Operand 0 is the output, and the inputs follow in the order of the code.
+class Evaluator {
+ public:
+  Evaluator(const expr::Expression& expression, DType lane, const DType* dtypes)
+      : expression_(expression),
+        lane_(lane),
+        lanes_(kVectorBytes / item_size(lane)),
+        dtypes_(dtypes) {
+    const size_t length = expression.code().size();
+    const size_t vectors = length + expression.register_count() * (kTilePitch / kVectorBytes);
+    if (vectors > std::size(inline_)) spilled_.resize(vectors);
+    repeated_ = spilled_.empty() ? inline_ : spilled_.data();
+    tiles_ = repeated_[length].bytes;
+    values_.resize(length);
+  }
+
+  void run(const Block* blocks, int64_t rows, int64_t cols) {
+    const auto code = expression_.code();
+    const auto is_tile = [&](size_t operand) {
+      const Block& block = blocks[operand];
+      return dtypes_[operand] == lane_ && block.col_stride == 1 &&
+             (rows == 1 || block.row_stride == cols);
+    };
+    size_t operand = 0;
+    for (size_t i = 0; i < code.size(); ++i) {
+      const auto& [opcode, sources, constant] = code[i];
+      std::byte* tile = tiles_ + expression_.registers()[i] * kTilePitch;
+      if (opcode == Opcode::kConstant) {
+        if (!values_[i].data) repeat(i, &constant, DType::kFloat64);
+      } else if (opcode == Opcode::kInput) {
+        const Block& block = blocks[++operand];
+        if (block.col_stride == 0 && (rows == 1 || block.row_stride == 0)) {
+          repeat(i, block.data, dtypes_[operand]);
+        } else if (is_tile(operand)) {
+          values_[i] = {block.data, -1};
+        } else {
+          block_copy(lane_, dtypes_[operand])({tile, cols, 1}, block, rows, cols);
+          values_[i] = {tile, -1};
+        }
+      } else {
+        const bool is_last = i + 1 == code.size();
+        TileOperand operands[3]{};
+        int64_t mask = is_last ? -1 : 0;
+        for (int k = 0; k < expr::operand_count(opcode); ++k) {
+          mask |= (operands[k] = values_[sources[k]]).mask;
+        }
+        std::byte* result = !mask                   ? repeated_[i].bytes
+                            : is_last && is_tile(0) ? blocks[0].data
+                                                    : tile;
+        tile_loop(lane_, opcode)(result, operands, mask ? rows * cols : lanes_);
+        values_[i] = {result, mask};
+        if (is_last && result == tile) {
+          block_copy(dtypes_[0], lane_)(blocks[0], {tile, cols, 1}, rows, cols);
+        }
+      }
+    }
+  }
+
+ private:
+  void repeat(size_t i, const void* value, DType dtype) {
+    const Block source{static_cast<std::byte*>(const_cast<void*>(value)), 0, 0};
+    block_copy(lane_, dtype)({repeated_[i].bytes, 0, 1}, source, 1, lanes_);
+    values_[i] = {repeated_[i].bytes, 0};
+  }
+
+  const expr::Expression& expression_;
+  DType lane_;
+  int64_t lanes_;
+  const DType* dtypes_;
+  SmallVector<TileOperand, 32> values_;
+  Vector* repeated_;  // for each instruction, its value if that is the same over the tile
+  std::byte* tiles_;
+  std::vector<Vector> spilled_;
+  Vector inline_[8 * kTilePitch / kVectorBytes];
+};
+
+// About how many additions the expression costs for each element.
+int64_t checked_cost(const expr::Expression& expression, DType lane, DType compute) {
+  int64_t cost = 0;
+  for (const auto& [opcode, operands, constant] : expression.code()) {
+    if (expr::operand_count(opcode) == 0) continue;
+    check<ErrorKind::kNotFound>(tile_loop(lane, opcode) != nullptr, "it is not defined for {}",
+                                compute);
+    cost += opcode >= Opcode::kSqrt && opcode < Opcode::kAdd ? 6 : 1;
+  }
+  return cost;
+}
+
+// Small row-major operands of one shape skip the walk, which would cost more than their math.
+bool run_flat(const expr::Expression& expression, DType lane, const DType* dtypes,
+              std::span<const Tensor* const> operands) {
+  const int64_t count = operands[0]->numel();
+  if (count * item_size(lane) > kTileBytes) return false;
+  SmallVector<Block, 6> blocks;
+  for (const Tensor* operand : operands) {
+    const bool whole = operand->numel() == count;
+    if (!operand->is_contiguous() || (!whole && operand->numel() != 1)) return false;
+    if (!operand->storage().is_row_major() && operand->storage().channels_last()) return false;
+    blocks.push_back({nullptr, 0, whole});
+  }
+  for (size_t i = 0; i < blocks.size(); ++i) blocks[i].data = operands[i]->bytes();
+  Evaluator(expression, lane, dtypes).run(blocks.data(), 1, count);
+  return true;
+}
+
+void evaluate(const Call& call) {
+  const auto& [op, compute, result] = call.attributes.as<ops::ElementwiseAttributes>();
+  const expr::Expression& expression = op->expression();
+  const DType lane = lane_dtype(compute, call.inputs);
+  const int64_t cost = checked_cost(expression, lane, compute);
+
+  const Tensor& output = call.outputs[0];
+  SmallVector<const Tensor*, 6> operands = {&output};
+  for (const auto& [opcode, position, constant] : expression.code()) {
+    if (opcode == Opcode::kInput) operands.push_back(&call.inputs[position[0]]);
+  }
+  SmallVector<DType, 8> dtypes;
+  for (const Tensor* operand : operands) dtypes.push_back(operand->dtype());
+  if (run_flat(expression, lane, dtypes.data(), operands)) return;
+
+  Tensors tensors;
+  for (const Tensor* operand : operands) tensors.push_back(*operand);
+  const auto leads = [&](const Tensor& x) {
+    return x.shape() == output.shape() && x.is_channels_last();
+  };
+  const bool is_new = output.storage().is_untouched();
+  if (is_new && std::ranges::any_of(tensors, leads)) output.allocate_channels_last();
+  if (op == &ops::identity) return copy(tensors[1], output);
+
+  const StridedLoop loop(tensors, kTileBytes / item_size(lane));
+  parallel_for(loop.block_count(), loop.block_rows() * loop.block_cols() * cost,
+               [&](int64_t begin, int64_t end) {
+                 Evaluator evaluator(expression, lane, dtypes.data());
+                 loop.visit(begin, end, [&](const Block* blocks, int64_t rows, int64_t cols) {
+                   evaluator.run(blocks, rows, cols);
+                 });
+               });
+}
+
+const KernelFile file([] { ops::kElementwise.implement(DeviceKind::kCpu, kAllDTypes, evaluate); });
+
+}  // namespace
+}  // namespace paddle::cpu

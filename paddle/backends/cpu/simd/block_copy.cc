@@ -1,0 +1,62 @@
+// Copies of blocks, between every pair of dtypes.
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "paddle/backends/cpu/simd/block_copy.cc"
+#include <hwy/foreach_target.h>
+
+#include "paddle/backends/cpu/simd/vectors-inl.h"
+#include "paddle/backends/cpu/tiles.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace paddle::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class To, class From>
+void copy_block(Block target, Block source, int64_t rows, int64_t cols) {
+  // Memory from elsewhere may hold other bytes than 0 and 1 in a bool.
+  using Stored = std::conditional_t<std::is_same_v<From, bool>, uint8_t, From>;
+  const auto read = [](Stored value) { return convert<To>(static_cast<From>(value)); };
+  auto* to = reinterpret_cast<To*>(target.data);
+  const auto* from = reinterpret_cast<const Stored*>(source.data);
+  if constexpr (std::is_same_v<To, Stored> && sizeof(To) == 4) {
+    if (target.col_stride == 1 && source.row_stride == 1 && source.col_stride > 1) {
+      return transpose(to, target.row_stride, from, source.col_stride, rows, cols);
+    }
+  }
+  for (int64_t row = 0; row < rows; ++row, to += target.row_stride, from += source.row_stride) {
+    if (target.col_stride == 1 && source.col_stride == 1) {
+#pragma omp simd
+      for (int64_t col = 0; col < cols; ++col) to[col] = read(from[col]);
+    } else if (target.col_stride == 1 && source.col_stride == 0) {
+      const To value = read(*from);
+      for (int64_t col = 0; col < cols; ++col) to[col] = value;
+    } else {
+      for (int64_t col = 0; col < cols; ++col) {
+        to[col * target.col_stride] = read(from[col * source.col_stride]);
+      }
+    }
+  }
+}
+
+template <class To>
+void register_copies_to() {
+  for (int code = 0; code < kDTypeCount; ++code) {
+    const auto source = static_cast<DType>(code);
+    block_copy(kDTypeOf<To>, source) =
+        visit_dtype(source, []<class From>() -> BlockCopy { return copy_block<To, From>; });
+  }
+}
+
+void register_kernels() {
+  for (int code = 0; code < kDTypeCount; ++code) {
+    visit_dtype(static_cast<DType>(code), []<class To>() { register_copies_to<To>(); });
+  }
+}
+
+}  // namespace
+}  // namespace paddle::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+PADDLE_SIMD_KERNELS()
+#endif

@@ -1,0 +1,162 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "paddle/backends/cpu/simd/gemm.cc"
+#include <hwy/foreach_target.h>
+
+#include <chrono>
+
+#include "paddle/backends/cpu/simd/gemm-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace paddle::cpu::HWY_NAMESPACE {
+namespace {
+
+// A block of b is packed into the L2 cache, and six rows of a at a time pass over it from L1.
+constexpr int64_t kBlockDepth = 256;
+constexpr int64_t kBlockBytes = int64_t{256} << 10;
+// Rows of a that are packed together when its columns are the dense ones.
+constexpr int64_t kPackedRows = 8 * kTileRows;
+
+// The size of equal parts, each a multiple of `unit` and at most about `most`.
+int64_t even_part(int64_t total, int64_t most, int64_t unit) {
+  return round_up(ceil_div(total, ceil_div(total, most)), unit);
+}
+
+// Lays a [rows, depth] out as [depth, kPackedRows]. Far-apart columns would evict each other.
+template <class T>
+HWY_INLINE Matrix<const T> pack_rows(Matrix<const T> a, int64_t rows, int64_t depth, T* packed) {
+  for (int64_t k = 0; k < depth; ++k) {
+    each_vector<T>(rows, [=](auto at) PADDLE_VECTOR {
+      hn::StoreU(at.load(a.at(0, k).data), Tag<T>(), packed + k * kPackedRows + at.index);
+    });
+  }
+  return {packed, 1, kPackedRows};
+}
+
+template <class T>
+void multiply_serial(const Gemm<T>& product) {
+  constexpr int64_t kCols = kPanelCols<T>;
+  const auto& [m, n, k, a, b, c, bias, accumulate] = product;
+  const int64_t block_depth = k == 0 ? 1 : even_part(k, kBlockDepth, 1);
+  const int64_t block_cols =
+      even_part(n, kBlockBytes / sizeof(T) / std::max<int64_t>(block_depth, 64), kCols);
+  const bool packs_a = a.row_stride == 1 && a.col_stride > kPackedRows && n > 4 * kCols;
+  // Whole panels that are used once are read where they lie.
+  const bool packs_b = m > kTileRows || b.col_stride != 1;
+  const Scratch<T> scratch(block_depth * (block_cols + kPackedRows));
+  T* const packed_b = scratch.data();
+  T* const packed_a = packed_b + block_depth * block_cols;
+
+  for (int64_t col = 0; col < n; col += block_cols) {
+    const int64_t cols = std::min(block_cols, n - col);
+    const int64_t in_place = packs_b ? 0 : cols / kCols * kCols;
+    for (int64_t level = 0; level < std::max<int64_t>(k, 1); level += block_depth) {
+      const int64_t depth = std::min(block_depth, k - level);
+      if (in_place < cols)
+        pack_panels(b.at(level, col + in_place), depth, cols - in_place, packed_b);
+      const bool adds = accumulate || level > 0;
+      for (int64_t top = 0; top < m; top += kPackedRows) {
+        const int64_t rows = std::min(kPackedRows, m - top);
+        const Matrix<const T> left =
+            packs_a ? pack_rows(a.at(top, level), rows, depth, packed_a) : a.at(top, level);
+        for (int64_t row = 0, count = 0; row < rows; row += count) {
+          count = next_tile_rows(rows - row);
+          for (int64_t j = 0; j < cols; j += kCols) {
+            T* target = c.at(top + row, col + j).data;
+            const bool packed = j >= in_place;
+            multiply_tile<T>(
+                {left.at(row, 0),
+                 packed ? packed_b + (j - in_place) * depth : b.at(level, col + j).data,
+                 packed ? kCols : b.row_stride,
+                 adds   ? target
+                 : bias ? bias + col + j
+                        : nullptr,
+                 adds ? c.row_stride : 0, target, c.row_stride, depth, std::min(kCols, cols - j)},
+                count);
+          }
+        }
+      }
+    }
+  }
+}
+
+// Threads take rectangles of the result. Each packs its own columns of b, so they divide the
+// columns first, unless the rows are far more or divide far more evenly.
+template <class T>
+void multiply(const Gemm<T>& product) {
+  const int64_t m = product.m;
+  const int64_t n = product.n;
+  const int64_t work = m * n * (product.k + 8) / kLanes<T>;
+  const int64_t threads =
+      std::clamp<int64_t>(work / kGrain, 1, work < 2 * kGrain ? 1 : thread_count());
+  if (threads == 1) return multiply_serial(product);
+
+  int64_t rows = m;
+  int64_t cols = n;
+  double least = std::numeric_limits<double>::infinity();
+  for (int64_t across = 1; across <= threads; ++across) {
+    const int64_t height = ceil_div(m, threads / across);
+    const int64_t width = round_up(ceil_div(n, across), kLanes<T>);
+    const double time = static_cast<double>(height + 24) * static_cast<double>(width + 12);
+    if (time < least) std::tie(least, rows, cols) = std::tuple(time, height, width);
+  }
+  const int64_t across = ceil_div(n, cols);
+  parallel_for(ceil_div(m, rows) * across, kGrain, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const int64_t row = i / across * rows;
+      const int64_t col = i % across * cols;
+      multiply_serial<T>({std::min(rows, m - row), std::min(cols, n - col), product.k,
+                          product.a.at(row, 0), product.b.at(0, col), product.c.at(row, col),
+                          product.bias ? product.bias + col : nullptr, product.accumulate});
+    }
+  });
+}
+
+template <class T>
+double measure_peak() {
+  constexpr int kChains = 12;
+  constexpr int64_t kSteps = 4'000'000;
+  const int threads = thread_count();
+  double best = 0;
+  for (int attempt = 0; attempt < 10; ++attempt) {
+    const auto start = std::chrono::steady_clock::now();
+    parallel_for(threads, kGrain, [](int64_t, int64_t) HWY_ATTR {
+      volatile T seed = 0.5;
+      const auto factor = splat<T>(seed);
+      Vec<T> chains[kChains];
+      for (auto& chain : chains) chain = splat<T>(seed);
+      for (int64_t step = 0; step < kSteps; ++step) {
+#pragma GCC unroll 12
+        for (auto& chain : chains) chain = hn::MulAdd(chain, factor, factor);
+      }
+      for (const auto& chain : chains) seed = hn::GetLane(chain);
+    });
+    const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
+    best = std::max(best, 2.0 * threads * kChains * kSteps * kLanes<T> / time.count());
+  }
+  return best;
+}
+
+double peak_gflops(DType dtype) {
+  check(kWideFloats.contains(dtype), "needs float32 or float64, but got {}", dtype);
+  return dtype == DType::kFloat32 ? measure_peak<float>() : measure_peak<double>();
+}
+
+void register_kernels() {
+  gemm<float> = multiply<float>;
+  gemm<double> = multiply<double>;
+  gemm<int32_t> = multiply<int32_t>;
+  gemm<int64_t> = multiply<int64_t>;
+}
+
+}  // namespace
+}  // namespace paddle::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+PADDLE_SIMD_KERNELS()
+
+namespace paddle::cpu {
+HWY_EXPORT(peak_gflops);
+double fma_peak_gflops(DType dtype) { return HWY_DYNAMIC_DISPATCH(peak_gflops)(dtype); }
+}  // namespace paddle::cpu
+#endif

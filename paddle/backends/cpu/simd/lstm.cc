@@ -1,0 +1,159 @@
+// Rows of a batch never meet in an LSTM. So each thread takes some rows through all steps, with no
+// barrier, over weights that are packed once.
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "paddle/backends/cpu/simd/lstm.cc"
+#include <hwy/foreach_target.h>
+
+#include "paddle/backends/cpu/simd/gemm-inl.h"
+#include "paddle/backends/cpu/simd/math-inl.h"
+#include "paddle/ops/recurrent.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace paddle::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class T>
+class PackedWeight {
+ public:
+  PackedWeight(Matrix<const T> weight, int64_t depth, int64_t cols)
+      : depth_(depth), cols_(cols), panels_(packed_size<T>(depth, cols)) {
+    constexpr int64_t kCols = kPanelCols<T>;
+    parallel_for(ceil_div(cols, kCols), depth * kCols, [&](int64_t begin, int64_t end) {
+      const int64_t first = begin * kCols;
+      pack_panels(weight.at(0, first), depth, std::min(end * kCols, cols) - first,
+                  panels_.data() + first * depth);
+    });
+  }
+
+  // result = start + x * weight, where all three have dense rows and `start` may be null.
+  void multiply(const T* x, const T* start, T* result, int64_t rows) const {
+    multiply_few_rows<T>({x, depth_, 1}, panels_.data(), {start, cols_, 1}, {result, cols_, 1},
+                         rows, depth_, cols_);
+  }
+
+ private:
+  int64_t depth_, cols_;
+  Scratch<T> panels_;
+};
+
+// Calls `body(first, rows)` on groups of rows that are few enough to stay in cache.
+template <class Body>
+void each_row_group(const Tensor& gates, const Body& body) {
+  constexpr int64_t kMostRows = 8 * kTileRows;
+  const int64_t cost = gates.size(0) * gates.size(2) * gates.size(2) / 16 + 1;
+  parallel_for(gates.size(1), cost, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; row += kMostRows)
+      body(row, std::min(kMostRows, end - row));
+  });
+}
+
+template <class T>
+HWY_INLINE void cell(T* gates, const T* old_c, T* c, T* h, int64_t hidden) {
+  const auto activate = [](T* values, int64_t count, auto function) PADDLE_VECTOR {
+    each_vector<T>(count,
+                   [=](auto at) PADDLE_VECTOR { at.store(values, function(at.load(values))); });
+  };
+  const auto sigmoid = [](Vec<T> x) PADDLE_VECTOR { return math::sigmoid(x); };
+  activate(gates, 2 * hidden, sigmoid);
+  activate(gates + 2 * hidden, hidden, [](Vec<T> x) PADDLE_VECTOR { return math::tanh(x); });
+  activate(gates + 3 * hidden, hidden, sigmoid);
+  each_vector<T>(hidden, [=](auto at) PADDLE_VECTOR {
+    const auto state = hn::MulAdd(at.load(gates + hidden), at.load(old_c),
+                                  at.load(gates) * at.load(gates + 2 * hidden));
+    at.store(c, state);
+    at.store(h, at.load(gates + 3 * hidden) * math::tanh(state));
+  });
+}
+
+// `dh` and `dc` arrive from the next step, and `dc` leaves for the previous one. The gradients
+// from outside, `gh` and `gc`, may be null.
+template <class T>
+HWY_INLINE void cell_grad(const T* gates, const T* old_c, const T* c, const T* gh, const T* gc,
+                          const T* dh, T* dc, T* dgates, int64_t hidden) {
+  each_vector<T>(hidden, [=](auto at) PADDLE_VECTOR {
+    const auto one = splat<T>(1);
+    const auto input = at.load(gates);
+    const auto forget = at.load(gates + hidden);
+    const auto candidate = at.load(gates + 2 * hidden);
+    const auto output = at.load(gates + 3 * hidden);
+    const auto squashed = math::tanh(at.load(c));
+    const auto to_h = gh ? at.load(dh) + at.load(gh) : at.load(dh);
+    const auto to_c = hn::MulAdd(to_h * output, hn::NegMulAdd(squashed, squashed, one),
+                                 gc ? at.load(dc) + at.load(gc) : at.load(dc));
+    at.store(dgates, to_c * candidate * input * (one - input));
+    at.store(dgates + hidden, to_c * at.load(old_c) * forget * (one - forget));
+    at.store(dgates + 2 * hidden, to_c * input * hn::NegMulAdd(candidate, candidate, one));
+    at.store(dgates + 3 * hidden, to_h * squashed * output * (one - output));
+    at.store(dc, to_c * forget);
+  });
+}
+
+template <class T>
+void lstm(const Call& call) {
+  const Tensor inputs = row_major(call.inputs[0]);
+  const Tensor first_h = row_major(call.inputs[1]);
+  const Tensor first_c = row_major(call.inputs[2]);
+  const Tensor weight = row_major(call.inputs[3]);
+  const int64_t batch = inputs.size(1);
+  const int64_t hidden = weight.size(1);
+  const PackedWeight<T> packed({weight.data<T>(), 1, hidden}, hidden, 4 * hidden);
+  const T* x = inputs.data<T>();
+  T* h = call.outputs[0].data<T>();
+  T* c = call.outputs[1].data<T>();
+  T* gates = call.outputs[2].data<T>();
+  each_row_group(inputs, [&](int64_t first, int64_t rows) HWY_ATTR {
+    const T* old_h = first_h.data<T>() + first * hidden;
+    const T* old_c = first_c.data<T>() + first * hidden;
+    for (int64_t step = 0; step < inputs.size(0); ++step) {
+      const int64_t at = (step * batch + first) * hidden;
+      packed.multiply(old_h, x + 4 * at, gates + 4 * at, rows);
+      for (int64_t i = 0; i < rows * hidden; i += hidden) {
+        cell(gates + 4 * (at + i), old_c + i, c + at + i, h + at + i, hidden);
+      }
+      old_h = h + at;
+      old_c = c + at;
+    }
+  });
+}
+
+template <class T>
+void lstm_grad(const Call& call) {
+  Tensors inputs;
+  for (const Tensor& input : call.inputs) inputs.push_back(row_major(input));
+  const int64_t batch = inputs[0].size(1);
+  const int64_t hidden = inputs[3].size(1);
+  const PackedWeight<T> packed({inputs[3].data<T>(), hidden, 1}, 4 * hidden, hidden);
+  const T* gates = inputs[0].data<T>();
+  const T* c = inputs[1].data<T>();
+  const T* gh = data_or_null<T>(inputs[4]);
+  const T* gc = data_or_null<T>(inputs[5]);
+  T* dgates = call.outputs[0].data<T>();
+  for (int state : {1, 2}) fill(call.outputs[state], 0);
+  each_row_group(inputs[0], [&](int64_t first, int64_t rows) HWY_ATTR {
+    T* dh = call.outputs[1].data<T>() + first * hidden;
+    T* dc = call.outputs[2].data<T>() + first * hidden;
+    for (int64_t step = inputs[0].size(0); step-- > 0;) {
+      const int64_t at = (step * batch + first) * hidden;
+      const T* old_c = step == 0 ? inputs[2].data<T>() + at : c + at - batch * hidden;
+      for (int64_t i = 0; i < rows * hidden; i += hidden) {
+        cell_grad(gates + 4 * (at + i), old_c + i, c + at + i, gh ? gh + at + i : gh,
+                  gc ? gc + at + i : gc, dh + i, dc + i, dgates + 4 * (at + i), hidden);
+      }
+      packed.multiply(dgates + 4 * at, nullptr, dh, rows);
+    }
+  });
+}
+
+void register_kernels() {
+  implement_floats<lstm<float>, lstm<double>>(ops::kLstm);
+  implement_floats<lstm_grad<float>, lstm_grad<double>>(ops::kLstmGrad);
+}
+
+}  // namespace
+}  // namespace paddle::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+PADDLE_SIMD_KERNELS()
+#endif

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "paddle/backends/cpu/strided_loop.h"
+#include "paddle/dispatch/expression.h"
+
+// The precompiled loops that the evaluator strings together. simd/ fills these tables for the
+// instruction set at hand.
+namespace paddle::cpu {
+
+// Copies a block, converting its elements.
+using BlockCopy = void (*)(Block target, Block source, int64_t rows, int64_t cols);
+inline BlockCopy block_copies[kDTypeCount][kDTypeCount];
+
+inline BlockCopy& block_copy(DType target, DType source) {
+  return block_copies[static_cast<int>(target)][static_cast<int>(source)];
+}
+
+// The bytes of the widest vector.
+inline constexpr int64_t kVectorBytes = 64;
+
+// Element i is at `i & mask`. A mask of 0 is for one value, repeated over a vector's bytes.
+struct TileOperand {
+  const void* data;
+  int64_t mask;
+};
+
+// Runs one instruction over `count` elements. Null where a dtype lacks the instruction.
+using TileLoop = void (*)(void* result, const TileOperand* operands, int64_t count);
+inline TileLoop tile_loops[kDTypeCount][expr::kOpcodeCount];
+
+inline TileLoop& tile_loop(DType dtype, expr::Opcode opcode) {
+  return tile_loops[static_cast<int>(dtype)][static_cast<int>(opcode)];
+}
+
+}  // namespace paddle::cpu

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+
+#include "paddle/core/dim.h"
+#include "paddle/core/error.h"
+#include "paddle/core/small_vector.h"
+
+namespace paddle {
+
+using Shape = SmallVector<Dim, 6>;
+
+inline constexpr int kMaxRank = 32;
+
+inline Dim product(std::span<const Dim> dims) {
+  Dim count = 1;
+  for (Dim dim : dims) count = count * dim;
+  return count;
+}
+
+inline Shape to_shape(const Ints& sizes) { return {sizes.begin(), sizes.end()}; }
+
+// Axes [first, last) of a shape.
+inline Shape axes_of(const Shape& shape, size_t first, size_t last) {
+  return {shape.begin() + first, shape.begin() + last};
+}
+
+bool may_equal(const Shape& a, const Shape& b);
+bool broadcasts_to(const Shape& from, const Shape& to);
+Shape broadcast_shapes(const Shape& a, const Shape& b);
+Ints row_major_strides(const Shape& shape);
+
+// Maps [-rank, rank) onto [0, rank). A 0-D tensor accepts 0 and -1.
+int wrap_axis(int64_t axis, int rank);
+// The same for a list, which comes back sorted and may hold no axis twice.
+Ints wrap_axes(const Ints& axes, int rank);
+// first, first + 1, ..., last - 1.
+Ints axis_range(int first, int last);
+
+}  // namespace paddle

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <span>
+
+#include "paddle/core/scalar.h"
+#include "paddle/core/shape.h"
+#include "paddle/core/storage.h"
+
+namespace paddle {
+
+// What a shape rule says of a result.
+struct TensorSpec {
+  Shape shape;
+  DType dtype;
+};
+
+// Where the elements of a tensor lie in its storage, in elements.
+struct Geometry {
+  Shape shape;
+  Ints strides;
+  int64_t offset = 0;
+
+  bool operator==(const Geometry&) const = default;
+  bool is_contiguous() const;
+  // Whether a stride of 0 makes several positions share an element.
+  bool repeats_elements() const;
+  // The lowest and one past the highest offset in use.
+  std::pair<int64_t, int64_t> extent() const;
+};
+
+struct TensorImpl;
+
+// A tensor's place on the tape. Only autograd/ looks inside.
+struct History {
+  Ref<RefCounted> node;
+  uint32_t slot = 0;
+  bool requires_grad = false;
+  // A view follows its base: when an in-place op gives the base a new history, `rewrites` differ.
+  Ref<TensorImpl> base;
+  uint64_t rewrites = 0;
+};
+
+struct TensorImpl final : RefCounted {
+  TensorImpl(Ref<Storage> storage, DType dtype, Geometry&& geometry);
+
+  DType dtype;
+  bool contiguous;
+  bool literal = false;
+  Dim numel;
+  Ref<Storage> storage;
+  Geometry geometry;
+  History history;
+  void* binding = nullptr;  // the one Python object, which owns us
+};
+
+// A handle: copies name the same tensor. Without storage, a tensor stands for a value in a
+// program that is being captured, and its sizes may be symbolic.
+class Tensor {
+ public:
+  Tensor() = default;
+  explicit Tensor(Ref<TensorImpl> impl) : impl_(std::move(impl)) {}
+  Tensor(Ref<Storage> storage, DType dtype, Geometry geometry)
+      : impl_(Ref<TensorImpl>::make(std::move(storage), dtype, std::move(geometry))) {}
+
+  static Tensor empty(Shape shape, DType dtype, Place place = {});
+  static Tensor dataless(Shape shape, DType dtype);
+  // A Python number as an operand: a 0-D host tensor that yields in type promotion.
+  static Tensor literal(const Scalar& value);
+
+  explicit operator bool() const { return static_cast<bool>(impl_); }
+  bool is(const Tensor& other) const { return impl_ == other.impl_; }
+  TensorImpl& impl() const { return *impl_; }
+
+  DType dtype() const { return impl_->dtype; }
+  const Geometry& geometry() const { return impl_->geometry; }
+  const Shape& shape() const { return geometry().shape; }
+  const Ints& strides() const { return geometry().strides; }
+  TensorSpec spec() const { return {shape(), dtype()}; }
+  int rank() const { return static_cast<int>(shape().size()); }
+  // These three count a negative axis from the end.
+  Dim dim(int axis) const { return shape()[axis < 0 ? axis + rank() : axis]; }
+  int64_t size(int axis) const { return dim(axis).value(); }
+  int64_t stride(int axis) const { return strides()[axis < 0 ? axis + rank() : axis]; }
+  int64_t numel() const { return impl_->numel.value(); }
+  bool is_empty() const { return impl_->numel == 0; }
+  bool is_contiguous() const { return impl_->contiguous; }
+  bool is_literal() const { return impl_->literal; }
+
+  bool has_data() const { return static_cast<bool>(impl_->storage); }
+  Storage& storage() const { return *impl_->storage; }
+  Place place() const { return has_data() ? storage().place() : Place(); }
+  bool shares_storage(const Tensor& other) const {
+    return has_data() && impl_->storage == other.impl_->storage;
+  }
+  // Whether no other tensor can see these elements, so they may be reused.
+  bool is_sole_owner() const;
+
+  std::byte* bytes() const { return storage().data() + geometry().offset * item_size(dtype()); }
+  template <class T>
+  T* data() const {
+    return reinterpret_cast<T*>(storage().data()) + geometry().offset;
+  }
+  Scalar item() const;
+
+  // The same elements, or others of the same storage, without history.
+  Tensor alias() const;
+  Tensor alias(Geometry geometry) const { return {impl_->storage, dtype(), std::move(geometry)}; }
+
+  // The same elements with the strides that they really have; see Storage.
+  Tensor physical() const;
+  bool is_channels_last() const;
+  // Lays out a kernel's new result channels-last, and returns its physical form.
+  Tensor allocate_channels_last() const;
+
+ private:
+  Ref<TensorImpl> impl_;
+};
+
+using Tensors = SmallVector<Tensor, 4>;
+
+// A borrowed list of tensors, in which an optional argument may be undefined.
+class TensorList : public std::span<const Tensor> {
+ public:
+  using std::span<const Tensor>::span;
+  TensorList(std::span<const Tensor> items) : span(items) {}
+  TensorList(std::initializer_list<Tensor> items) : span(items.begin(), items.size()) {}
+};
+
+}  // namespace paddle

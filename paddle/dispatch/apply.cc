@@ -1,0 +1,248 @@
+#include "paddle/dispatch/apply.h"
+
+#include <cmath>
+
+#include "paddle/core/flags.h"
+#include "paddle/dispatch/tape.h"
+
+namespace paddle {
+namespace {
+
+// Below this many elements, handing the interpreter's lock over costs more than it gives.
+constexpr int64_t kLongKernelElements = int64_t{1} << 16;
+
+// One pass over the inputs finds all that routing needs.
+struct Survey {
+  Place place;
+  Slots wanted;
+  int64_t elements = 0;
+  bool dataless = false;
+  bool has_empty = false;
+
+  explicit Survey(TensorList inputs) {
+    const bool recording = modes().grad;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const Tensor& input = inputs[i];
+      if (!input) continue;
+      if (recording && tape::requires_grad(input) && kInexact.contains(input.dtype()))
+        wanted.add(i);
+      if (!input.has_data()) {
+        dataless = true;
+        continue;
+      }
+      if (input.place().kind != DeviceKind::kCpu) place = input.place();
+      elements = std::max(elements, input.numel());
+      has_empty |= input.is_empty();
+    }
+  }
+};
+
+Tensor copied(const Tensor& source, DType dtype) {
+  Tensor copy = Tensor::empty(source.shape(), dtype, source.place());
+  Device::at(source.place()).copy(source, copy);
+  return copy;
+}
+
+Tensors make_views(const Primitive& primitive, const Tensor& input, Attributes attributes,
+                   Specs& specs) {
+  SmallVector<Geometry, 1> geometries;
+  for (TensorSpec& spec : specs) geometries.push_back({std::move(spec.shape)});
+  Tensor source = input;
+  if (!primitive.view(source.geometry(), attributes, geometries)) {
+    source = copied(input, input.dtype());
+    primitive.view(source.geometry(), attributes, geometries);
+  }
+  Tensors views;
+  for (Geometry& geometry : geometries) {
+    views.push_back(source.alias(std::move(geometry)));
+    if (source.is(input)) tape::link_view(views.back(), input);
+  }
+  return views;
+}
+
+// How a call reaches a kernel, if it does.
+class Route {
+ public:
+  Route(const Primitive& primitive, TensorList inputs, const Specs& specs, const Survey& survey)
+      : primitive_(primitive),
+        kernel_(primitive.kernels[static_cast<int>(survey.place.kind)]),
+        dtype_(primitive.has(kCreates) || primitive.has(kPointwise) ? specs[0].dtype
+                                                                    : inputs[0].dtype()),
+        survey_(survey) {}
+
+  bool has_kernel() const {
+    if (primitive_.definition && survey_.has_empty) return false;
+    if (kernel_.dtypes.contains(widened(dtype_))) return true;
+    check<ErrorKind::kNotFound>(primitive_.definition != nullptr,
+                                "there is no {} kernel of {} for {}", name_of(survey_.place.kind),
+                                primitive_.name, dtype_);
+    return false;
+  }
+
+  void run(const Call& call) const {
+    int64_t written = 0;
+    for (const Tensor& output : call.outputs) {
+      written = std::max(written, output ? output.numel() : 1);
+    }
+    if (written == 0) return;
+    if (interpreter_lock.release && std::max(written, survey_.elements) >= kLongKernelElements) {
+      run_unlocked(call);
+    } else {
+      launch(call);
+    }
+    if (FLAGS_check_nan_inf) [[unlikely]]
+      check_finite(call.outputs);
+  }
+
+ private:
+  void run_unlocked(const Call& call) const {
+    // Another thread may rebind a tensor meanwhile, so the kernel gets handles of its own.
+    const auto aliases = [](TensorList tensors) {
+      Tensors copies;
+      for (const Tensor& tensor : tensors) copies.push_back(tensor ? tensor.alias() : tensor);
+      return copies;
+    };
+    const Tensors inputs = aliases(call.inputs);
+    Tensors outputs = aliases(call.outputs);
+    {
+      const std::unique_ptr<void, void (*)(void*)> unlocked(interpreter_lock.release(),
+                                                            interpreter_lock.reacquire);
+      launch({inputs, call.attributes, outputs});
+    }
+    if (primitive_.has(kDataDependentShape)) std::ranges::move(outputs, call.outputs.begin());
+  }
+
+  void launch(const Call& call) const {
+    if (kernel_.dtypes.contains(dtype_)) return kernel_.run(call);
+
+    // A kernel without half types of its own runs in float32.
+    const auto is_half = [](const Tensor& tensor) {
+      return tensor && kHalves.contains(tensor.dtype());
+    };
+    Tensors inputs(call.inputs.begin(), call.inputs.end());
+    Tensors outputs(call.outputs.begin(), call.outputs.end());
+    for (Tensor& input : inputs) {
+      if (is_half(input)) input = copied(input, DType::kFloat32);
+    }
+    for (Tensor& output : outputs) {
+      if (is_half(output)) output = Tensor::empty(output.shape(), DType::kFloat32, survey_.place);
+    }
+    kernel_.run({inputs, call.attributes, outputs});
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (is_half(call.outputs[i])) Device::at(survey_.place).copy(outputs[i], call.outputs[i]);
+    }
+  }
+
+  void check_finite(TensorList outputs) const {
+    for (const Tensor& output : outputs) {
+      if (!kInexact.contains(output.dtype())) continue;
+      const Tensor values = copied(output, DType::kComplex128);
+      const std::span parts(reinterpret_cast<double*>(values.bytes()), 2 * values.numel());
+      check<ErrorKind::kPreconditionNotMet>(
+          std::ranges::all_of(parts, [](double part) { return std::isfinite(part); }),
+          "FLAGS_check_nan_inf found NaN or infinity in a result of shape {}", output.shape());
+    }
+  }
+
+  const Primitive& primitive_;
+  const Kernel& kernel_;
+  DType dtype_;
+  const Survey& survey_;
+};
+
+// Whether the kernel can write its results straight into the targets.
+bool can_write_directly(TensorList targets, const Primitive& primitive, TensorList inputs) {
+  const Tensor& first = targets[0];
+  if (primitive.has(kPointwise)) {
+    return std::ranges::all_of(inputs, [&](const Tensor& input) {
+      // Borrowed memory may be the same under two storages.
+      if (!input.shares_storage(first)) {
+        return !input.storage().is_borrowed() &&
+               (input.is_literal() || !first.storage().is_borrowed());
+      }
+      return input.geometry() == first.geometry();
+    });
+  }
+  if (!primitive.has(kUpdatesInputs)) return false;
+  for (size_t i = 0; i < targets.size(); ++i) {
+    if (!targets[i].is(inputs[i]) || !targets[i].is_contiguous()) return false;
+  }
+  return std::ranges::none_of(
+      inputs.subspan(1), [&](const Tensor& input) { return input && input.shares_storage(first); });
+}
+
+// Runs the primitive on copies of the inputs that are about to be overwritten and that its
+// gradient will read.
+Tensors apply_sparing(TensorList targets, const Primitive& primitive, TensorList inputs,
+                      Attributes attributes, Slots wanted) {
+  Tensors spared(inputs.begin(), inputs.end());
+  const Saves saves =
+      primitive.saves_for ? primitive.saves_for(wanted, attributes) : primitive.saves;
+  for (size_t i = 0; wanted.any() && i < inputs.size(); ++i) {
+    const auto aliases = [&](const Tensor& target) { return target.shares_storage(inputs[i]); };
+    if (inputs[i] && saves.inputs.has(i) && std::ranges::any_of(targets, aliases)) {
+      spared[i] = copied(inputs[i], inputs[i].dtype());
+      tape::record_write(spared[i], inputs[i]);
+    }
+  }
+  return apply(primitive, spared, attributes);
+}
+
+}  // namespace
+
+Tensors apply(const Primitive& primitive, TensorList inputs, Attributes attributes) {
+  Specs specs = primitive.infer(inputs, attributes);
+  const Survey survey(inputs);
+  Tensors outputs;
+  if (survey.dataless) {
+    for (auto& [shape, dtype] : specs) outputs.push_back(Tensor::dataless(shape, dtype));
+  } else if (primitive.view) {
+    outputs = make_views(primitive, inputs[0], attributes, specs);
+  } else {
+    const Route route(primitive, inputs, specs, survey);
+    if (!route.has_kernel()) return primitive.definition(inputs, attributes);
+    for (auto& [shape, dtype] : specs) {
+      outputs.push_back(primitive.has(kDataDependentShape)
+                            ? Tensor()
+                            : Tensor::empty(std::move(shape), dtype, survey.place));
+    }
+    route.run({inputs, attributes, outputs});
+  }
+  if (survey.wanted.any()) tape::record(primitive, inputs, attributes, outputs, survey.wanted);
+  return outputs;
+}
+
+void apply_into(TensorList targets, const Primitive& primitive, TensorList inputs,
+                Attributes attributes) {
+  const Specs specs = primitive.infer(inputs, attributes);
+  const Survey survey(inputs);
+  bool recorded = survey.wanted.any();
+  for (size_t i = 0; i < targets.size(); ++i) {
+    const Tensor& target = targets[i];
+    check(target.has_data() && !survey.dataless, "a dataless tensor cannot be written in place");
+    check(broadcasts_to(specs[i].shape, target.shape()),
+          "a result of shape {} cannot be written in place into the shape {}", specs[i].shape,
+          target.shape());
+    check(target.is_contiguous() || !target.geometry().repeats_elements(),
+          "cannot write into a broadcast view of shape {}; clone it first", target.shape());
+    if (modes().grad && (survey.wanted.any() || tape::requires_grad(target))) {
+      tape::check_writable(target);
+      recorded = true;
+    }
+  }
+
+  const Route route(primitive, inputs, specs, survey);
+  if (!recorded && route.has_kernel() && can_write_directly(targets, primitive, inputs)) {
+    Tensors outputs(targets.begin(), targets.end());
+    for (const Tensor& target : targets) target.storage().bump_version();
+    return route.run({inputs, attributes, outputs});
+  }
+  const Tensors results = apply_sparing(targets, primitive, inputs, attributes, survey.wanted);
+  for (size_t i = 0; i < targets.size(); ++i) {
+    Device::at(survey.place).copy(results[i], targets[i]);
+    targets[i].storage().bump_version();
+    if (recorded) tape::record_write(targets[i], results[i]);
+  }
+}
+
+}  // namespace paddle

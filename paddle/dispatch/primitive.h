@@ -1,0 +1,142 @@
+#pragma once
+
+#include <array>
+#include <cassert>
+#include <memory>
+#include <string_view>
+
+#include "paddle/core/tensor.h"
+
+namespace paddle {
+
+// A borrowed view of a primitive's attributes, which are a plain struct of its choosing. They are
+// copied only when the call outlives its caller, on the tape.
+class Attributes {
+ public:
+  Attributes() = default;
+  template <class T>
+  Attributes(const T& value) : value_(&value), clone_(&clone<T>) {}
+
+  template <class T>
+  const T& as() const {
+    assert(clone_ == &clone<T>);
+    return *static_cast<const T*>(value_);
+  }
+
+  // Points this view at a copy, which lives as long as the result.
+  [[nodiscard]] std::shared_ptr<const void> detach() {
+    std::shared_ptr<const void> copy = value_ ? clone_(value_) : nullptr;
+    value_ = copy.get();
+    return copy;
+  }
+
+ private:
+  template <class T>
+  static std::shared_ptr<const void> clone(const void* value) {
+    return std::make_shared<const T>(*static_cast<const T*>(value));
+  }
+
+  const void* value_ = nullptr;
+  std::shared_ptr<const void> (*clone_)(const void*) = nullptr;
+};
+
+// Positions in an argument list. The last bit stands for all later positions too.
+class Slots {
+ public:
+  constexpr Slots(std::initializer_list<size_t> positions = {}) {
+    for (size_t position : positions) add(position);
+  }
+  static constexpr Slots from(size_t first) {
+    Slots slots;
+    slots.bits_ = ~uint64_t{0} << first;
+    return slots;
+  }
+
+  constexpr void add(size_t position) { bits_ |= bit(position); }
+  constexpr bool has(size_t position) const { return (bits_ & bit(position)) != 0; }
+  constexpr bool any() const { return bits_ != 0; }
+
+ private:
+  static constexpr uint64_t bit(size_t position) {
+    return uint64_t{1} << std::min<size_t>(position, 63);
+  }
+
+  uint64_t bits_ = 0;
+};
+
+// The values that a gradient rule reads.
+struct Saves {
+  Slots inputs;
+  Slots outputs;
+};
+
+// What a gradient rule gets. Inputs and outputs that were not saved are undefined.
+struct Backward {
+  Attributes attributes;
+  TensorList inputs;
+  TensorList outputs;
+  TensorList grads;                                // one per output, undefined where none arrived
+  Slots wanted;                                    // the inputs that need a gradient
+  std::span<const TensorSpec* const> input_specs;  // of wanted inputs
+  std::span<const TensorSpec> output_specs;
+
+  const Tensor& grad() const { return grads[0]; }
+  const Shape& input_shape(size_t i = 0) const { return input_specs[i]->shape; }
+};
+
+// What a kernel gets. Outputs are new and contiguous, unless the primitive's traits say more.
+struct Call {
+  TensorList inputs;
+  Attributes attributes;
+  std::span<Tensor> outputs;
+};
+
+struct Kernel {
+  void (*run)(const Call&) = nullptr;
+  DTypeSet dtypes;  // of the first input, or of the output for kCreates and kPointwise
+};
+
+enum Trait : uint8_t {
+  // Makes a tensor from nothing but attributes and perhaps a random key.
+  kCreates = 1,
+  // Output i may be input i, if that is contiguous.
+  kUpdatesInputs = 2,
+  // The output may have any strides, and may be any of the inputs.
+  kPointwise = 4,
+  // The gradient rule calls fused kernels; higher derivatives come from the definition.
+  kFirstOrderGradient = 8,
+  // The values decide the shape, so the kernel allocates the output.
+  kDataDependentShape = 16,
+};
+
+using Specs = SmallVector<TensorSpec, 1>;
+
+// Everything about one operation, in one record.
+struct Primitive {
+  std::string_view name;
+  // Checks the arguments, and gives the shape and dtype of each output.
+  Specs (*infer)(TensorList, Attributes);
+  // For views, in place of a kernel: fills in the strides and offset of each output. It may
+  // return false unless the input is contiguous.
+  bool (*view)(const Geometry& input, Attributes, std::span<Geometry> outputs) = nullptr;
+  // One result per input, written in ops. The engine sums it to the input's shape and casts it.
+  Tensors (*gradient)(const Backward&) = nullptr;
+  Saves saves{};
+  // In place of `saves`, where that depends on the call.
+  Saves (*saves_for)(Slots wanted, Attributes) = nullptr;
+  // The same result from simpler ops: the fallback where no kernel fits, and the source of the
+  // derivatives that `gradient` doesn't give. It may leave out outputs that only `gradient` reads.
+  Tensors (*definition)(TensorList, Attributes) = nullptr;
+  // Later outputs are statistics or positions, which have no gradient.
+  size_t differentiable_outputs = SIZE_MAX;
+  int traits = 0;
+  // Backends fill this in when they load.
+  mutable std::array<Kernel, kDeviceKindCount> kernels{};
+
+  bool has(Trait trait) const { return (traits & trait) != 0; }
+  void implement(DeviceKind device, DTypeSet dtypes, void (*run)(const Call&)) const {
+    kernels[static_cast<int>(device)] = {run, dtypes};
+  }
+};
+
+}  // namespace paddle

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "paddle/ops/views.h"
+
+// Ops that copy tensors into a larger one.
+namespace paddle::ops {
+
+struct Concatenation {
+  int axis;
+  Shape sizes;  // of the pieces along it
+};
+
+struct Placement {
+  Shape shape;
+  Ranges ranges;
+};
+
+extern const Primitive kConcat;
+extern const Primitive kUnslice;  // x, the value around it
+
+Tensor concat(TensorList pieces, int64_t axis);
+Tensor stack(TensorList pieces, int64_t axis);
+// A tensor of `shape` whose `ranges` hold x, and whose other elements are `fill`.
+Tensor unslice(const Tensor& x, const Shape& shape, const Ranges& ranges, const Scalar& fill);
+// A negative count crops.
+Tensor pad(const Tensor& x, const Ints& before, const Ints& after, const Scalar& fill);
+
+}  // namespace paddle::ops

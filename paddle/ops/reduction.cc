@@ -1,0 +1,139 @@
+#include "paddle/ops/reduction.h"
+
+#include "paddle/ops/elementwise.h"
+#include "paddle/ops/views.h"
+
+namespace paddle::ops {
+namespace {
+
+Shape reduced_shape(Shape shape, const Ints& axes, bool keepdim) {
+  for (size_t i = axes.size(); i-- > 0;) {
+    shape[axes[i]] = 1;
+    if (!keepdim) shape.erase(axes[i]);
+  }
+  return shape;
+}
+
+Specs infer_reduction(TensorList inputs, Attributes attributes) {
+  const auto& [axes, keepdim] = attributes.as<Reduction>();
+  return {{reduced_shape(inputs[0].shape(), axes, keepdim), inputs[0].dtype()}};
+}
+
+Specs infer_extreme(TensorList inputs, Attributes attributes) {
+  for (int64_t axis : attributes.as<Reduction>().axes) {
+    check(inputs[0].shape()[axis] != 0, "axis {} of the shape {} has no element to pick", axis,
+          inputs[0].shape());
+  }
+  return infer_reduction(inputs, attributes);
+}
+
+// A result, or its gradient, ready to broadcast against the input.
+Tensor with_kept_axes(const Tensor& reduced, const Backward& b) {
+  const auto& [axes, keepdim] = b.attributes.as<Reduction>();
+  return keepdim ? reduced : view_as(reduced, reduced_shape(b.input_shape(), axes, true));
+}
+
+Tensor reduce_alike(const Primitive& primitive, const Tensor& x, const Backward& b) {
+  return apply1(primitive, {x}, Reduction{b.attributes.as<Reduction>().axes, true});
+}
+
+Tensors mean_gradient(const Backward& b) {
+  Dim count = 1;
+  for (int64_t axis : b.attributes.as<Reduction>().axes) count = count * b.input_shape()[axis];
+  return {broadcast_to(with_kept_axes(b.grad() / count.value(), b), b.input_shape())};
+}
+
+// The product of all other elements, without dividing by a zero.
+Tensors prod_gradient(const Backward& b) {
+  const Tensor& x = b.inputs[0];
+  const Tensor is_zero = equal(x, 0);
+  const Tensor nonzero = where(is_zero, 1, x);
+  const auto sum_of_others = [&](const Tensor& t) { return reduce_alike(kSum, t, b) - t; };
+  const Tensor other_zeros = sum_of_others(cast(is_zero, DType::kInt64));
+  // A single other zero stays a factor, though its value is known, for the second derivative.
+  const Tensor zero_factor =
+      where(equal(other_zeros, 0), 1,
+            where(equal(other_zeros, 1), sum_of_others(where(is_zero, x, 0)), 0));
+  return {with_kept_axes(b.grad(), b) *
+          conj(reduce_alike(kProd, nonzero, b) / nonzero * zero_factor)};
+}
+
+Tensors extreme_gradient(const Backward& b) {
+  const Tensor& x = b.inputs[0];
+  const Tensor chosen = logical_or(equal(x, with_kept_axes(b.outputs[0], b)), isnan(x));
+  const DType wide = widened(x.dtype());
+  const Tensor ties = reduce_alike(kSum, cast(chosen, wide), b);
+  return {where(chosen, with_kept_axes(b.grad(), b) / ties, 0)};
+}
+
+Tensor reduce(const Primitive& primitive, const Tensor& x, const Ints& axes, bool keepdim) {
+  Ints wrapped = wrap_axes(axes, x.rank());
+  if (axes.empty() || x.rank() == 0) wrapped = axis_range(0, x.rank());
+  return apply1(primitive, {x}, Reduction{wrapped, keepdim});
+}
+
+}  // namespace
+
+const Primitive kSum{
+    .name = "sum",
+    .infer = infer_reduction,
+    .gradient = [](const Backward& b) -> Tensors {
+      return {broadcast_to(with_kept_axes(b.grad(), b), b.input_shape())};
+    },
+};
+
+const Primitive kMean{.name = "mean", .infer = infer_reduction, .gradient = mean_gradient};
+
+const Primitive kProd{
+    .name = "prod", .infer = infer_reduction, .gradient = prod_gradient, .saves = {.inputs = {0}}};
+
+const Primitive kMax{
+    .name = "max", .infer = infer_extreme, .gradient = extreme_gradient, .saves = {{0}, {0}}};
+
+const Primitive kMin{
+    .name = "min", .infer = infer_extreme, .gradient = extreme_gradient, .saves = {{0}, {0}}};
+
+const Primitive kCumsum{
+    .name = "cumsum",
+    .infer = [](TensorList inputs, Attributes) -> Specs { return {inputs[0].spec()}; },
+    .gradient = [](const Backward& b) -> Tensors {
+      const int last = b.grad().rank() - 1;
+      return {flip(cumsum(flip(b.grad(), last), last), last)};
+    },
+};
+
+Tensor sum(const Tensor& x, const Ints& axes, bool keepdim) {
+  return reduce(kSum, x, axes, keepdim);
+}
+Tensor mean(const Tensor& x, const Ints& axes, bool keepdim) {
+  return reduce(kMean, x, axes, keepdim);
+}
+Tensor prod(const Tensor& x, const Ints& axes, bool keepdim) {
+  return reduce(kProd, x, axes, keepdim);
+}
+Tensor max(const Tensor& x, const Ints& axes, bool keepdim) {
+  return reduce(kMax, x, axes, keepdim);
+}
+Tensor min(const Tensor& x, const Ints& axes, bool keepdim) {
+  return reduce(kMin, x, axes, keepdim);
+}
+
+Tensor cumsum(const Tensor& x, int64_t axis) {
+  const Tensor rows = swap_axes(x, axis, -1);
+  return x.rank() == 0 ? clone(x) : contiguous(swap_axes(apply1(kCumsum, {rows}), axis, -1));
+}
+
+Tensor sum_to(const Tensor& x, const Shape& shape) {
+  if (x.shape() == shape) return x;
+  check(broadcasts_to(shape, x.shape()), "a gradient of shape {} does not fit the shape {}",
+        x.shape(), shape);
+  const int added = x.rank() - static_cast<int>(shape.size());
+  Ints axes = axis_range(0, added);
+  for (int axis = added; axis < x.rank(); ++axis) {
+    if (shape[axis - added] == 1) axes.push_back(axis);
+  }
+  const Tensor summed = apply1(kSum, {x}, Reduction{axes, added == 0});
+  return summed.shape() == shape ? summed : view_as(summed, shape);
+}
+
+}  // namespace paddle::ops

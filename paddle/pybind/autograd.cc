@@ -1,0 +1,52 @@
+#include "paddle/autograd/engine.h"
+#include "paddle/autograd/function.h"
+#include "paddle/autograd/history.h"
+#include "paddle/dispatch/modes.h"
+#include "paddle/pybind/arguments.h"
+#include "paddle/pybind/functions.h"
+
+namespace paddle::python {
+namespace {
+
+class BackwardFunction final : public PythonCallback {
+ public:
+  using PythonCallback::PythonCallback;
+  Tensors call(TensorList grads, TensorList saved) override {
+    return from_python<OptionalTensors>(function(to_python(grads), to_python(saved)));
+  }
+};
+
+void backward(TensorList outputs, const OptionalTensors& seeds, bool retain_graph) {
+  autograd::backward(outputs, seeds, retain_graph);
+}
+
+Tensors grad(TensorList outputs, const OptionalTensors& seeds, TensorList inputs,
+             TensorList blocked, bool retain_graph, bool create_graph) {
+  return autograd::grad(outputs, seeds, inputs, blocked, retain_graph, create_graph);
+}
+
+Tensors record_function(std::string_view name, TensorList inputs, TensorList outputs,
+                        const OptionalTensors& saved, py::handle function) {
+  return autograd::record_function(std::string(name), inputs, outputs, saved,
+                                   std::make_shared<BackwardFunction>(function));
+}
+
+void clear_grads(TensorList tensors, bool set_to_zero) {
+  for (const Tensor& tensor : tensors) autograd::clear_grad(tensor, set_to_zero);
+}
+
+bool is_grad_enabled() { return modes().grad; }
+void set_grad_enabled(bool enabled) { modes().grad = enabled; }
+
+}  // namespace
+
+void add_autograd(py::module_& m) {
+  def<backward>(m, "backward");
+  def<grad>(m, "grad");
+  def<record_function>(m, "record_function");
+  def<clear_grads>(m, "clear_grads");
+  def<is_grad_enabled>(m, "is_grad_enabled");
+  def<set_grad_enabled>(m, "set_grad_enabled");
+}
+
+}  // namespace paddle::python

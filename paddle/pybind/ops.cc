@@ -1,0 +1,149 @@
+// Positional bindings of ops. Signatures, defaults and docstrings are in the Python package.
+
+#include "paddle/ops/complex.h"
+#include "paddle/ops/convolution.h"
+#include "paddle/ops/creation.h"
+#include "paddle/ops/elementwise.h"
+#include "paddle/ops/gather.h"
+#include "paddle/ops/joining.h"
+#include "paddle/ops/matmul.h"
+#include "paddle/ops/normalization.h"
+#include "paddle/ops/optimizers.h"
+#include "paddle/ops/pooling.h"
+#include "paddle/ops/random.h"
+#include "paddle/ops/recurrent.h"
+#include "paddle/ops/reduction.h"
+#include "paddle/ops/search.h"
+#include "paddle/ops/softmax.h"
+#include "paddle/pybind/arguments.h"
+#include "paddle/pybind/functions.h"
+
+namespace paddle::python {
+namespace {
+
+// `kFunction`, with None allowed for the tensor parameters at these positions.
+template <auto kFunction, size_t... kPositions>
+constexpr auto kWithOptional = []<class Result, class... Parameters>(Result (*)(Parameters...)) {
+  return []<size_t... i>(std::index_sequence<i...>) {
+    return +[](std::conditional_t<Slots{kPositions...}.has(i),
+                                  std::conditional_t<std::is_same_v<Parameters, TensorList>,
+                                                     const OptionalTensors&, const OptionalTensor&>,
+                                  Parameters>... arguments) { return kFunction(arguments...); };
+  }(std::index_sequence_for<Parameters...>());
+}(kFunction);
+
+// `context` is the op's position in the catalog.
+template <bool kInPlace>
+PyObject* call_elementwise(PyObject* context, PyObject* const* arguments, Py_ssize_t count) {
+  const ops::Elementwise& op = *ops::elementwise_catalog()[PyLong_AsSize_t(context)];
+  return guarded(op.name(), [&] {
+    check<ErrorKind::kInvalidType>(count == op.arity(), "takes {} arguments, but got {}",
+                                   op.arity(), count);
+    Tensors operands;
+    for (PyObject* argument : std::span(arguments, count)) {
+      const bool needs_tensor = operands.empty() && (kInPlace || count == 1);
+      operands.push_back(needs_tensor ? from_python<Tensor>(argument)
+                                      : from_python<Operand>(argument));
+    }
+    if (!kInPlace) return wrap(op.call(operands));
+    op.call_in_place(operands);
+    return wrap(operands[0]);
+  });
+}
+
+// The lookups of the reference differ in what a bad index raises.
+template <class Run>
+Tensor look_up(const Tensor& x, int64_t axis, bool accumulate, std::string_view op,
+               const Run& run) {
+  try {
+    const bool value_error = op == "embedding" || op == "index_select";
+    return run({wrap_axis(axis, x.rank()), accumulate, op != "embedding",
+                value_error ? ErrorKind::kInvalidArgument : ErrorKind::kOutOfRange});
+  } catch (Error& error) {
+    error.blame(op);
+    throw;
+  }
+}
+
+Tensor take(const Tensor& x, TensorList indices, int64_t axis, std::string_view op) {
+  return look_up(x, axis, false, op,
+                 [&](const ops::Lookup& lookup) { return ops::take(x, indices, lookup); });
+}
+
+Tensor put(const Tensor& x, const Tensor& values, TensorList indices, int64_t axis, bool accumulate,
+           std::string_view op) {
+  return look_up(x, axis, accumulate, op,
+                 [&](const ops::Lookup& lookup) { return ops::put(x, values, indices, lookup); });
+}
+
+Tensor iota(int64_t count, DType dtype) { return ops::iota(count, dtype); }
+Tensor assign(const Tensor& target, const Operand& value) { return ops::assign(target, value); }
+
+}  // namespace
+
+void add_ops(py::module_& m) {
+  size_t position = 0;
+  for (const ops::Elementwise* op : ops::elementwise_catalog()) {
+    const py::int_ context(position++);
+    add_function(m, op->name(), call_elementwise<false>, context);
+    add_function(m, op->name() + "_", call_elementwise<true>, context);
+  }
+  def<ops::full>(m, "full");
+  def<ops::uniform>(m, "uniform");
+  def<ops::normal>(m, "normal");
+  def<ops::randint>(m, "randint");
+  def<ops::reshape>(m, "reshape");
+  def<ops::transpose>(m, "transpose");
+  def<ops::expand>(m, "expand");
+  def<ops::squeeze>(m, "squeeze");
+  def<ops::unsqueeze>(m, "unsqueeze");
+  def<ops::flatten>(m, "flatten");
+  def<ops::split>(m, "split");
+  def<ops::unbind>(m, "unbind");
+  def<ops::concat>(m, "concat");
+  def<ops::stack>(m, "stack");
+  def<ops::pad>(m, "pad");
+  def<ops::clone>(m, "clone");
+  def<ops::contiguous>(m, "contiguous");
+  def<ops::cast>(m, "cast");
+  def<ops::complex>(m, "complex");
+  def<ops::real>(m, "real");
+  def<ops::imag>(m, "imag");
+  def<ops::take_along_axis>(m, "take_along_axis");
+  def<ops::put_along_axis>(m, "put_along_axis");
+  def<ops::nonzero>(m, "nonzero");
+  def<ops::argsort>(m, "argsort");
+  def<ops::argmax>(m, "argmax");
+  def<ops::argmin>(m, "argmin");
+  def<ops::sum>(m, "sum");
+  def<ops::mean>(m, "mean");
+  def<ops::prod>(m, "prod");
+  def<ops::max>(m, "max");
+  def<ops::min>(m, "min");
+  def<ops::cumsum>(m, "cumsum");
+  def<ops::matmul>(m, "matmul");
+  def<ops::max_pool>(m, "max_pool");
+  def<ops::avg_pool>(m, "avg_pool");
+  def<ops::adaptive_max_pool>(m, "adaptive_max_pool");
+  def<ops::adaptive_avg_pool>(m, "adaptive_avg_pool");
+  def<ops::softmax>(m, "softmax");
+  def<ops::log_softmax>(m, "log_softmax");
+  def<ops::cross_entropy>(m, "cross_entropy");
+  def<ops::dropout>(m, "dropout");
+  def<iota>(m, "iota");
+  def<assign>(m, "assign_");
+  def<take>(m, "take");
+  def<put>(m, "put");
+  def<kWithOptional<ops::linear, 2>>(m, "linear");
+  def<kWithOptional<ops::conv, 2>>(m, "conv");
+  def<kWithOptional<ops::conv_transpose, 2>>(m, "conv_transpose");
+  def<kWithOptional<ops::layer_norm, 1, 2>>(m, "layer_norm");
+  def<kWithOptional<ops::batch_norm, 3, 4>>(m, "batch_norm");
+  def<kWithOptional<ops::attention, 3>>(m, "attention");
+  def<kWithOptional<ops::recurrent, 3, 4>>(m, "recurrent");
+  def<kWithOptional<ops::sgd, 4>>(m, "sgd_");
+  def<kWithOptional<ops::momentum, 5>>(m, "momentum_");
+  def<kWithOptional<ops::adam, 10>>(m, "adam_");
+}
+
+}  // namespace paddle::python

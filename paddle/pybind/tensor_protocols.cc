@@ -1,0 +1,187 @@
+// Operators, indexing, and conversions to numbers.
+
+#include "paddle/ops/elementwise.h"
+#include "paddle/ops/indexing.h"
+#include "paddle/ops/matmul.h"
+#include "paddle/pybind/arguments.h"
+#include "paddle/pybind/exchange.h"
+
+namespace paddle::python {
+namespace {
+
+using enum ErrorKind;
+
+py::object not_implemented() { return py::reinterpret_borrow<py::object>(Py_NotImplemented); }
+
+bool is_list(py::handle object) {
+  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()) || PyRange_Check(object.ptr());
+}
+
+// A list beside a tensor holds numbers that nobody gave a dtype, so they yield as one number would.
+Tensor operand_or_list(py::handle object) {
+  if (Tensor operand = try_operand(object); operand || !is_list(object)) return operand;
+  Tensor values = from_numpy(object);
+  values.impl().literal = true;
+  return values;
+}
+
+PyObject* binary(const ops::Elementwise& op, PyObject* left, PyObject* right) {
+  return guarded(op.name(), [&] {
+    const Tensor operands[] = {operand_or_list(left), operand_or_list(right)};
+    return operands[0] && operands[1] ? wrap(op.call(operands)) : not_implemented();
+  });
+}
+
+PyObject* unary(const ops::Elementwise& op, PyObject* self) {
+  return guarded(op.name(), [&] { return wrap(op(unwrap(self))); });
+}
+
+PyObject* power(PyObject* base, PyObject* exponent, PyObject* modulus) {
+  return modulus == Py_None ? binary(ops::pow, base, exponent) : not_implemented().release().ptr();
+}
+
+PyObject* matmul(PyObject* left, PyObject* right) {
+  return guarded("matmul", [&] {
+    const Tensor x = try_operand(left);
+    const Tensor y = try_operand(right);
+    return x && y ? wrap(ops::matmul(x, y)) : not_implemented();
+  });
+}
+
+PyObject* compare(PyObject* self, PyObject* other, int relation) {
+  const std::array by_relation = {&ops::less_than, &ops::less_equal,   &ops::equal,
+                                  &ops::not_equal, &ops::greater_than, &ops::greater_equal};
+  return binary(*by_relation[relation], self, other);
+}
+
+// The reference asserts these.
+void require(bool condition, const char* what, const Tensor& x) {
+  if (condition) return;
+  PyErr_SetString(PyExc_AssertionError, format("{}, but the shape is {}", what, x.shape()).c_str());
+  throw py::error_already_set();
+}
+
+Scalar only_element(PyObject* self) {
+  const Tensor& x = unwrap(self);
+  require(x.numel() == 1, "only a tensor of one element is a number or a condition", x);
+  return x.item();
+}
+
+int to_bool(PyObject* self) {
+  return guarded<int>("bool", -1, [&] { return only_element(self).to<bool>(); });
+}
+
+PyObject* to_float(PyObject* self) {
+  return guarded("float", [&] { return py::float_(only_element(self).to<double>()); });
+}
+
+PyObject* to_int(PyObject* self) {
+  return guarded("int",
+                 [&] { return checked(PyNumber_Long(to_python(only_element(self)).ptr())); });
+}
+
+PyObject* to_index(PyObject* self) {
+  return guarded("index", [&] {
+    const Tensor& x = unwrap(self);
+    check<kInvalidType>(kIntegral.contains(x.dtype()) && x.numel() == 1,
+                        "expected one integer, but got {} values of shape {}", x.dtype(),
+                        x.shape());
+    return py::int_(x.item().to<int64_t>());
+  });
+}
+
+Py_ssize_t length(PyObject* self) {
+  return guarded<Py_ssize_t>("len", -1, [&] {
+    require(unwrap(self).rank() > 0, "len() needs a tensor with an axis", unwrap(self));
+    return unwrap(self).size(0);
+  });
+}
+
+Py_hash_t hash(PyObject* self) { return reinterpret_cast<Py_hash_t>(self); }
+
+std::optional<int64_t> slice_bound(PyObject* bound) {
+  if (bound == Py_None) return std::nullopt;
+  check(PyIndex_Check(bound), "a slice must hold integers, but got {}", type_name(bound));
+  const Py_ssize_t clamped = PyNumber_AsSsize_t(bound, nullptr);
+  if (clamped == -1 && PyErr_Occurred()) throw py::error_already_set();
+  return clamped;
+}
+
+ops::IndexItem index_item(py::handle item) {
+  if (PyLong_CheckExact(item.ptr())) return *slice_bound(item.ptr());
+  if (PySlice_Check(item.ptr())) {
+    const auto* slice = reinterpret_cast<PySliceObject*>(item.ptr());
+    return ops::Slice{slice_bound(slice->start), slice_bound(slice->stop),
+                      slice_bound(slice->step).value_or(1)};
+  }
+  if (item.is_none()) return ops::NewAxis{};
+  if (item.ptr() == Py_Ellipsis) return ops::Ellipsis{};
+  Tensor index = operand_or_list(item);
+  if (!index && PyIndex_Check(item.ptr())) return *slice_bound(item.ptr());
+  if (index && index.is_empty() && is_list(item)) index = ops::cast(index, DType::kInt64);
+  check(index && kIntegral.contains(index.dtype()),
+        "an index is made of integers, bools, slices, None and ..., but got {}",
+        index ? name_of(index.dtype()) : type_name(item));
+  if (index.rank() == 0 && index.dtype() != DType::kBool) return index.item().to<int64_t>();
+  return index;
+}
+
+ops::Index parse_index(py::handle key) {
+  if (!PyTuple_Check(key.ptr())) return {index_item(key)};
+  ops::Index index;
+  for (py::handle item : py::reinterpret_borrow<py::tuple>(key)) index.push_back(index_item(item));
+  return index;
+}
+
+PyObject* get_item(PyObject* self, PyObject* key) {
+  return guarded("getitem", [&] { return wrap(ops::get_item(unwrap(self), parse_index(key))); });
+}
+
+int set_item(PyObject* self, PyObject* key, PyObject* value) {
+  return guarded("setitem", -1, [&] {
+    check<kInvalidType>(value != nullptr, "a tensor's elements cannot be deleted");
+    const Tensor source = operand_or_list(value);
+    check<kInvalidType>(static_cast<bool>(source), "cannot assign a {}", type_name(value));
+    ops::set_item(unwrap(self), parse_index(key), source);
+    return 0;
+  });
+}
+
+}  // namespace
+
+void append_protocol_slots(std::vector<PyType_Slot>& slots) {
+  const auto add = [&](int slot, auto function) {
+    slots.push_back({slot, reinterpret_cast<void*>(+function)});
+  };
+  using O = PyObject*;
+  add(Py_nb_add, [](O a, O b) { return binary(ops::add, a, b); });
+  add(Py_nb_subtract, [](O a, O b) { return binary(ops::subtract, a, b); });
+  add(Py_nb_multiply, [](O a, O b) { return binary(ops::multiply, a, b); });
+  add(Py_nb_true_divide, [](O a, O b) { return binary(ops::divide, a, b); });
+  add(Py_nb_floor_divide, [](O a, O b) { return binary(ops::floor_divide, a, b); });
+  add(Py_nb_remainder, [](O a, O b) { return binary(ops::remainder, a, b); });
+  add(Py_nb_and, [](O a, O b) { return binary(ops::bitwise_and, a, b); });
+  add(Py_nb_or, [](O a, O b) { return binary(ops::bitwise_or, a, b); });
+  add(Py_nb_xor, [](O a, O b) { return binary(ops::bitwise_xor, a, b); });
+  add(Py_nb_lshift, [](O a, O b) { return binary(ops::bitwise_left_shift, a, b); });
+  add(Py_nb_rshift, [](O a, O b) { return binary(ops::bitwise_right_shift, a, b); });
+  add(Py_nb_negative, [](O x) { return unary(ops::neg, x); });
+  add(Py_nb_absolute, [](O x) { return unary(ops::abs, x); });
+  add(Py_nb_invert, [](O x) { return unary(ops::bitwise_not, x); });
+  add(Py_nb_power, power);
+  add(Py_nb_matrix_multiply, matmul);
+  add(Py_tp_richcompare, compare);
+  add(Py_nb_bool, to_bool);
+  add(Py_nb_float, to_float);
+  add(Py_nb_int, to_int);
+  add(Py_nb_index, to_index);
+  add(Py_tp_hash, hash);
+  add(Py_mp_length, length);
+  add(Py_mp_subscript, get_item);
+  add(Py_mp_ass_subscript, set_item);
+  // With these it is a sequence too, for `reversed` and for NumPy.
+  add(Py_sq_length, length);
+  add(Py_sq_item, [](O self, Py_ssize_t i) { return get_item(self, py::int_(i).ptr()); });
+}
+
+}  // namespace paddle::python
