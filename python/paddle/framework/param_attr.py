@@ -36,9 +36,8 @@ class ParamAttr:
     @staticmethod
     def _to_attr(arg: ParamAttrLike) -> Any:
         """Expands a shorthand to a ParamAttr. False stays False, and a list is mapped."""
-        from paddle.regularizer import WeightDecayRegularizer
-
         from paddle.nn.initializer import Initializer
+        from paddle.regularizer import WeightDecayRegularizer
 
         if arg is False or isinstance(arg, ParamAttr):
             return arg

@@ -1,9 +1,8 @@
 """Neural networks: layers, their functional forms, initializers and gradient clipping."""
 
-from paddle.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
-
 from paddle.framework.parameter import EagerParamBase as Parameter
 from paddle.nn import clip, functional, initializer, layer, quant
+from paddle.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
 from paddle.nn.layer import *  # noqa: F403
 from paddle.nn.layer import loss
 

@@ -249,6 +249,9 @@ class SyncBatchNorm(_BatchNormBase):
         if bias_attr is False:
             self.bias = self._frozen(num_features, 0.0, is_bias=True)
 
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x)
+
     @classmethod
     def convert_sync_batchnorm(cls, layer: Layer) -> Layer:
         """Replaces each BatchNorm1D, 2D and 3D by a SyncBatchNorm with the same parameters."""

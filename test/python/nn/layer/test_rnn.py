@@ -106,6 +106,29 @@ def test_float32_lstm_agrees_with_float64(batch, time, width, hidden, ragged, di
         np.testing.assert_allclose(fast, slow, rtol=0, atol=1e-5 * max(1, abs(slow).max()))
 
 
+@pytest.mark.parametrize("stack", STACKS)
+def test_gradients_with_lengths_and_initial_states(stack):
+    model, rng = stack(3, 5, direction="bidirect").double(), np.random.default_rng(0)
+    x, h, c = (
+        paddle.to_tensor(rng.normal(size=shape), stop_gradient=False)
+        for shape in [(2, 4, 3), (2, 2, model.proj_size or 5), (2, 2, 5)]
+    )
+    states = [h, c] if model.mode == "LSTM" else [h]
+
+    def loss():
+        outputs, last = model(x, states, paddle.to_tensor([4, 2]))
+        return outputs.sin().sum() + last[-1].sin().sum()
+
+    loss().backward()
+    for tensor in x, *states, *model.parameters():
+        values, direction, ends = tensor.numpy(), rng.normal(size=tensor.shape), []
+        for shift in 1e-6, -1e-6, 0:
+            tensor.set_value(values + shift * direction)
+            ends.append(loss().item())
+        slope = (tensor.grad.numpy() * direction).sum()
+        assert slope == pytest.approx((ends[0] - ends[1]) / 2e-6, abs=1e-6)
+
+
 @pytest.mark.parametrize("cell", [nn.SimpleRNNCell, nn.GRUCell, nn.LSTMCell])
 @pytest.mark.parametrize("reverse", [False, True])
 def test_a_hooked_cell_is_stepped_to_the_same_result(cell, reverse):
