@@ -8,7 +8,7 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import FLOATS, INTEGERS
-from paddle.tensor._support import require_choice
+from paddle.tensor._support import require_choice, require_tensor
 
 # For each number of spatial axes, whether a data format has its channels last.
 SPATIAL_FORMATS = {
@@ -42,6 +42,7 @@ def per_channel(op: str, argument: str, values: Tensor, x: Tensor, axis: int = 1
 
 
 def require_shape(op: str, argument: str, x: Tensor, shape: Sequence[int]) -> None:
+    require_tensor(op, argument, x)
     if x.shape != shape:
         raise invalid_argument(
             op, f"{argument} must have shape {list(shape)}, but has {list(x.shape)}"
@@ -49,6 +50,7 @@ def require_shape(op: str, argument: str, x: Tensor, shape: Sequence[int]) -> No
 
 
 def require_floats(op: str, argument: str, x: Tensor) -> None:
+    require_tensor(op, argument, x)
     if x.dtype not in FLOATS:
         raise invalid_argument(op, f"{argument} must be floating-point, but is {x.dtype}")
 

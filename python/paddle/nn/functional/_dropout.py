@@ -18,6 +18,7 @@ from paddle.nn.functional._arguments import (
 from paddle.tensor._support import (
     require_choice,
     require_rank,
+    require_tensor,
 )
 
 _SELU_AT_MINUS_INFINITY = -1.7580993408473766
@@ -50,6 +51,7 @@ def _dropout(
     training: bool,
     mode: str,
 ) -> Tensor:
+    require_tensor(op, "x", x)
     p = _probability(op, p)
     require_choice(op, "mode", mode, "upscale_in_train", "downscale_in_infer")
     if p == 0:
@@ -86,6 +88,7 @@ def dropout1d(
     input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
 ) -> Tensor:
     """Zeroes whole channels of a [batch, channels, length] or [channels, length] tensor."""
+    require_tensor("dropout1d", "input", input)
     if input.ndim not in (2, 3):
         raise RuntimeError(f"dropout1d: input must be 2-D or 3-D, but is {list(input.shape)}")
     return dropout(input, p, tuple(range(input.ndim - 1)), training, inplace)
@@ -121,12 +124,15 @@ def dropout3d(
     return _drop_channels("dropout3d", 3, x, p, training, data_format)
 
 
-def _alpha_dropout(op: str, x: Tensor, p: float, training: bool, shape: list[int]) -> Tensor:
+def _alpha_dropout(
+    op: str, x: Tensor, p: float, training: bool, axis: Sequence[int] | None
+) -> Tensor:
     """Klambauer et al., Self-Normalizing Neural Networks (2017), section 2."""
+    require_floats(op, "x", x)
     p = _probability(op, p)
+    shape = x.shape if axis is None else _mask_shape(op, x, axis)
     if not training:
         return x
-    require_floats(op, "x", x)
     if p == 1:
         return _C.dropout(x, 1.0, 1.0)
     kept = _C.uniform(shape, 0.0, 1.0, "float32") >= p
@@ -139,12 +145,11 @@ def alpha_dropout(
     x: Tensor, p: float = 0.5, training: bool = True, name: str | None = None
 ) -> Tensor:
     """Dropout for SELU networks: input of mean 0 and variance 1 keeps both."""
-    return _alpha_dropout("alpha_dropout", x, p, training, x.shape)
+    return _alpha_dropout("alpha_dropout", x, p, training, None)
 
 
 def feature_alpha_dropout(
     x: Tensor, p: float = 0.5, training: bool = True, name: str | None = None
 ) -> Tensor:
     """`alpha_dropout` of whole channels."""
-    op = "feature_alpha_dropout"
-    return _alpha_dropout(op, x, p, training, _mask_shape(op, x, (0, 1)))
+    return _alpha_dropout("feature_alpha_dropout", x, p, training, (0, 1))

@@ -10,6 +10,7 @@ from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import int64
 from paddle.nn.functional._arguments import SPATIAL_FORMATS
+from paddle.tensor._support import require_tensor
 
 _MODES = ["constant", "reflect", "replicate", "circular"]
 
@@ -57,6 +58,7 @@ def pad(
     last of these comes first. A constant also allows a pair for every axis, starting from the
     left or the right, and pairs for any number of trailing axes, starting from the right.
     """
+    require_tensor("pad", "x", x)
     if mode not in _MODES:
         raise AssertionError(f"pad: mode must be one of {_MODES}, but got {mode!r}")
     counts = [int(count) for count in (pad.tolist() if isinstance(pad, Tensor) else pad)]

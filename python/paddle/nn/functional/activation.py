@@ -15,6 +15,7 @@ from paddle.tensor._support import (
     normalize_axis,
     require_choice,
     require_rank,
+    require_tensor,
     with_shape,
 )
 from paddle.tensor.math import sigmoid as sigmoid
@@ -49,6 +50,8 @@ def leaky_relu_(x: Tensor, negative_slope: float = 0.01, name: str | None = None
 
 def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None = None) -> Tensor:
     """`leaky_relu` with a learned slope: one in all, or one for each channel."""
+    require_tensor("prelu", "x", x)
+    require_tensor("prelu", "weight", weight)
     if weight.ndim <= 1 and weight.size == 1:
         return _C.leaky_relu(x, _C.reshape(weight, ()))
     axis = x.ndim - 1 if has_channels_last("prelu", data_format) else 1

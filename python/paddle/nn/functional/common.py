@@ -18,6 +18,7 @@ from paddle.nn.functional._pad import zeropad2d as zeropad2d
 from paddle.tensor._support import (
     narrowed,
     require_rank,
+    require_tensor,
     widened,
 )
 from paddle.tensor.linalg import vector_norm
@@ -57,6 +58,7 @@ def label_smooth(
     classes = label.shape[-1]
     if prior_dist is None:
         return _C.scale(label, 1 - epsilon, epsilon / max(classes, 1))
+    require_tensor("label_smooth", "prior_dist", prior_dist)
     prior = _C.reshape(prior_dist.detach(), -1)
     require_shape("label_smooth", "prior_dist", prior, [classes])
     return _C.lerp(label, prior, epsilon)
@@ -65,6 +67,8 @@ def label_smooth(
 @aliases(dim="axis")
 def cosine_similarity(x1: Tensor, x2: Tensor, axis: int = 1, eps: float = 1e-8) -> Tensor:
     """dot(x1, x2) / max(|x1| * |x2|, eps) along `axis`, after broadcasting."""
+    require_tensor("cosine_similarity", "x1", x1)
+    require_tensor("cosine_similarity", "x2", x2)
     a, b = widened(x1), widened(x2)
     products = a * b
     shape = products.shape

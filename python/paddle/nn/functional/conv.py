@@ -70,7 +70,7 @@ def _convolve(
             dilations = (1,) * rank
     else:
         before, after = explicit_padding(op, padding, rank, channels_last)
-    if bias is not None and bias.ndim != 1:
+    if isinstance(bias, Tensor) and bias.ndim != 1:
         bias = _C.reshape(bias, -1)
 
     if transpose is None:

@@ -7,6 +7,7 @@ from typing import Any
 from paddle import _C
 from paddle._C import Tensor
 from paddle.framework.dtype import int64
+from paddle.tensor._support import require_tensor
 
 
 def sequence_mask(
@@ -16,7 +17,8 @@ def sequence_mask(
 
     `maxlen` is the largest length if it is None or negative.
     """
-    lengths = _C.cast(_C.ceil(x), int64) if x.is_floating_point() else x
+    require_tensor("sequence_mask", "x", x)
+    lengths = _C.cast(_C.ceil(x) if x.is_floating_point() else x, int64)
     width = -1 if maxlen is None else int(maxlen)
     if width < 0:
         width = max(int(_C.max(lengths, (), False)), 0) if x.size else 0

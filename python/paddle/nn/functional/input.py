@@ -10,6 +10,7 @@ from paddle.framework.dtype import INTEGERS, float32, int64
 from paddle.nn.functional._arguments import require_classes
 from paddle.tensor._support import (
     require_rank,
+    require_tensor,
     widened,
 )
 from paddle.tensor.linalg import vector_norm
@@ -18,13 +19,14 @@ from paddle.tensor.linalg import vector_norm
 @aliases(input="x")
 def one_hot(x: Tensor, num_classes: int | Tensor = -1, name: str | None = None) -> Tensor:
     """A float32 row for each index, with a 1 at that index. -1 infers the number of classes."""
+    require_tensor("one_hot", "x", x)
     count = int(num_classes)
     if count == -1 and x.size:
         count = int(_C.max(x, (), False)) + 1
     if count < 0:
         raise invalid_argument("one_hot", f"cannot make {count} classes for x of {list(x.shape)}")
     require_classes("one_hot", x, count)
-    return _C.cast(_C.unsqueeze(x, -1) == _C.iota(count, int64), float32)
+    return _C.cast(_C.unsqueeze(_C.cast(x, int64), -1) == _C.iota(count, int64), float32)
 
 
 def _rows(x: Tensor, table: Tensor) -> Tensor:
@@ -33,6 +35,7 @@ def _rows(x: Tensor, table: Tensor) -> Tensor:
 
 def embedding_renorm_(x: Tensor, weight: Tensor, max_norm: float, norm_type: float = 2.0) -> Tensor:
     """Shrinks in place the rows of `weight` that `x` names, to a norm of at most `max_norm`."""
+    require_rank("embedding_renorm_", "weight", weight, 2, 2)
     table = weight.detach()
     rows = widened(_rows(x, table))
     norms = vector_norm(rows, norm_type, -1, True)
@@ -55,6 +58,7 @@ def embedding(
 
     The gradient is a dense tensor whatever `sparse` says; its values are the same.
     """
+    require_tensor("embedding", "x", x)
     require_rank("embedding", "weight", weight, 2, 2)
     if x.dtype not in INTEGERS:
         raise NotImplementedError(

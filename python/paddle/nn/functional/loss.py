@@ -24,6 +24,7 @@ from paddle.tensor._support import (
     normalize_axis,
     require_choice,
     require_rank,
+    require_tensor,
     widened,
 )
 
@@ -46,6 +47,7 @@ def _reduce(op: str, losses: Tensor, reduction: str, weights: Tensor | None = No
 
 
 def _as_target(op: str, label: Tensor, input: Tensor) -> Tensor:
+    require_tensor(op, "input", input)
     require_shape(op, "label", label, input.shape)
     return label.detach()
 
@@ -81,6 +83,7 @@ def smooth_l1_loss(
 
     Without `is_huber` it is divided by `delta`, so that the linear part has slope 1.
     """
+    require_tensor("smooth_l1_loss", "input", input)
     require_shape("smooth_l1_loss", "label", label, input.shape)
     if delta < 0:
         raise invalid_argument("smooth_l1_loss", f"delta must not be negative, but got {delta}")
@@ -100,7 +103,11 @@ def margin_ranking_loss(
     name: str | None = None,
 ) -> Tensor:
     """max(0, margin - label * (input - other)), for labels of 1 and -1."""
-    return _reduce("margin_ranking_loss", _C.relu((other - input) * label + margin), reduction)
+    return _reduce(
+        "margin_ranking_loss",
+        _C.relu(_C.multiply(_C.subtract(other, input), label) + margin),
+        reduction,
+    )
 
 
 def log_loss(
@@ -126,7 +133,7 @@ def binary_cross_entropy(
     if input.size:
         for extreme in _C.min, _C.max:
             require_probability(op, "input", float(extreme(input.detach(), (), False)))
-    return _reduce(op, losses if weight is None else losses * weight, reduction)
+    return _reduce(op, losses if weight is None else _C.multiply(losses, weight), reduction)
 
 
 def binary_cross_entropy_with_logits(
@@ -146,9 +153,10 @@ def binary_cross_entropy_with_logits(
     if pos_weight is None:
         losses = _C.bce_with_logits(logit, label)
     else:
+        require_tensor(op, "pos_weight", pos_weight)
         positive = label * pos_weight.detach() * _C.log_sigmoid(logit)
         losses = _C.where(label == -100, 0, (label - 1) * _C.log_sigmoid(-logit) - positive)
-    return _reduce(op, losses if weight is None else losses * weight, reduction)
+    return _reduce(op, losses if weight is None else _C.multiply(losses, weight), reduction)
 
 
 def kl_div(
@@ -218,6 +226,7 @@ def nll_loss(
     if weight is not None:
         require_shape(op, "weight", weight, [input.shape[1]])
         weight = weight.detach()
+    require_tensor(op, "label", label)
     indices = _class_indices(op, label, input, 1)
     counted = indices != ignore_index
     indices = _C.where(counted, indices, 0)
@@ -276,6 +285,14 @@ def _hard_losses(
     return losses, _sample_weights(counted, safe, weight, losses)
 
 
+def _plain_cross_entropy(
+    logits: Tensor, indices: Tensor, ignore_index: int, reduction: str
+) -> Tensor:
+    if reduction == "mean" and ignore_index < 0:
+        return _C.mean(_C.cross_entropy(logits, indices, ignore_index, "none"), (), False)
+    return _C.cross_entropy(logits, indices, ignore_index, reduction)
+
+
 @aliases(target="label")
 def cross_entropy(
     input: Tensor,
@@ -293,20 +310,24 @@ def cross_entropy(
 
     `label` holds class indices, or with `soft_label` distributions of the shape of `input`.
     A sample's weight is the average of `weight` under its label, and "mean" divides by the sum
-    of these, leaving out indices equal to `ignore_index`. Unreduced losses have the shape of the
-    indices; with soft or smoothed labels they have the class axis, with a size of 1.
+    of these. An index equal to `ignore_index` costs nothing and is left out of that sum, except
+    that with no `weight` and a negative `ignore_index` the mean is over all samples.
+
+    Unreduced losses have the shape of the indices; with soft or smoothed labels they have the
+    class axis, with a size of 1.
     """
     op = "cross_entropy"
     require_choice(op, "reduction", reduction, *_REDUCTIONS)
+    require_floats(op, "input", input)
+    require_tensor(op, "label", label)
     is_plain = weight is None and use_softmax and not soft_label and not label_smoothing
     if is_plain and axis == -1 and label.dtype is int64:
         if label.ndim < input.ndim:
-            return _C.cross_entropy(input, label, ignore_index, reduction)
+            return _plain_cross_entropy(input, label, ignore_index, reduction)
         if label.shape[-1:] == [1]:
-            loss = _C.cross_entropy(input, _C.squeeze(label, -1), ignore_index, reduction)
+            loss = _plain_cross_entropy(input, _C.squeeze(label, -1), ignore_index, reduction)
             return _C.unsqueeze(loss, -1) if reduction == "none" else loss
 
-    require_floats(op, "input", input)
     require_probability(op, "label_smoothing", label_smoothing)
     require_rank(op, "input", input, 1)
     axis = normalize_axis(op, axis, input.ndim)
@@ -326,6 +347,8 @@ def cross_entropy(
         )
         if label_smoothing or label.ndim == input.ndim:
             losses, weights = _C.unsqueeze(losses, axis), _C.unsqueeze(weights, axis)
+        if weight is None and ignore_index < 0:
+            weights = None
     return _C.cast(_reduce(op, losses, reduction, weights), input.dtype)
 
 

@@ -22,6 +22,7 @@ from paddle.tensor._support import (
     into,
     narrowed,
     require_rank,
+    require_tensor,
     widened,
 )
 from paddle.tensor.linalg import vector_norm
@@ -67,6 +68,7 @@ def batch_norm(
     Training uses the statistics of the batch, and moves the running ones towards them by
     1 - momentum. `use_global_stats`, unless it is None, takes the place of `not training`.
     """
+    require_tensor("batch_norm", "x", x)
     if x.ndim < 2:
         raise AssertionError(f"batch_norm: x needs at least 2 axes, but is {list(x.shape)}")
     x, channels_last = _channels_first("batch_norm", x, data_format, 2)
@@ -76,6 +78,7 @@ def batch_norm(
 
 
 def _first_normalized_axis(op: str, x: Tensor, normalized_shape: int | Sequence[int]) -> int:
+    require_tensor(op, "x", x)
     sizes = normalized_shape if isinstance(normalized_shape, (list, tuple)) else [normalized_shape]
     if not sizes or x.shape[-len(sizes) :] != list(sizes):
         raise invalid_argument(

@@ -9,6 +9,7 @@ from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import DataType, int64
 from paddle.nn.functional._arguments import require_probability
+from paddle.tensor._support import require_tensor
 
 _OP = "scaled_dot_product_attention"
 
@@ -35,6 +36,7 @@ def _additive_mask(
 ) -> Tensor | None:
     zero = _C.full((), 0, query.dtype)
     if mask is not None:
+        require_tensor(_OP, "attn_mask", mask)
         if mask.dtype is DataType.BOOL:
             mask = _C.where(mask, zero, -math.inf)
         mask = _C.cast(mask, query.dtype)
@@ -63,6 +65,8 @@ def scaled_dot_product_attention(
     boolean one is true where attention is allowed. `scale` is 1 / sqrt(width) by default.
     Every `backend` runs the same kernel.
     """
+    for argument, x in ("query", query), ("key", key), ("value", value):
+        require_tensor(_OP, argument, x)
     if query.ndim not in (3, 4) or not query.ndim == key.ndim == value.ndim:
         raise invalid_argument(
             _OP,
