@@ -1,7 +1,7 @@
 """Neural networks: layers, their functional forms, initializers and gradient clipping."""
 
 from paddle.framework.parameter import EagerParamBase as Parameter
-from paddle.nn import clip, functional, initializer, layer, quant
+from paddle.nn import clip, functional, initializer, layer, quant, utils
 from paddle.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
 from paddle.nn.layer import *  # noqa: F403
 from paddle.nn.layer import loss
@@ -47,5 +47,6 @@ __all__ = [
     "initializer",
     "loss",
     "quant",
+    "utils",
 ]
 __all__ += layer.__all__

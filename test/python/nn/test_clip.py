@@ -5,7 +5,7 @@ import pytest
 
 import paddle
 from paddle import nn
-from paddle.nn.clip import clip_grad_norm_, clip_grad_value_
+from paddle.nn.utils import clip_grad_norm_, clip_grad_value_
 
 
 def with_grads(*grads, dtype="float32"):
