@@ -100,7 +100,7 @@ def from_entries(
     if saved.keys() <= owners.keys() or trainable <= saved.keys():
         return {param: saved[owner] for owner, param in owners.items() if owner in saved}
 
-    matched = {}
+    matched: dict[Tensor, dict[str, Any]] = {}
     trainable_kinds, all_kinds = _by_kind(trainable), _by_kind(owners)
     for kind, theirs in _by_kind(saved).items():
         ours = all_kinds[kind] if len(all_kinds[kind]) == len(theirs) else trainable_kinds[kind]
