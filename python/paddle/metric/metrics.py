@@ -84,14 +84,14 @@ class Accuracy(Metric):
         self._name = [stem] if self.maxk == 1 else [f"{stem}_top{k}" for k in topk]
         self.reset()
 
-    def compute(self, pred: Tensor, label: Tensor, *args: Any) -> Tensor:  # type: ignore[override]
+    def compute(self, pred: Tensor, label: Tensor, *args: Any) -> Tensor:
         """Marks which of the best classes is right. Labels are indices or one-hot rows."""
         if label.ndim and label.shape == pred.shape and label.shape[-1] != 1:
             label = _C.argmax(label, -1, True)
         classes = pred.shape[-1] if pred.ndim else 0
         return _hits("Accuracy", pred, label, min(self.maxk, classes))
 
-    def update(self, correct: Tensor | np.ndarray, *args: Any) -> Any:  # type: ignore[override]
+    def update(self, correct: Tensor | np.ndarray, *args: Any) -> Any:
         """Adds the result of `compute`, and returns the accuracy of this batch."""
         hits = correct.numpy() if isinstance(correct, Tensor) else np.asarray(correct)
         samples = math.prod(hits.shape[:-1])
