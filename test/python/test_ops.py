@@ -35,6 +35,11 @@ def test_broadcast_operands(op):
     checks.check_broadcast(paddle, op)
 
 
+@each([op for op in OPS if not op.function])
+def test_wrong_type(op):
+    checks.check_wrong_type(paddle, op)
+
+
 @each([op for op in OPS if op.inplace])
 def test_inplace_form(op):
     checks.check_inplace(paddle, op)

@@ -135,10 +135,11 @@ class _Node:
         self.output_types = [(output.shape, output.dtype) for output in outputs]
         self.group_grads = _layout([result for result in results if _tensors_in(result)])
         self.group_saved = _layout(ctx._saved)
+        self.saved_flags = [x.stop_gradient for x in _flatten(ctx._saved)]
         groups = [_tensors_in(argument) for argument in arguments]
         self.wanted = [[not x.stop_gradient for x in group] for group in groups if group]
 
-    def __call__(self, grads: Gradients, saved: Gradients) -> Gradients:
+    def __call__(self, grads: Gradients, saved: Sequence[Any]) -> Gradients:
         arrived = dict(zip(self.tracked, grads, strict=True))
         grads = [arrived.get(i) for i in range(len(self.output_types))]
         if self.ctx._materialize_grads:
@@ -146,7 +147,13 @@ class _Node:
                 _C.full(shape, 0, dtype) if grad is None else grad
                 for grad, (shape, dtype) in zip(grads, self.output_types, strict=True)
             ]
-        self.ctx._saved = self.group_saved(saved)
+        # Layers that recompute their forward pass read which saved tensors needed a gradient.
+        self.ctx._saved = self.group_saved(
+            [
+                x.detach().requires_grad_() if x.stop_gradient and not stopped else x
+                for x, stopped in zip(saved, self.saved_flags, strict=True)
+            ]
+        )
         try:
             return self._per_input(self.layer.backward(self.ctx, *self.group_grads(grads)))
         finally:

@@ -138,10 +138,6 @@ class TensorMembers:
             raise invalid_argument("item", f"shape {list(self.shape)} has no element {list(args)}")
         return source[args]._item()
 
-    def tolist(self: Any) -> Any:
-        """The values as nested lists of Python numbers."""
-        return (_C.cast(self, float32) if self.dtype is bfloat16 else self).numpy().tolist()
-
     def astype(self: Any, dtype: Any) -> Tensor:
         """The values in another dtype, or the tensor itself if it has that dtype."""
         return _C.cast(self, dtype)
@@ -168,9 +164,9 @@ class TensorMembers:
             elif target is not None and not isinstance(target, bool):
                 dtype = to_dtype(target)
         to_place(device)
-        return (manipulation.cast if copy else _C.cast)(
-            self, self.dtype if dtype is None else dtype
-        )
+        if dtype is None and not copy:
+            return self
+        return manipulation.cast(self, self.dtype if dtype is None else dtype)
 
     def cpu(self: Any) -> Tensor:
         return self.to("cpu")
@@ -260,8 +256,7 @@ class TensorMembers:
 
     def detach_(self: Any) -> Tensor:
         """Drops the history, in place."""
-        self._become(self.detach())
-        self.stop_gradient = True
+        _native_init(self, self.detach())
         return self
 
     def backward(self: Any, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:

@@ -52,6 +52,8 @@ def require_choice(op: str, argument: str, value: object, *choices: object) -> N
 
 
 def require_same_shape(op: str, x: Tensor, y: Tensor) -> None:
+    require_tensor(op, "x", x)
+    require_tensor(op, "y", y)
     if x.shape != y.shape:
         raise invalid_argument(
             op, f"shapes must match, but got {list(x.shape)} and {list(y.shape)}"

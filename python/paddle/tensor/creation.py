@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -55,17 +56,27 @@ def _from_array(array: np.ndarray, dtype: DataType | None) -> Tensor:
     return tensor if dtype is None else _C.cast(tensor, dtype)
 
 
-def _implied_dtype(data: Any, array: np.ndarray) -> DataType | None:
+def _implied_dtype(array: np.ndarray) -> DataType | None:
     """The dtype of Python numbers and lists, or None to keep that of their array."""
-    while isinstance(data, (list, tuple)) and data:
-        data = data[0]
-    if isinstance(data, Tensor) and dtypes.numpy_dtype(data.dtype) == array.dtype:
-        return None
     if array.dtype.kind == "f":
         return _C.get_default_dtype()
     if array.dtype.kind == "c":
         return _default_complex()
     return int64 if array.dtype == np.int32 else None
+
+
+def _starts_with_tensor(data: Any) -> bool:
+    while isinstance(data, (list, tuple)) and data:
+        data = data[0]
+    return isinstance(data, Tensor)
+
+
+def _stacked(items: Sequence[Any], dtype: DataType | None) -> Tensor:
+    """Tensors keep a dtype that they share, and otherwise count as the numbers that they hold."""
+    parts = [to_tensor(item, dtype) for item in items]
+    if len({part.dtype for part in parts}) > 1:
+        return to_tensor([part.tolist() for part in parts])
+    return _C.stack(parts, 0)
 
 
 def to_tensor(
@@ -84,9 +95,11 @@ def to_tensor(
     elif isinstance(data, Tensor):
         tensor = data.detach()
         tensor = _C.clone(tensor) if dtype in (None, data.dtype) else _C.cast(tensor, dtype)
+    elif _starts_with_tensor(data):
+        tensor = _stacked(data, dtype)
     elif isinstance(data, (list, tuple, int, float, complex)):
         array = np.array(data)
-        tensor = _from_array(array, dtype or _implied_dtype(data, array))
+        tensor = _from_array(array, dtype or _implied_dtype(array))
     else:
         raise wrong_type("to_tensor", "data", "a number, a list, an ndarray or a Tensor", data)
     if not stop_gradient:

@@ -123,11 +123,14 @@ def _coordinates(op: str, x: Tensor, index: Tensor) -> tuple[Tensor, list[Tensor
 
 def gather_nd(x: Tensor, index: Tensor, name: str | None = None) -> Tensor:
     """The slices at the coordinates that lie along the last axis of `index`."""
+    require_tensor("gather_nd", "x", x)
     return _invalid_index(_C.take, *_coordinates("gather_nd", x, index), 0, "gather_nd")
 
 
 def scatter_nd_add(x: Tensor, index: Tensor, updates: Tensor, name: str | None = None) -> Tensor:
     """`x` with `updates` added where `gather_nd` would read."""
+    require_tensor("scatter_nd_add", "x", x)
+    require_tensor("scatter_nd_add", "updates", updates)
     op = "scatter_nd_add"
     target, indices = _coordinates(op, x, index)
     _require_shape(op, updates, [*index.shape[:-1], *x.shape[index.shape[-1] :]])
@@ -137,6 +140,7 @@ def scatter_nd_add(x: Tensor, index: Tensor, updates: Tensor, name: str | None =
 
 def scatter_nd(index: Tensor, updates: Tensor, shape: Ints, name: str | None = None) -> Tensor:
     """`scatter_nd_add` into zeros of the given shape."""
+    require_tensor("scatter_nd", "updates", updates)
     return scatter_nd_add(_C.full(shape, 0, updates.dtype), index, updates)
 
 
@@ -158,6 +162,7 @@ def scatter(
 
     Of several updates to a row the last counts, or with `overwrite=False` their sum.
     """
+    require_tensor("scatter", "updates", updates)
     require_rank("scatter", "x", x, 1)
     index = _index_vector("scatter", index, 0)
     if index.ndim and updates.ndim:
@@ -179,6 +184,8 @@ def index_add(
     out: Tensor | None = None,
 ) -> Tensor:
     """`x` with alpha * value added to the slices along `axis` that `index` lists."""
+    require_tensor("index_add", "x", x)
+    require_tensor("index_add", "value", value)
     op = "index_add"
     axis, index = normalize_axis(op, axis, x.ndim, out_of_range), _index_vector(op, index, 1)
     _require_shape(op, value, [*x.shape[:axis], index.size, *x.shape[axis + 1 :]])
@@ -189,6 +196,7 @@ def index_fill(
     x: Tensor, index: Tensor, axis: int, value: float | Tensor, name: str | None = None
 ) -> Tensor:
     """`x` with the slices along `axis` that `index` lists set to `value`."""
+    require_tensor("index_fill", "x", x)
     op = "index_fill"
     axis = normalize_axis(op, axis, x.ndim)
     return _C.put(x, like(x, value), [_index_vector(op, index, 1)], axis, False, op)
@@ -202,8 +210,10 @@ def index_put(
     name: str | None = None,
 ) -> Tensor:
     """`x` after `x[indices] = value`, or after adding `value` there."""
+    require_tensor("index_put", "x", x)
     coordinates: list[Tensor] = []
     for index in indices:
+        require_tensor("index_put", "index", index)
         if index.dtype is dtypes.bool:
             axis = len(coordinates)
             _require_shape("index_put", index, list(x.shape[axis : axis + index.ndim]))
@@ -215,6 +225,8 @@ def index_put(
 
 def index_sample(x: Tensor, index: Tensor) -> Tensor:
     """From each row of the matrix `x`, the items that the same row of `index` lists."""
+    require_tensor("index_sample", "x", x)
+    require_tensor("index_sample", "index", index)
     if not (x.ndim == index.ndim == 2 and x.shape[0] == index.shape[0]):
         raise invalid_argument(
             "index_sample",
@@ -225,6 +237,8 @@ def index_sample(x: Tensor, index: Tensor) -> Tensor:
 
 def take(x: Tensor, index: Tensor, mode: str = "raise", name: str | None = None) -> Tensor:
     """Items of the flattened `x`. An index past the ends raises, wraps around or is clipped."""
+    require_tensor("take", "x", x)
+    require_tensor("take", "index", index)
     require_choice("take", "mode", mode, "raise", "wrap", "clip")
     index_dtype("take", index.dtype)
     if x.size and mode != "raise":
@@ -326,6 +340,8 @@ def masked_select(
     x: Tensor, mask: Tensor, name: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """The items where `mask` holds, as a vector. The two broadcast."""
+    require_tensor("masked_select", "x", x)
+    require_tensor("masked_select", "mask", mask)
     if mask.dtype is not dtypes.bool:
         raise invalid_argument("masked_select", f"mask must be bool, but is {mask.dtype}")
     shape = broadcast_shape(x.shape, mask.shape)
@@ -340,6 +356,8 @@ def masked_fill(x: Tensor, mask: Tensor, value: float | Tensor, name: str | None
 
 def masked_scatter(x: Tensor, mask: Tensor, value: Tensor, name: str | None = None) -> Tensor:
     """`x` with the items of `value`, in order, at the places where `mask` holds."""
+    require_tensor("masked_scatter", "x", x)
+    require_tensor("masked_scatter", "value", value)
     op = "masked_scatter"
     places = _C.nonzero(flat(_C.expand(mask, x.shape)))[:, 0]
     if value.size < places.size:

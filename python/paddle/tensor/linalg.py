@@ -26,6 +26,7 @@ from paddle.tensor._support import (
     require_choice,
     require_rank,
     require_same_shape,
+    require_tensor,
     widened,
     with_shape,
 )
@@ -59,6 +60,8 @@ def mm(input: Tensor, mat2: Tensor, name: str | None = None) -> Tensor:
 @aliases(input="x", mat2="y")
 def bmm(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The products of two equally long batches of matrices."""
+    require_tensor("bmm", "x", x)
+    require_tensor("bmm", "y", y)
     if not (x.ndim == y.ndim == 3 and x.shape[0] == y.shape[0]):
         raise invalid_argument(
             "bmm", f"needs [b, m, k] and [b, k, n], but got {list(x.shape)} and {list(y.shape)}"
@@ -100,6 +103,8 @@ def dot(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = N
 
 def vecdot(x: Tensor, y: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
     """The sum of conj(x) * y along `axis`."""
+    require_tensor("vecdot", "x", x)
+    require_tensor("vecdot", "y", y)
     return _C.sum((_C.conj(x) if x.dtype in COMPLEXES else x) * y, axis, False)
 
 
@@ -125,6 +130,8 @@ def _contract(op: str, x: Tensor, y: Tensor, x_axes: list[int], y_axes: list[int
 
 def inner(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """Sums of products over the last axis of each."""
+    require_tensor("inner", "x", x)
+    require_tensor("inner", "y", y)
     return _contract("inner", x, y, [-1], [-1]) if x.ndim and y.ndim else x * y
 
 
@@ -134,6 +141,8 @@ def tensordot(x: Tensor, y: Tensor, axes: Any = 2, name: str | None = None) -> T
     `axes` is how many of the last axes of `x` meet the first of `y`; or one list of axes for both;
     or a list for each, where the shorter one continues as the longer does.
     """
+    require_tensor("tensordot", "x", x)
+    require_tensor("tensordot", "y", y)
     axes = axes.tolist() if isinstance(axes, Tensor) else axes
     if not isinstance(axes, Sequence):
         if not 0 <= axes <= min(x.ndim, y.ndim):
@@ -148,6 +157,8 @@ def tensordot(x: Tensor, y: Tensor, axes: Any = 2, name: str | None = None) -> T
 
 def kron(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The Kronecker product: a copy of `y` scaled by each item of `x`."""
+    require_tensor("kron", "x", x)
+    require_tensor("kron", "y", y)
     rank = max(x.ndim, y.ndim)
     outer_sizes, inner_sizes = ([1] * (rank - v.ndim) + v.shape for v in (x, y))
     left = with_shape(x, [n for size in outer_sizes for n in (size, 1)])

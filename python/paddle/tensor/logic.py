@@ -40,10 +40,12 @@ isfinite = unary("isfinite", "Whether x is neither NaN nor infinite.")
 
 
 def isposinf(x: Tensor, name: str | None = None) -> Tensor:
+    require_tensor("isposinf", "x", x)
     return x == math.inf
 
 
 def isneginf(x: Tensor, name: str | None = None) -> Tensor:
+    require_tensor("isneginf", "x", x)
     return x == -math.inf
 
 
@@ -57,6 +59,8 @@ def isclose(
     name: str | None = None,
 ) -> Tensor:
     """Whether |x - y| <= atol + rtol * |y|. An infinity is close only to itself."""
+    require_tensor("isclose", "x", x)
+    require_tensor("isclose", "y", y)
     x, y = (
         widened(v.detach()) if v.dtype in INEXACT else _C.cast(v, dtypes.float64) for v in (x, y)
     )

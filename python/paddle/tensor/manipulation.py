@@ -16,7 +16,7 @@ from paddle import _C
 from paddle._aliases import aliases, shortcut, variadic
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
-from paddle.framework.dtype import DataType, int64
+from paddle.framework.dtype import DataType, bfloat16, float32, int64
 from paddle.tensor._support import (
     Axes,
     Int,
@@ -34,15 +34,17 @@ from paddle.tensor._support import (
     require_tensor,
     with_shape,
 )
+from paddle.tensor.creation import to_tensor
 
 __all__ = [
-    "broadcast_shape", "broadcast_tensors", "broadcast_to", "cast", "cast_", "cat", "chunk",
-    "clone", "concat", "concatenate", "crop", "dstack", "expand", "expand_as", "fill_", "flatten",
-    "flatten_", "flip", "hstack", "matrix_transpose", "moveaxis", "narrow", "permute", "ravel",
-    "repeat_interleave", "reshape", "reshape_", "reverse", "roll", "rot90", "slice", "split",
-    "squeeze", "squeeze_", "stack", "strided_slice", "swapaxes", "t", "t_", "tensor_split", "tile",
-    "transpose", "transpose_", "unbind", "unflatten", "unsqueeze", "unsqueeze_", "unstack", "view",
-    "view_as", "vstack", "zero_",
+    "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_shape", "broadcast_tensors",
+    "broadcast_to", "cast", "cast_", "cat", "chunk", "clone", "concat", "concatenate", "crop",
+    "dstack", "expand", "expand_as", "fill_", "flatten", "flatten_", "flip", "hstack",
+    "matrix_transpose", "moveaxis", "narrow", "permute", "ravel", "repeat_interleave", "reshape",
+    "reshape_", "reverse", "roll", "rot90", "slice", "split", "squeeze", "squeeze_", "stack",
+    "strided_slice", "swapaxes", "t", "t_", "tensor_split", "tile", "tolist", "transpose",
+    "transpose_", "unbind", "unflatten", "unsqueeze", "unsqueeze_", "unstack", "view", "view_as",
+    "vstack", "zero_",
 ]  # fmt: skip
 
 
@@ -61,6 +63,12 @@ def cast_(x: Tensor, dtype: Any) -> Tensor:
 def clone(x: Tensor, name: str | None = None) -> Tensor:
     """A differentiable copy."""
     return _C.clone(x)
+
+
+def tolist(x: Tensor) -> Any:
+    """The values as nested lists of Python numbers."""
+    require_tensor("tolist", "x", x)
+    return (_C.cast(x, float32) if x.dtype is bfloat16 else x).numpy().tolist()
 
 
 def fill_(x: Tensor, value: Any) -> Tensor:
@@ -90,6 +98,8 @@ def view(x: Tensor, shape_or_dtype: Ints, name: str | None = None) -> Tensor:
 
 def view_as(x: Tensor, other: Tensor, name: str | None = None) -> Tensor:
     """`x` in the shape of `other`."""
+    require_tensor("view_as", "x", x)
+    require_tensor("view_as", "other", other)
     if x.size != other.size:
         raise invalid_argument("view_as", f"cannot view {list(x.shape)} as {list(other.shape)}")
     return with_shape(x, other.shape)
@@ -108,6 +118,7 @@ def ravel(input: Tensor) -> Tensor:
 
 def unflatten(x: Tensor, axis: int, shape: Ints, name: str | None = None) -> Tensor:
     """Splits one axis into the given sizes, one of which may be -1."""
+    require_tensor("unflatten", "x", x)
     axis = normalize_axis("unflatten", axis, x.ndim)
     sizes = _C.reshape(_C.expand(_C.full((), 0, int64), x.shape[axis]), shape).shape
     return with_shape(x, [*x.shape[:axis], *sizes, *x.shape[axis + 1 :]])
@@ -138,6 +149,7 @@ def _or_swap(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def _swap(x: Tensor, dim0: int, dim1: int) -> Tensor:
+    require_tensor("transpose", "x", x)
     perm = list(range(x.ndim))
     first, second = (normalize_axis("transpose", axis, x.ndim) for axis in (dim0, dim1))
     if perm:
@@ -173,6 +185,7 @@ def matrix_transpose(x: Tensor, name: str | None = None) -> Tensor:
 
 def moveaxis(x: Tensor, source: Ints, destination: Ints, name: str | None = None) -> Tensor:
     """Moves axes to new positions, and keeps the others in order."""
+    require_tensor("moveaxis", "x", x)
     sources = normalize_axes("moveaxis", source, x.ndim)
     destinations = normalize_axes("moveaxis", destination, x.ndim)
     _require_one_each("moveaxis", source=sources, destination=destinations)
@@ -197,6 +210,7 @@ def expand(x: Tensor, shape: Ints, name: str | None = None) -> Tensor:
 @aliases(input="x", other="y")
 def expand_as(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """A copy of `x` broadcast to the shape of `y`."""
+    require_tensor("expand_as", "y", y)
     return _C.clone(_C.expand(x, y.shape))
 
 
@@ -212,11 +226,14 @@ def broadcast_shape(x_shape: Sequence[int], y_shape: Sequence[int]) -> list[int]
 
 def broadcast_tensors(input: Sequence[Tensor], name: str | None = None) -> list[Tensor]:
     """Copies of the tensors, broadcast to one shape."""
-    shape = functools.reduce(broadcast_shape, (x.shape for x in input), list[int]())
+    shape: list[int] = []
+    for x in input:
+        require_tensor("broadcast_tensors", "input", x)
+        shape = broadcast_shape(shape, x.shape)
     return [expand(x, shape) for x in input]
 
 
-@variadic(1, input="x", dims="repeat_times")
+@aliases(input="x", dims="repeat_times")
 def tile(x: Tensor, repeat_times: Ints, name: str | None = None) -> Tensor:
     """Repeats `x` along each axis. The shorter of the shape and the counts gains leading ones."""
     require_tensor("tile", "x", x)
@@ -274,10 +291,31 @@ def stack(
     return into(out, _C.stack(x, axis))
 
 
-def _at_least(rank: int, x: Tensor) -> Tensor:
+def _at_least(rank: int, x: Any) -> Tensor:
+    x = x if isinstance(x, Tensor) else to_tensor(x)
     if rank == 3 and x.ndim < 3:
         return _at_least(2, x)[..., None]
     return x[(None,) * (rank - x.ndim)] if x.ndim < rank else x
+
+
+def _each_at_least(rank: int, inputs: Sequence[Any]) -> Tensor | list[Tensor]:
+    results = [_at_least(rank, x) for x in inputs]
+    return results[0] if len(results) == 1 else results
+
+
+def atleast_1d(*inputs: Any, name: str | None = None) -> Tensor | list[Tensor]:
+    """Each input, with a scalar as a vector."""
+    return _each_at_least(1, inputs)
+
+
+def atleast_2d(*inputs: Any, name: str | None = None) -> Tensor | list[Tensor]:
+    """Each input, with a vector as a row."""
+    return _each_at_least(2, inputs)
+
+
+def atleast_3d(*inputs: Any, name: str | None = None) -> Tensor | list[Tensor]:
+    """Each input, with a matrix as a plane."""
+    return _each_at_least(3, inputs)
 
 
 def hstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
@@ -324,14 +362,12 @@ def tensor_split(
     require_rank("tensor_split", "x", x, 1)
     axis = normalize_axis("tensor_split", axis, x.ndim)
     if isinstance(num_or_indices, Sequence):
-        cuts = int_list(num_or_indices)
-    elif num_or_indices < 1:
+        bounds = itertools.pairwise([None, *int_list(num_or_indices), None])
+        return [_C.clone(along(x, axis, builtins.slice(*pair))) for pair in bounds]
+    if num_or_indices < 1:
         raise invalid_argument("tensor_split", f"cannot cut into {num_or_indices} parts")
-    else:
-        size, longer = divmod(x.shape[axis], num_or_indices)
-        cuts = [i * size + min(i, longer) for i in range(1, num_or_indices)]
-    bounds = itertools.pairwise([None, *cuts, None])
-    return [_C.clone(along(x, axis, builtins.slice(*pair))) for pair in bounds]
+    size, longer = divmod(x.shape[axis], num_or_indices)
+    return split(x, [size + 1] * longer + [size] * (num_or_indices - longer), axis)
 
 
 @aliases(dim="axis")
@@ -388,6 +424,7 @@ def crop(
     x: Tensor, shape: Ints | None = None, offsets: Ints | None = None, name: str | None = None
 ) -> Tensor:
     """A copy of the block of `shape` at `offsets`. A size of -1 reaches the end."""
+    require_tensor("crop", "x", x)
     sizes = [-1] * x.ndim if shape is None else int_list(shape)
     starts = [0] * x.ndim if offsets is None else int_list(offsets)
     _require_one_each("crop", x=list(x.shape), shape=sizes, offsets=starts)
@@ -396,7 +433,6 @@ def crop(
     return _C.clone(x)
 
 
-@variadic(1)
 def flip(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:
     """A copy with the given axes reversed."""
     require_tensor("flip", "x", x)

@@ -150,6 +150,7 @@ def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
     terms = [inputs] if isinstance(inputs, Tensor) else list(inputs)
     if not terms:
         raise invalid_argument("add_n", "needs at least one tensor, but got none")
+    require_tensor("add_n", "inputs", terms[0])
     total = terms[0] if len(terms) > 1 else _C.clone(terms[0])
     for term in terms[1:]:
         require_same_shape("add_n", total, term)
@@ -159,6 +160,7 @@ def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
 
 def increment(x: Tensor, value: float = 1.0, name: str | None = None) -> Tensor:
     """Adds `value` to a one-element tensor, in place."""
+    require_tensor("increment", "x", x)
     if x.size != 1:
         raise invalid_argument("increment", f"x must have one element, not shape {list(x.shape)}")
     return _C.add_(x, like(x, value))
@@ -232,6 +234,7 @@ def round(
     x: Tensor, decimals: int = 0, name: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """Rounds to `decimals` places, with ties going to the even neighbour."""
+    require_tensor("round", "x", x)
     if decimals == 0 or (decimals > 0 and x.dtype not in INEXACT):
         return into(out, _C.round(x))
     wide, factor = _C.cast(x, float64), 10.0 ** math.fabs(decimals)
@@ -249,6 +252,7 @@ def frac(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Te
 
 def logit(x: Tensor, eps: float | None = None, name: str | None = None) -> Tensor:
     """log(x / (1 - x)), with `x` first limited to [eps, 1 - eps]."""
+    require_tensor("logit", "x", x)
     p = _C.clip(widened(x), eps, 1 - eps) if eps else widened(x)
     return narrowed(_C.log(p / (1 - p)), x)
 
@@ -257,14 +261,17 @@ def stanh(
     x: Tensor, scale_a: float = 0.67, scale_b: float = 1.7159, name: str | None = None
 ) -> Tensor:
     """scale_b * tanh(scale_a * x)."""
+    require_tensor("stanh", "x", x)
     return narrowed(_C.tanh(widened(x) * scale_a) * scale_b, x)
 
 
 def deg2rad(x: Tensor, name: str | None = None) -> Tensor:
+    require_tensor("deg2rad", "x", x)
     return floating(x) * (math.pi / 180)
 
 
 def rad2deg(x: Tensor, name: str | None = None) -> Tensor:
+    require_tensor("rad2deg", "x", x)
     return floating(x) * (180 / math.pi)
 
 
@@ -275,6 +282,7 @@ def heaviside(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
 
 def signbit(x: Tensor, name: str | None = None) -> Tensor:
     """Whether `x` is negative or -0.0."""
+    require_tensor("signbit", "x", x)
     return (x < 0) | (_C.reciprocal(floating(x.detach())) < 0)
 
 
@@ -292,6 +300,7 @@ def nan_to_num(
     name: str | None = None,
 ) -> Tensor:
     """Replaces NaN and the infinities, the latter by default with the extreme finite values."""
+    require_tensor("nan_to_num", "x", x)
     if x.dtype not in FLOATS:
         return _C.clone(x)
     limits = finfo(x.dtype)
@@ -324,6 +333,7 @@ def imag(x: Tensor, name: str | None = None) -> Tensor:
 
 def angle(x: Tensor, name: str | None = None) -> Tensor:
     """The angle of complex numbers, in (-pi, pi]."""
+    require_tensor("angle", "x", x)
     if x.dtype in COMPLEXES:
         return _C.atan2(_C.imag(x), _C.real(x))
     return _C.atan2(like(floating(x), 0), _C.where(x == 0, 1, floating(x)))

@@ -63,6 +63,7 @@ def rand_like(
     requires_grad: bool = False,
 ) -> Tensor:
     """`rand`, with the shape and dtype of `input`."""
+    require_tensor("rand_like", "input", input)
     dtype = input.dtype if dtype is None else dtype
     return rand(input.shape, dtype, device=device, requires_grad=requires_grad)
 
@@ -77,6 +78,7 @@ def randn_like(
     requires_grad: bool = False,
 ) -> Tensor:
     """`randn`, with the shape and dtype of `x`."""
+    require_tensor("randn_like", "x", x)
     dtype = x.dtype if dtype is None else dtype
     return randn(x.shape, dtype, device=device, requires_grad=requires_grad)
 
@@ -139,6 +141,7 @@ def randint_like(
     x: Tensor, low: int = 0, high: int | None = None, dtype: Any = None, name: str | None = None
 ) -> Tensor:
     """`randint`, with the shape and dtype of `x`."""
+    require_tensor("randint_like", "x", x)
     return _C.cast(randint(low, high, x.shape), x.dtype if dtype is None else dtype)
 
 

@@ -171,6 +171,7 @@ def nansum(
 
 def nanmean(x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None) -> Tensor:
     """`mean`, passing over NaN."""
+    require_tensor("nanmean", "x", x)
     total = nansum(widened(x), axis, None, keepdim)
     return narrowed(total / count_nonzero(~_C.isnan(x), axis, keepdim).astype(total.dtype), x)
 

@@ -37,6 +37,7 @@ __all__ = [
 def _arg_extreme(
     op: str, kernel: Any, x: Tensor, axis: Int | None, keepdim: bool, dtype: Any
 ) -> Tensor:
+    require_tensor(op, "x", x)
     if axis is not None and x.ndim:
         index = kernel(x, operator.index(axis), keepdim)
     else:
@@ -249,6 +250,8 @@ def isin(
     name: str | None = None,
 ) -> Tensor:
     """Whether each value of `x` occurs in `test_x`."""
+    require_tensor("isin", "x", x)
+    require_tensor("isin", "test_x", test_x)
     members = sort(flat(test_x.detach()))
     found = searchsorted(members, x, right=True) > searchsorted(members, x)
     return (found & ~_C.isnan(x)) != invert
@@ -256,7 +259,8 @@ def isin(
 
 def _items(op: str, x: Tensor, axis: Any) -> tuple[Tensor, int, Tensor]:
     """`one_axis`, and a matrix with a column for each item along that axis."""
-    source, axis = one_axis(op, x.detach(), axis)
+    source, axis = one_axis(op, x, axis)
+    source = source.detach()
     count = source.shape[axis]
     columns = with_shape(move_to_end(source, [axis]), [source.size // max(count, 1), count])
     return source, axis, columns

@@ -14,6 +14,7 @@ from paddle.tensor._support import (
     Axes,
     Int,
     flat,
+    floating,
     into,
     move_to_end,
     narrowed,
@@ -21,6 +22,7 @@ from paddle.tensor._support import (
     require_choice,
     require_rank,
     require_same_shape,
+    require_tensor,
     widened,
     with_shape,
 )
@@ -76,9 +78,9 @@ def _sorted_rows(op: str, x: Tensor, axis: Axes, keepdim: bool) -> tuple[Tensor,
     axes = reduced_axes(op, x, axis)
     kept = [1 if i in axes else n for i, n in enumerate(x.shape) if keepdim or i not in axes]
     count = math.prod(x.shape[i] for i in axes)
-    if count == 0:
-        raise invalid_argument(op, f"there are no values along the axes {axes} of {list(x.shape)}")
     rows = with_shape(move_to_end(x, axes), [*kept, count])
+    if count == 0:
+        rows = _C.full([*kept, 1], math.nan, floating(x).dtype)
     return rows, _C.argsort(rows, -1, False, -1)
 
 
@@ -186,6 +188,7 @@ def histogram(
     name: str | None = None,
 ) -> Tensor:
     """Counts in equal bins over [min, max], or over the range of the data if those are equal."""
+    require_tensor("histogram", "input", input)
     values = flat(_C.cast(input.detach(), float64))
     if min == max and values.size:
         min, max = float(_C.min(values, (), False)), float(_C.max(values, (), False))

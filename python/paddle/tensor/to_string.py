@@ -61,7 +61,7 @@ def _number(value: Any) -> str:
 
 
 def _is_negative(value: Any) -> bool:
-    return not isinstance(value, complex) and value < 0
+    return value.real < 0
 
 
 def _block(values: Any, rank: int, indent: int, width: int, signed: bool) -> str:
@@ -82,7 +82,8 @@ def to_string(x: Tensor) -> str:
     body = "[]"
     if x.size:
         values = _visible(x.detach(), x.size > _options["threshold"])
-        numbers = list(_leaves(values))
+        # As in PaddlePaddle, the ends of each axis set the width of the columns.
+        numbers = list(_leaves(_visible(x.detach(), True)))
         width = max(map(len, map(_number, numbers)), default=0)
         body = _block(values, x.ndim, _INDENT, width, any(map(_is_negative, numbers)))
     return (

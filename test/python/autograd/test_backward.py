@@ -47,7 +47,7 @@ def test_a_graph_runs_again_only_if_retained(x):
     y.backward(retain_graph=True)
     y.backward()
     assert x.grad.tolist() == [4, 8]
-    with pytest.raises((RuntimeError, ValueError), match="retain_graph"):
+    with pytest.raises(SystemError, match="retain_graph"):
         y.backward()
 
 

@@ -66,7 +66,7 @@ def test_overwriting_a_saved_tensor_raises(x):
     y = x * 1
     z = Power.apply(y, 2)
     y.zero_()
-    with pytest.raises(RuntimeError, match="version"):
+    with pytest.raises(RuntimeError, match="inplace"):
         z.backward()
 
 
@@ -109,7 +109,8 @@ def test_backward_may_run_backward(x):
 
     @paddle.enable_grad()
     def recompute(ctx, grad):
-        copy = ctx.saved_tensor()[0].detach().requires_grad_()
+        (saved,) = ctx.saved_tensor()
+        copy = saved.detach().requires_grad_(saved.requires_grad)
         (copy * copy).backward(grad)
         return copy.grad
 

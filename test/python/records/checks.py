@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import warnings
 
 import numpy as np
 
@@ -94,7 +95,8 @@ class Operands:
         return list(result) if isinstance(result, (list, tuple)) else [result]
 
     def expected(self, op, arrays=None):
-        with np.errstate(all="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", RuntimeWarning)  # Empty and infinite samples.
             outputs = self.apply(op.reference, [a.copy() for a in arrays or self.arrays])
         return [np.asarray(output) for output in outputs]
 
@@ -269,6 +271,19 @@ def _check_derivative(paddle, op, order, operands, label):
             equal_nan=False,
             err_msg=f"{label}, derivative {order} for variable {position}",
         )
+
+
+def check_wrong_type(paddle, op):
+    """Text in place of any one tensor is refused as such."""
+    for operands, label in list(each_sample(op, usual_dtype(op)))[:1]:
+        for position in range(len(operands.arrays)):
+            tensors = operands.tensors(paddle)
+            tensors[position] = "text"
+            try:
+                operands.apply(resolve(paddle, op), tensors)
+            except (TypeError, ValueError):
+                continue
+            raise AssertionError(f"{label}: accepted text as tensor {position}")
 
 
 def check_bad(paddle, op, case, check_message=True):

@@ -199,6 +199,10 @@ OPS = [
         moving(name, getattr(np, name), [call([data(*shape)] * 2) for shape in [(), (3,), (2, 3)]])
         for name in ("hstack", "vstack", "dstack")
     ),
+    *(
+        moving(name, getattr(np, name), [call(data()), call(data(3), MATRIX)])
+        for name in ("atleast_1d", "atleast_2d", "atleast_3d")
+    ),
     moving(
         "split",
         split,

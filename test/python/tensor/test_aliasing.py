@@ -37,6 +37,7 @@ COPIES = {
     "split": lambda x: x.split(2)[0],
     "sum": lambda x: x[:1].sum(0),
     "tile": lambda x: x.tile([1]),
+    "to": lambda x: x.to(x.dtype),
     "unstack": lambda x: x.unstack()[0],
 }
 
@@ -103,7 +104,7 @@ def test_overwriting_a_saved_value_raises(alias):
     y = leaf(1, 2) * 2
     z = y * y
     alias(y).zero_()
-    with pytest.raises(RuntimeError, match="version"):
+    with pytest.raises(RuntimeError, match="inplace"):
         z.backward()
 
 

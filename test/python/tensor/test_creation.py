@@ -46,6 +46,11 @@ def test_list_of_tensors_keeps_their_dtype(dtype, shape):
     assert described(paddle.to_tensor([x, x])) == (dtype, [x.tolist()] * 2)
 
 
+def test_list_of_mixed_tensors_keeps_their_values():
+    mixed = [paddle.to_tensor(1), 0.5, paddle.to_tensor(3, "bfloat16")]
+    assert described(paddle.to_tensor(mixed)) == ("float32", [1, 0.5, 3])
+
+
 def test_to_tensor_copies_and_makes_a_leaf():
     array = np.zeros(2, "float32")
     x = paddle.to_tensor(array, stop_gradient=False)

@@ -126,7 +126,7 @@ def test_tensors_can_be_patched_hashed_and_weakly_referenced(x, monkeypatch):
 
 def test_other_spellings_of_arguments(x):
     assert paddle.sum(input=x, dim=1).tolist() == x.sum(1, False).tolist() == [6, 15]
-    assert paddle.concat(tensors=[x, x], dim=1).shape == x.tile(1, 2).shape == [2, 6]
+    assert paddle.concat(tensors=[x, x], dim=1).shape == x.repeat(1, 2).shape == [2, 6]
     assert x.reshape(3, 2).shape == x.view(-1, 2).shape == x.transpose(dim0=0, dim1=1).shape
     assert x.expand(4, -1, -1).shape == [4, 2, 3]
     assert x.add(other=x, alpha=2)[0, 0] == 3
