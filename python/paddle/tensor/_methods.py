@@ -256,7 +256,8 @@ class TensorMembers:
 
     def detach_(self: Any) -> Tensor:
         """Drops the history, in place."""
-        _native_init(self, self.detach())
+        self._become(self.detach())
+        self.stop_gradient = True
         return self
 
     def backward(self: Any, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from records import COMPLEXES, EVERY_DTYPE, FLOATS, REALS, Op, bad, call, data
+from records import COMPLEXES, EVERY_DTYPE, FLOATS, REALS, Op, bad, call, constant, data
 
 MATRIX, CUBE = data(2, 3), data(2, 3, 4)
 
@@ -200,7 +200,7 @@ OPS = [
         for name in ("hstack", "vstack", "dstack")
     ),
     *(
-        moving(name, getattr(np, name), [call(data()), call(data(3), MATRIX)])
+        moving(name, getattr(np, name), [call(data()), call(data(3), constant(MATRIX))])
         for name in ("atleast_1d", "atleast_2d", "atleast_3d")
     ),
     moving(
