@@ -35,7 +35,8 @@ LEARNING_RATE = 1e-4
 TIMEOUT_S = 600
 
 LOSS_LIMIT = 1e-6
-FLOAT64_LIMIT = 1e-9
+# The reference rounds some constants to float32, such as 1/49 in the gradient of a 7 x 7 average.
+FLOAT64_LIMIT = 1e-7
 # In float32 we may be this many times further from float64 than the reference is, or than rounding.
 FLOAT32_FACTOR = 4
 ROUNDING = 4 * float(np.finfo(np.float32).eps)

@@ -50,7 +50,7 @@ class Result:
     timings: dict[str, Timing] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     disagreed: bool = False
-    peak_gflops: float | None = None
+    peak_gflops: float = 0
 
     def ratios(self) -> dict[str, float]:
         """Each peer's time over ours."""
@@ -157,11 +157,12 @@ def measure(row: Row, peers: list[Peer], seed: int | None, turns: int, timeout: 
                 if sum(timing.turns) < turns * LONG_CALL_S:
                     with attempt(name):
                         timing.turns.append(worker.ask("time", TURN_S))
+                        if name == OURS.name and row.name in GROUPS["matmul"]:
+                            # The best of all turns, since a low reading would flatter us.
+                            result.peak_gflops = max(result.peak_gflops, worker.ask("peak_gflops"))
         for name, worker, timing in running():
             with attempt(name):
                 timing.peak_bytes = worker.ask("peak_bytes")
-                if name == OURS.name and row.name in GROUPS["matmul"]:
-                    result.peak_gflops = worker.ask("peak_gflops")
     finally:
         for worker in workers.values():
             worker.close()

@@ -83,7 +83,6 @@ def first_call_and_memory(result: Result, name: str, timing: Timing) -> str:
 
 
 def share_of_peak(result: Result, name: str, timing: Timing) -> str:
-    assert result.peak_gflops
     gflops = 2e-9 * math.prod(result.row.sizes.values()) / timing.seconds
     return f"{gflops / result.peak_gflops:.0%} of {result.peak_gflops:.0f}"
 
