@@ -193,7 +193,7 @@ OPS = [
         nll_loss,
         [
             call(LOGITS, LABELS),
-            call(LOGITS, LABELS, WEIGHT, ignore_index=2),
+            call(LOGITS, LABELS, WEIGHT),
             call(data(2, 5, 3, 2), indices(2, 3, 2, high=5), WEIGHT),
             call(data(2, 5), np.array([-100, -100])),
         ],
@@ -202,6 +202,12 @@ OPS = [
         bad(call(data(3), np.array(1)), ValueError, "nll_loss", "[3]"),
         bad(call(data(2, 5), LABELS), ValueError, "nll_loss", "[2, 5]", "[6]"),
         bad(call(LOGITS, LABELS, data(4)), ValueError, "weight", "[4]"),
+    ),
+    loss(
+        "nll_loss:ignored_class",
+        nll_loss,
+        [call(LOGITS, LABELS, WEIGHT, ignore_index=2)],
+        differs="it corrupts its heap",
     ),
     loss(
         "cross_entropy",
