@@ -1,5 +1,5 @@
-# Defines the target `paddle_dependencies`. By default the libraries come from conda-forge, and the
-# wheel carries them in paddle/.libs.
+# Defines the targets `paddle_dependencies` and `paddle_gtest`. By default the libraries come from
+# conda-forge, and the wheel carries them in paddle/.libs.
 
 set(specs ${PROJECT_SOURCE_DIR}/third_party/conda-packages.txt)
 set(fetcher ${CMAKE_CURRENT_LIST_DIR}/fetch_dependencies.py)
@@ -7,6 +7,7 @@ set(prefix ${PROJECT_BINARY_DIR}/dependencies)
 set(bundle ${prefix}/bundle)
 
 add_library(paddle_dependencies INTERFACE)
+add_library(paddle_gtest INTERFACE)
 find_package(Threads REQUIRED)
 target_link_libraries(paddle_dependencies INTERFACE Threads::Threads)
 
@@ -20,6 +21,10 @@ if(PADDLE_SYSTEM_DEPENDENCIES)
   if(PADDLE_WITH_ONEDNN)
     find_package(dnnl 3 CONFIG REQUIRED)
     target_link_libraries(paddle_dependencies INTERFACE DNNL::dnnl)
+  endif()
+  if(PADDLE_BUILD_TESTS)
+    find_package(GTest REQUIRED)
+    target_link_libraries(paddle_gtest INTERFACE GTest::gtest)
   endif()
   return()
 endif()
@@ -45,3 +50,6 @@ target_link_options(paddle_dependencies INTERFACE LINKER:--allow-shlib-undefined
 target_include_directories(paddle_dependencies SYSTEM INTERFACE ${prefix}/include)
 target_compile_options(paddle_dependencies INTERFACE -fopenmp)
 target_compile_definitions(paddle_dependencies INTERFACE GLOG_USE_GLOG_EXPORT GLOG_USE_GFLAGS HWY_SHARED_DEFINE)
+
+file(GLOB gtest ${prefix}/testing/*)
+target_link_libraries(paddle_gtest INTERFACE ${gtest})

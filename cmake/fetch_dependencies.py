@@ -53,6 +53,8 @@ def make_bundle(prefix: Path) -> None:
     bundle.mkdir()
     for name in ("hwy", "sleef", "glog", "gflags", "gomp"):
         stage(libraries / f"lib{name}.so", bundle)
+    (prefix / "testing").mkdir()
+    stage(libraries / "libgtest.so", prefix / "testing")
     if (libraries / "libdnnl.so").exists():
         # oneDNN needs a newer libstdc++ than many systems have. Its interface is C, so it can
         # have a copy of its own beside the one that the process has already loaded.

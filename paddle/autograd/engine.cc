@@ -28,6 +28,7 @@ void accumulate(Tensor& total, Tensor addend) {
 }
 
 void keep(Node& node, uint32_t slot, Tensor grad) {
+  const ExclusiveMode exclusive(true);  // other threads may be adding to the same gradient
   if (const Tensor total = node.tap(slot).grad) {
     ops::add.call_in_place({total, grad});
     return;
@@ -35,7 +36,7 @@ void keep(Node& node, uint32_t slot, Tensor grad) {
   // A view that nothing else sees is as good as its base.
   if (grad.impl().unique()) grad.impl().history.base = {};
   if (!grad.is_sole_owner() || requires_grad(grad)) grad = ops::clone(grad);
-  accumulate(node.tap(slot).grad, std::move(grad));
+  node.tap(slot).grad = std::move(grad);
 }
 
 // One backward pass. Nodes run youngest first, so each has all of its gradients when its turn

@@ -1,7 +1,7 @@
 #include "paddle/autograd/function.h"
 
 #include "paddle/autograd/history.h"
-#include "paddle/dispatch/modes.h"
+#include "paddle/ops/elementwise.h"
 
 namespace paddle::autograd {
 namespace {
@@ -28,7 +28,11 @@ class FunctionNode final : public Node {
     for (const auto& [value, origin, is_output] : saved_) {
       values.push_back(value.unpack(is_output ? this : origin.node.get(), origin.slot));
     }
-    Tensors results = backward->call(grads, values);
+    // The function may write into a gradient, which others may share.
+    Tensors own;
+    for (const Tensor& grad : grads)
+      own.push_back(!grad || grad.is_sole_owner() ? grad : ops::clone(grad));
+    Tensors results = backward->call(own, values);
     check(results.size() == inputs.size(), "needs {} gradients, one for each input, but got {}",
           inputs.size(), results.size());
     return results;
@@ -77,6 +81,11 @@ Tensors record_function(std::string name, TensorList inputs, TensorList outputs,
     node->save(saved[i], std::move(origins[i]), is_output);
   }
   for (uint32_t slot = 0; slot < results.size(); ++slot) {
+    // An alias of an input would let a write reach that input unseen by the tape.
+    const auto is_aliased = [&](const Tensor& input) {
+      return input.shares_storage(results[slot]);
+    };
+    if (std::ranges::any_of(inputs, is_aliased)) results[slot] = ops::clone(results[slot]);
     if (kInexact.contains(results[slot].dtype())) set_edge(results[slot], {node, slot});
   }
   return results;

@@ -54,8 +54,8 @@ class Overlay {
 // A view whose base was rewritten after the view was made.
 class ViewNode final : public Node {
  public:
-  ViewNode(const Tensor& base, const Tensor& view)
-      : Node({edge_of(base)}, {view.spec()}), overlay_(base, view) {}
+  ViewNode(Edge origin, const Tensor& base, const Tensor& view)
+      : Node({std::move(origin)}, {view.spec()}), overlay_(base, view) {}
 
   std::string_view name() const override { return "view"; }
   Tensors backward(TensorList grads, Slots /*wanted*/) override {
@@ -93,8 +93,16 @@ class WriteNode final : public Node {
 // The tensor that this one is a view of, unless that one has since moved to other elements.
 Tensor base_of(const Tensor& tensor) {
   Ref<TensorImpl>& base = tensor.impl().history.base;
-  if (base && base->storage != tensor.impl().storage) base = {};
+  if (!base) return {};
+  const auto [low, high] = tensor.geometry().extent();
+  const auto [base_low, base_high] = base->geometry.extent();
+  const bool inside = low == high || (base_low <= low && high <= base_high);
+  if (base->storage != tensor.impl().storage || !inside) base = {};
   return Tensor(base);
+}
+
+Edge held_edge(const Tensor& tensor) {
+  return {Ref<Node>::share(held_node(tensor)), tensor.impl().history.slot};
 }
 
 Tap* tap_of(const Tensor& tensor) {
@@ -137,14 +145,17 @@ void take_elements(TensorImpl& impl, const TensorImpl& source) {
 Edge edge_of(const Tensor& tensor) {
   History& history = tensor.impl().history;
   if (history.base && history.base->history.rewrites != history.rewrites) {
-    if (const Tensor base = base_of(tensor); base && requires_grad(base)) {
-      set_edge(tensor, {Ref<ViewNode>::make(base, tensor)});
+    // A base that has since been told to stop gradients still holds the history of the write.
+    if (const Tensor base = base_of(tensor);
+        base && (requires_grad(base) || (history.requires_grad && held_node(base)))) {
+      Edge origin = requires_grad(base) ? edge_of(base) : held_edge(base);
+      rewrite(tensor, {Ref<ViewNode>::make(std::move(origin), base, tensor)});
       history.rewrites = base.impl().history.rewrites;
     }
   }
   if (!history.requires_grad) return {};
   if (!history.node) history.node = make_leaf(tensor);
-  return {Ref<Node>::share(held_node(tensor)), history.slot};
+  return held_edge(tensor);
 }
 
 void set_edge(const Tensor& tensor, Edge edge) {
@@ -156,6 +167,7 @@ void set_edge(const Tensor& tensor, Edge edge) {
 
 void set_requires_grad(const Tensor& tensor, bool required) {
   if (required == requires_grad(tensor)) return;
+  edge_of(tensor);
   History& history = tensor.impl().history;
   history.base = {};  // from here on, its history is its own
   history.requires_grad = required;
@@ -170,7 +182,8 @@ Tensor grad_of(const Tensor& tensor) {
   Tap* tap = tap_of(tensor);
   if (!tap) return {};
   if (!tap->grad && tap->cleared) tap->grad = ops::zeros(tensor.spec());
-  return tap->grad;
+  // History that the caller adds to it would lead back here, as a cycle.
+  return tap->grad ? tap->grad.alias() : Tensor();
 }
 
 void set_grad(const Tensor& tensor, const Tensor& grad) {
@@ -241,6 +254,7 @@ void become(const Tensor& tensor, const Tensor& source) {
     take_elements(tensor.impl(), source.impl());
     rewrite(tensor, std::move(edge));
   } else {
+    if (!is_leaf(tensor)) set_edge(tensor, {});
     share_elements(tensor, source);
   }
   History& history = tensor.impl().history;

@@ -60,4 +60,10 @@ Ints axis_range(int first, int last) {
   return axes;
 }
 
+Ints inverse_permutation(const Ints& permutation) {
+  Ints inverse(permutation.size());
+  for (int64_t i = 0; i < std::ssize(permutation); ++i) inverse[permutation[i]] = i;
+  return inverse;
+}
+
 }  // namespace paddle

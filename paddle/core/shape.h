@@ -36,5 +36,6 @@ int wrap_axis(int64_t axis, int rank);
 Ints wrap_axes(const Ints& axes, int rank);
 // first, first + 1, ..., last - 1.
 Ints axis_range(int first, int last);
+Ints inverse_permutation(const Ints& permutation);
 
 }  // namespace paddle

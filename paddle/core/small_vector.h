@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <iterator>
 #include <memory>
@@ -22,14 +23,16 @@ class SmallVector {
   SmallVector(It first, It last) {
     append(first, last);
   }
-  SmallVector(const SmallVector& other) { append(other.begin(), other.end()); }
+  SmallVector(const SmallVector& other) {
+    if (!copy_inline_bytes(other)) append(other);
+  }
   SmallVector(SmallVector&& other) noexcept { take(other); }
   ~SmallVector() { reset(); }
 
   SmallVector& operator=(const SmallVector& other) {
     if (this != &other) {
       clear();
-      append(other.begin(), other.end());
+      if (!copy_inline_bytes(other)) append(other);
     }
     return *this;
   }
@@ -114,8 +117,19 @@ class SmallVector {
     capacity_ = N;
   }
 
+  // A copy of fixed length has no loop and no branch to mispredict.
+  bool copy_inline_bytes(const SmallVector& other) {
+    if (!std::is_trivially_copyable_v<T> || sizeof(inline_) > 64 || other.capacity_ != N)
+      return false;
+    std::memcpy(static_cast<void*>(data_), other.inline_, sizeof(inline_));
+    size_ = other.size_;
+    return true;
+  }
+
   void take(SmallVector& other) {
-    if (other.data_ == other.inline_data()) {
+    if (copy_inline_bytes(other)) {
+      other.size_ = 0;
+    } else if (other.data_ == other.inline_data()) {
       for (T& item : other) std::construct_at(data_ + size_++, std::move(item));
       other.clear();
     } else {

@@ -18,6 +18,7 @@ struct Survey {
   int64_t elements = 0;
   bool dataless = false;
   bool has_empty = false;
+  bool has_half = false;
 
   explicit Survey(TensorList inputs) {
     const bool recording = modes().grad;
@@ -33,6 +34,7 @@ struct Survey {
       if (input.place().kind != DeviceKind::kCpu) place = input.place();
       elements = std::max(elements, input.numel());
       has_empty |= input.is_empty();
+      has_half |= kHalves.contains(input.dtype());
     }
   }
 };
@@ -70,9 +72,11 @@ class Route {
                                                                     : inputs[0].dtype()),
         survey_(survey) {}
 
-  bool has_kernel() const {
+  bool has_kernel(TensorList inputs, Attributes attributes) const {
     if (primitive_.definition && survey_.has_empty) return false;
-    if (kernel_.dtypes.contains(widened(dtype_))) return true;
+    if (kernel_.dtypes.contains(widened(dtype_)) &&
+        (!kernel_.accepts || kernel_.accepts(inputs, attributes)))
+      return true;
     check<ErrorKind::kNotFound>(primitive_.definition != nullptr,
                                 "there is no {} kernel of {} for {}", name_of(survey_.place.kind),
                                 primitive_.name, dtype_);
@@ -85,7 +89,8 @@ class Route {
       written = std::max(written, output ? output.numel() : 1);
     }
     if (written == 0) return;
-    if (interpreter_lock.release && std::max(written, survey_.elements) >= kLongKernelElements) {
+    if (std::max(written, survey_.elements) >= kLongKernelElements && interpreter_lock.release &&
+        !modes().exclusive) {
       run_unlocked(call);
     } else {
       launch(call);
@@ -113,7 +118,8 @@ class Route {
   }
 
   void launch(const Call& call) const {
-    if (kernel_.dtypes.contains(dtype_)) return kernel_.run(call);
+    if (kernel_.dtypes.contains(DType::kFloat16) || !(survey_.has_half || kHalves.contains(dtype_)))
+      return kernel_.run(call);
 
     // A kernel without half types of its own runs in float32.
     const auto is_half = [](const Tensor& tensor) {
@@ -153,22 +159,23 @@ class Route {
 // Whether the kernel can write its results straight into the targets.
 bool can_write_directly(TensorList targets, const Primitive& primitive, TensorList inputs) {
   const Tensor& first = targets[0];
+  const auto is_apart = [&](const Tensor& input) {
+    // Borrowed memory may be the same under two storages.
+    return !input || input.is_literal() ||
+           !(input.shares_storage(first) || input.storage().is_borrowed() ||
+             first.storage().is_borrowed());
+  };
   if (primitive.has(kPointwise)) {
     return std::ranges::all_of(inputs, [&](const Tensor& input) {
-      // Borrowed memory may be the same under two storages.
-      if (!input.shares_storage(first)) {
-        return !input.storage().is_borrowed() &&
-               (input.is_literal() || !first.storage().is_borrowed());
-      }
-      return input.geometry() == first.geometry();
+      return is_apart(input) ||
+             (input.shares_storage(first) && input.geometry() == first.geometry());
     });
   }
   if (!primitive.has(kUpdatesInputs)) return false;
   for (size_t i = 0; i < targets.size(); ++i) {
     if (!targets[i].is(inputs[i]) || !targets[i].is_contiguous()) return false;
   }
-  return std::ranges::none_of(
-      inputs.subspan(1), [&](const Tensor& input) { return input && input.shares_storage(first); });
+  return std::ranges::all_of(inputs.subspan(1), is_apart);
 }
 
 // Runs the primitive on copies of the inputs that are about to be overwritten and that its
@@ -182,7 +189,7 @@ Tensors apply_sparing(TensorList targets, const Primitive& primitive, TensorList
     const auto aliases = [&](const Tensor& target) { return target.shares_storage(inputs[i]); };
     if (inputs[i] && saves.inputs.has(i) && std::ranges::any_of(targets, aliases)) {
       spared[i] = copied(inputs[i], inputs[i].dtype());
-      tape::record_write(spared[i], inputs[i]);
+      if (wanted.has(i)) tape::record_write(spared[i], inputs[i]);
     }
   }
   return apply(primitive, spared, attributes);
@@ -200,7 +207,7 @@ Tensors apply(const Primitive& primitive, TensorList inputs, Attributes attribut
     outputs = make_views(primitive, inputs[0], attributes, specs);
   } else {
     const Route route(primitive, inputs, specs, survey);
-    if (!route.has_kernel()) return primitive.definition(inputs, attributes);
+    if (!route.has_kernel(inputs, attributes)) return primitive.definition(inputs, attributes);
     for (auto& [shape, dtype] : specs) {
       outputs.push_back(primitive.has(kDataDependentShape)
                             ? Tensor()
@@ -225,6 +232,9 @@ void apply_into(TensorList targets, const Primitive& primitive, TensorList input
           target.shape());
     check(target.is_contiguous() || !target.geometry().repeats_elements(),
           "cannot write into a broadcast view of shape {}; clone it first", target.shape());
+    // Another thread may use the rest of the storage. Were it to change the layout, it would miss
+    // this write.
+    if (!target.storage().is_row_major() && !target.is_channels_last()) target.storage().data();
     if (modes().grad && (survey.wanted.any() || tape::requires_grad(target))) {
       tape::check_writable(target);
       recorded = true;
@@ -232,7 +242,8 @@ void apply_into(TensorList targets, const Primitive& primitive, TensorList input
   }
 
   const Route route(primitive, inputs, specs, survey);
-  if (!recorded && route.has_kernel() && can_write_directly(targets, primitive, inputs)) {
+  if (!recorded && route.has_kernel(inputs, attributes) &&
+      can_write_directly(targets, primitive, inputs)) {
     Tensors outputs(targets.begin(), targets.end());
     for (const Tensor& target : targets) target.storage().bump_version();
     return route.run({inputs, attributes, outputs});

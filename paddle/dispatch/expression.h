@@ -16,6 +16,8 @@ enum class Opcode : uint8_t {
   kConstant,
   // One operand
   kCopy,
+  kDetach,  // a copy through which no gradient passes
+
   kNeg,
   kAbs,
   kConj,

@@ -7,6 +7,7 @@ namespace paddle {
 // Switches that each thread has for itself.
 struct Modes {
   bool grad = true;
+  bool exclusive = false;  // even long kernels keep the interpreter's lock
 };
 
 inline Modes& modes() {
@@ -14,16 +15,21 @@ inline Modes& modes() {
   return current;
 }
 
-class GradMode {
+// Sets a mode for a scope.
+template <bool Modes::* kMode>
+class ScopedMode {
  public:
-  explicit GradMode(bool enabled) : previous_(std::exchange(modes().grad, enabled)) {}
-  GradMode(const GradMode&) = delete;
-  GradMode& operator=(const GradMode&) = delete;
-  ~GradMode() { modes().grad = previous_; }
+  explicit ScopedMode(bool enabled) : previous_(std::exchange(modes().*kMode, enabled)) {}
+  ScopedMode(const ScopedMode&) = delete;
+  ScopedMode& operator=(const ScopedMode&) = delete;
+  ~ScopedMode() { modes().*kMode = previous_; }
 
  private:
   bool previous_;
 };
+
+using GradMode = ScopedMode<&Modes::grad>;
+using ExclusiveMode = ScopedMode<&Modes::exclusive>;
 
 // The lock of the interpreter that embeds us. It guards tensors' metadata and the tape, and is
 // let go only while a long kernel runs.

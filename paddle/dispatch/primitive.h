@@ -94,6 +94,8 @@ struct Call {
 struct Kernel {
   void (*run)(const Call&) = nullptr;
   DTypeSet dtypes;  // of the first input, or of the output for kCreates and kPointwise
+                    // Lets a fast path leave some cases to the definition.
+  bool (*accepts)(TensorList, Attributes) = nullptr;
 };
 
 enum Trait : uint8_t {
@@ -134,8 +136,9 @@ struct Primitive {
   mutable std::array<Kernel, kDeviceKindCount> kernels{};
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
-  void implement(DeviceKind device, DTypeSet dtypes, void (*run)(const Call&)) const {
-    kernels[static_cast<int>(device)] = {run, dtypes};
+  void implement(DeviceKind device, DTypeSet dtypes, void (*run)(const Call&),
+                 bool (*accepts)(TensorList, Attributes) = nullptr) const {
+    kernels[static_cast<int>(device)] = {run, dtypes, accepts};
   }
 };
 

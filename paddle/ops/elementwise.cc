@@ -17,6 +17,11 @@ int kind_of(DType dtype) {
 // Tensors with axes outrank 0-D tensors, which outrank Python numbers. A lower rank counts only
 // when it is of a higher kind: int32 + 1 is int32, and int32 + 0.5 is float32.
 DType promoted_dtype(TensorList operands, bool any_mix) {
+  const auto is_like_first = [&](const Tensor& operand) {
+    return !operand.is_literal() && operand.dtype() == operands[0].dtype();
+  };
+  if (std::ranges::all_of(operands, is_like_first)) return operands[0].dtype();
+
   std::optional<DType> by_rank[3];
   for (const Tensor& operand : operands) {
     const int rank = operand.is_literal() ? 2 : operand.rank() == 0;
@@ -155,7 +160,12 @@ void Elementwise::call_in_place(TensorList operands) const {
   check<kInvalidType>(kind_of(attributes.result) <= kind_of(target.dtype()),
                       "a {} result cannot be written in place into {}", attributes.result,
                       target.dtype());
-  apply_into({target}, kElementwise, operands, attributes);
+  // Dividing integers may fail halfway, which must leave the target as it was.
+  if ((this == &floor_divide || this == &remainder) && kIntegral.contains(attributes.compute)) {
+    assign(target, call(operands));
+  } else {
+    apply_into({target}, kElementwise, operands, attributes);
+  }
 }
 
 Tensor cast(const Tensor& x, DType dtype) { return x.dtype() == dtype ? x : converted(x, dtype); }

@@ -107,8 +107,19 @@ T exponential_unit(T x, T alpha, T divisor) {
 // x - x is NaN for infinities and NaN, and 0 for all else, integers and complex numbers included.
 T is_finite(T x) { return equal(x - x, 0); }
 
-// A log that is at least -100 keeps the loss of a certain mistake, and its gradient, finite.
-T bounded_log(T x) { return select(x < 3.8e-44, -100, log(select(x < 3.8e-44, 1, x))); }
+// Keeps the loss of a certain mistake finite, as the reference does: a log is at least -100, and
+// near 0 its slope is 1e12.
+T bounded_log(T x, T exact) {
+  const T tiny = x < 1e-30;
+  return select(tiny, T(kDetach, max(log(x), -100)) + 1e12 * (x - T(kDetach, x)), exact);
+}
+
+T binary_cross_entropy(T p, T label) {
+  // The branch that isn't taken must stay finite, or its zero gradient becomes NaN.
+  const T log_p = bounded_log(p, log(select(p < 1e-30, 1, p)));
+  const T log_rest = bounded_log(1 - p, T(kLog1p, -select(p < 1, p, 0)));
+  return (label - 1) * log_rest - label * log_p;
+}
 
 void define_math() {
   define<kFloor>("floor", kArithmetic);
@@ -189,10 +200,7 @@ void define_losses() {
     const T error = x - y;
     return select(abs(error) <= delta, 0.5 * error * error, delta * (abs(error) - 0.5 * delta));
   });
-  define("bce", kFloating, [](T p, T label) {
-    return (label - 1) * select(p < 1, T(kLog1p, -select(p < 1, p, 0)), p * 0 - 100) -
-           label * bounded_log(p);
-  });
+  define("bce", kFloating, binary_cross_entropy);
   define("bce_with_logits", kFloating, [](T logit, T label) {
     constexpr double kIgnored = -100;
     return select(equal(label, kIgnored), 0,

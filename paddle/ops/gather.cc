@@ -121,11 +121,16 @@ void put_in_place(const Tensor& x, const Tensor& values, TensorList indices, con
 }
 
 Tensor take_along_axis(const Tensor& x, const Tensor& index, int64_t axis) {
+  if (x.rank() == 0 && index.rank() == 0)
+    return take(view_as(x, {1}), {index}, {wrap_axis(axis, 0)});
   return take(x, indices_along(x, index, axis), {});
 }
 
 Tensor put_along_axis(const Tensor& x, const Tensor& index, const Tensor& values, int64_t axis,
                       bool accumulate) {
+  if (x.rank() == 0 && index.rank() == 0) {
+    return view_as(put(view_as(x, {1}), values, {index}, {wrap_axis(axis, 0), accumulate}), {});
+  }
   return put(x, values, indices_along(x, index, axis), {.accumulate = accumulate});
 }
 

@@ -73,6 +73,7 @@ class Selection {
 
   // Looks up along the axis that was added last.
   void look_up(const Tensor& index) {
+    separated_ |= after_ellipsis_;
     indexed_axes_.push_back(std::ssize(shape_) - 1);
     indices.push_back(index);
   }
@@ -92,6 +93,8 @@ class Selection {
   void add(const Slice& slice) { keep(resolve(slice, next_size())); }
   void add(NewAxis /*item*/) { shape_.push_back(1); }
   void add(Ellipsis /*item*/) {
+    after_ellipsis_ = !indices.empty();  // it parts indices even when it covers no axis
+
     for (; skipped_ > 0; --skipped_) keep({0, next_size()});
   }
   void add(const Tensor& index) {
@@ -112,7 +115,7 @@ class Selection {
 
   // Adjacent indices pick in place. Others move their axes to the front.
   void gather_indexed_axes() {
-    if (indexed_axes_.back() - indexed_axes_[0] + 1 == std::ssize(indexed_axes_)) {
+    if (!separated_ && indexed_axes_.back() - indexed_axes_[0] + 1 == std::ssize(indexed_axes_)) {
       lookup.axis = static_cast<int>(indexed_axes_[0]);
       return;
     }
@@ -125,6 +128,8 @@ class Selection {
 
   const Tensor& x_;
   bool has_tensor_ = false;
+  bool after_ellipsis_ = false;
+  bool separated_ = false;
   int skipped_ = 0;
   Ranges ranges_;
   Shape shape_;

@@ -17,7 +17,11 @@ Specs infer(TensorList inputs, Attributes /*attributes*/) {
         x.shape(), y.shape());
   check_same_dtype(inputs);
   check_shape(inputs[2], {y.dim(-1)}, "the bias");
-  Shape shape = broadcast_shapes(batch_of(x), batch_of(y));
+  for (int back = 3; back <= std::min(x.rank(), y.rank()); ++back) {
+    check(x.dim(-back) == 1 || y.dim(-back) == 1 || may_equal(x.dim(-back), y.dim(-back)),
+          "leading sizes must broadcast, but x is {} and y is {}", x.shape(), y.shape());
+  }
+  Shape shape = y.rank() == 2 ? batch_of(x) : broadcast_shapes(batch_of(x), batch_of(y));
   shape.push_back(x.dim(-2));
   shape.push_back(y.dim(-1));
   return {{shape, x.dtype()}};

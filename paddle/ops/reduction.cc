@@ -1,7 +1,8 @@
 #include "paddle/ops/reduction.h"
 
+#include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
-#include "paddle/ops/views.h"
+#include "paddle/ops/joining.h"
 
 namespace paddle::ops {
 namespace {
@@ -33,36 +34,73 @@ Tensor with_kept_axes(const Tensor& reduced, const Backward& b) {
   return keepdim ? reduced : view_as(reduced, reduced_shape(b.input_shape(), axes, true));
 }
 
-Tensor reduce_alike(const Primitive& primitive, const Tensor& x, const Backward& b) {
-  return apply1(primitive, {x}, Reduction{b.attributes.as<Reduction>().axes, true});
-}
-
 Tensors mean_gradient(const Backward& b) {
   Dim count = 1;
   for (int64_t axis : b.attributes.as<Reduction>().axes) count = count * b.input_shape()[axis];
   return {broadcast_to(with_kept_axes(b.grad() / count.value(), b), b.input_shape())};
 }
 
-// The product of all other elements, without dividing by a zero.
+// The two halves of the last axis, made equally long with a factor of 1.
+Tensors halves(const Tensor& x) {
+  const int last = x.rank() - 1;
+  const int64_t half = std::max<int64_t>((x.size(last) + 1) / 2, 1);
+  Ints after(x.rank(), 0);
+  after.back() = 2 * half - x.size(last);
+  return split_into(pad(x, Ints(x.rank(), 0), after, 1), {half, half}, last);
+}
+
+// For each element, the product of all others along the last axis. Dividing it out of the whole
+// product would fail on zeros, infinities and overflow.
+Tensor products_of_others(const Tensor& x) {
+  if (x.size(-1) <= 1) return full(x.shape(), 1, x.dtype());
+  const Tensors pair = halves(x);
+  const Tensor rest = products_of_others(pair[0] * pair[1]);
+  return narrow(concat({rest * pair[1], rest * pair[0]}, -1), x.rank() - 1, {0, x.dim(-1)});
+}
+
+// Moves the reduced axes to the end, as one.
+class Rows {
+ public:
+  Rows(const Shape& shape, const Ints& axes) : rows_(reduced_shape(shape, axes, false)) {
+    for (int64_t axis : axis_range(0, static_cast<int>(shape.size()))) {
+      if (!std::ranges::binary_search(axes, axis)) order_.push_back(axis);
+    }
+    order_.append(axes);
+    for (int64_t axis : order_) moved_.push_back(shape[axis]);
+    rows_.push_back(product(axes_of(moved_, rows_.size(), moved_.size())));
+  }
+
+  Tensor gather(const Tensor& x) const { return view_as(transpose(x, order_), rows_); }
+  Tensor restore(const Tensor& rows) const {
+    return transpose(view_as(rows, moved_), inverse_permutation(order_));
+  }
+
+ private:
+  Shape rows_, moved_;
+  Ints order_;
+};
+
 Tensors prod_gradient(const Backward& b) {
-  const Tensor& x = b.inputs[0];
-  const Tensor is_zero = equal(x, 0);
-  const Tensor nonzero = where(is_zero, 1, x);
-  const auto sum_of_others = [&](const Tensor& t) { return reduce_alike(kSum, t, b) - t; };
-  const Tensor other_zeros = sum_of_others(cast(is_zero, DType::kInt64));
-  // A single other zero stays a factor, though its value is known, for the second derivative.
-  const Tensor zero_factor =
-      where(equal(other_zeros, 0), 1,
-            where(equal(other_zeros, 1), sum_of_others(where(is_zero, x, 0)), 0));
-  return {with_kept_axes(b.grad(), b) *
-          conj(reduce_alike(kProd, nonzero, b) / nonzero * zero_factor)};
+  const Rows rows(b.input_shape(), b.attributes.as<Reduction>().axes);
+  const Tensor others = rows.restore(products_of_others(rows.gather(b.inputs[0])));
+  return {with_kept_axes(b.grad(), b) * conj(others)};
+}
+
+Tensors prod_definition(TensorList inputs, Attributes attributes) {
+  Tensor x = Rows(inputs[0].shape(), attributes.as<Reduction>().axes).gather(inputs[0]);
+  do {
+    const Tensors pair = halves(x);
+    x = pair[0] * pair[1];
+  } while (x.size(-1) > 1);
+  return {view_as(x, infer_reduction(inputs, attributes)[0].shape)};
 }
 
 Tensors extreme_gradient(const Backward& b) {
   const Tensor& x = b.inputs[0];
   const Tensor chosen = logical_or(equal(x, with_kept_axes(b.outputs[0], b)), isnan(x));
   const DType wide = widened(x.dtype());
-  const Tensor ties = reduce_alike(kSum, cast(chosen, wide), b);
+  const Tensor ties =
+      apply1(kSum, {cast(chosen, wide)}, Reduction{b.attributes.as<Reduction>().axes, true});
   return {where(chosen, with_kept_axes(b.grad(), b) / ties, 0)};
 }
 
@@ -85,7 +123,12 @@ const Primitive kSum{
 const Primitive kMean{.name = "mean", .infer = infer_reduction, .gradient = mean_gradient};
 
 const Primitive kProd{
-    .name = "prod", .infer = infer_reduction, .gradient = prod_gradient, .saves = {.inputs = {0}}};
+    .name = "prod",
+    .infer = infer_reduction,
+    .gradient = prod_gradient,
+    .saves = {.inputs = {0}},
+    .definition = prod_definition,
+};
 
 const Primitive kMax{
     .name = "max", .infer = infer_extreme, .gradient = extreme_gradient, .saves = {{0}, {0}}};

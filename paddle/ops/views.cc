@@ -65,10 +65,7 @@ const Primitive kTranspose{
           return true;
         },
     .gradient = [](const Backward& b) -> Tensors {
-      const auto& permutation = b.attributes.as<Ints>();
-      Ints inverse(permutation.size());
-      for (int axis = 0; axis < b.grad().rank(); ++axis) inverse[permutation[axis]] = axis;
-      return {transpose(b.grad(), inverse)};
+      return {transpose(b.grad(), inverse_permutation(b.attributes.as<Ints>()))};
     },
 };
 

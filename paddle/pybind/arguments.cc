@@ -43,7 +43,12 @@ std::optional<Scalar> try_scalar(py::handle object) {
   }
   if (PyComplex_Check(raw))
     return Complex128(PyComplex_RealAsDouble(raw), PyComplex_ImagAsDouble(raw));
-  if (is_numpy_number(object)) return from_numpy(object).item();
+  if (is_numpy_number(object)) {
+    // Read as an array, a uint16 would be a bfloat16.
+    const py::object builtin = object.attr("item")();
+    check<kInvalidType>(!is_numpy_number(builtin), "no dtype holds a {}", type_name(object));
+    return try_scalar(builtin);
+  }
   return std::nullopt;
 }
 
@@ -52,7 +57,7 @@ py::object list_of(const Values& values, const Convert& convert) {
   py::list list(values.size());
   Py_ssize_t i = 0;
   for (const auto& value : values) PyList_SET_ITEM(list.ptr(), i++, convert(value).release().ptr());
-  return std::move(list);
+  return list;
 }
 
 }  // namespace

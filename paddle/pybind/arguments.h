@@ -47,21 +47,26 @@ py::object to_python(T value) {
 }
 
 // What holds an argument for the length of a call, where the parameter only borrows it.
-template <class Parameter>
+template <class Parameter, bool kOptional>
 struct Holder : std::remove_cvref<Parameter> {};
 template <>
-struct Holder<TensorList> : std::type_identity<Tensors> {};
+struct Holder<const Tensor&, true> : std::type_identity<OptionalTensor> {};
+template <bool kOptional>
+struct Holder<TensorList, kOptional> : std::conditional<kOptional, OptionalTensors, Tensors> {};
 template <>
-struct Holder<std::span<const double>> : std::type_identity<std::vector<double>> {};
+struct Holder<std::span<const double>, false> : std::type_identity<std::vector<double>> {};
 
-template <class Result, class... Parameters>
+// Tensors at the positions `kOptional` may be None.
+template <size_t... kOptional, class Result, class... Parameters>
 py::object call_converted(Result (*function)(Parameters...), PyObject* const* arguments,
                           Py_ssize_t count) {
   check<ErrorKind::kInvalidType>(count == sizeof...(Parameters), "takes {} arguments, but got {}",
                                  sizeof...(Parameters), count);
-  // Braces convert from left to right.
-  std::tuple<typename Holder<Parameters>::type...> held{
-      from_python<typename Holder<Parameters>::type>(*arguments++)...};
+  static constexpr Slots kTakesNone{kOptional...};
+  auto held = [&]<size_t... i>(std::index_sequence<i...>) {
+    return std::tuple{
+        from_python<typename Holder<Parameters, kTakesNone.has(i)>::type>(arguments[i])...};
+  }(std::index_sequence_for<Parameters...>());
   if constexpr (std::is_void_v<Result>) {
     std::apply(function, held);
     return py::none();
@@ -75,12 +80,11 @@ using FastFunction = PyObject* (*)(PyObject* context, PyObject* const* arguments
 void add_function(py::module_& module, const std::string& name, FastFunction function,
                   py::handle context);
 
-// Binds a C++ function, or a lambda without captures.
-template <auto kFunction>
+template <auto kFunction, size_t... kOptional>
 void def(py::module_& module, const char* name) {
   static const char* op = name;
   const FastFunction entry = [](PyObject*, PyObject* const* arguments, Py_ssize_t count) {
-    return guarded(op, [&] { return call_converted(+kFunction, arguments, count); });
+    return guarded(op, [&] { return call_converted<kOptional...>(kFunction, arguments, count); });
   };
   add_function(module, name, entry, module);
 }

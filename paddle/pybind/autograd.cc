@@ -16,15 +16,6 @@ class BackwardFunction final : public PythonCallback {
   }
 };
 
-void backward(TensorList outputs, const OptionalTensors& seeds, bool retain_graph) {
-  autograd::backward(outputs, seeds, retain_graph);
-}
-
-Tensors grad(TensorList outputs, const OptionalTensors& seeds, TensorList inputs,
-             TensorList blocked, bool retain_graph, bool create_graph) {
-  return autograd::grad(outputs, seeds, inputs, blocked, retain_graph, create_graph);
-}
-
 Tensors record_function(std::string_view name, TensorList inputs, TensorList outputs,
                         const OptionalTensors& saved, py::handle function) {
   return autograd::record_function(std::string(name), inputs, outputs, saved,
@@ -41,8 +32,8 @@ void set_grad_enabled(bool enabled) { modes().grad = enabled; }
 }  // namespace
 
 void add_autograd(py::module_& m) {
-  def<backward>(m, "backward");
-  def<grad>(m, "grad");
+  def<autograd::backward, 1>(m, "backward");
+  def<autograd::grad, 1>(m, "grad");
   def<record_function>(m, "record_function");
   def<clear_grads>(m, "clear_grads");
   def<is_grad_enabled>(m, "is_grad_enabled");

@@ -68,7 +68,7 @@ py::object to_numpy(const Tensor& tensor) {
   for (Dim size : tensor.shape()) shape.push_back(size.value());
   py::array array(numpy_dtype(tensor.dtype()), shape);
   if (!tensor.is_empty()) Device::at(tensor.place()).copy(tensor, view_of(array, tensor.dtype()));
-  return std::move(array);
+  return array;
 }
 
 }  // namespace paddle::python

@@ -21,17 +21,6 @@
 namespace paddle::python {
 namespace {
 
-// `kFunction`, with None allowed for the tensor parameters at these positions.
-template <auto kFunction, size_t... kPositions>
-constexpr auto kWithOptional = []<class Result, class... Parameters>(Result (*)(Parameters...)) {
-  return []<size_t... i>(std::index_sequence<i...>) {
-    return +[](std::conditional_t<Slots{kPositions...}.has(i),
-                                  std::conditional_t<std::is_same_v<Parameters, TensorList>,
-                                                     const OptionalTensors&, const OptionalTensor&>,
-                                  Parameters>... arguments) { return kFunction(arguments...); };
-  }(std::index_sequence_for<Parameters...>());
-}(kFunction);
-
 // `context` is the op's position in the catalog.
 template <bool kInPlace>
 PyObject* call_elementwise(PyObject* context, PyObject* const* arguments, Py_ssize_t count) {
@@ -134,16 +123,16 @@ void add_ops(py::module_& m) {
   def<assign>(m, "assign_");
   def<take>(m, "take");
   def<put>(m, "put");
-  def<kWithOptional<ops::linear, 2>>(m, "linear");
-  def<kWithOptional<ops::conv, 2>>(m, "conv");
-  def<kWithOptional<ops::conv_transpose, 2>>(m, "conv_transpose");
-  def<kWithOptional<ops::layer_norm, 1, 2>>(m, "layer_norm");
-  def<kWithOptional<ops::batch_norm, 3, 4>>(m, "batch_norm");
-  def<kWithOptional<ops::attention, 3>>(m, "attention");
-  def<kWithOptional<ops::recurrent, 3, 4>>(m, "recurrent");
-  def<kWithOptional<ops::sgd, 4>>(m, "sgd_");
-  def<kWithOptional<ops::momentum, 5>>(m, "momentum_");
-  def<kWithOptional<ops::adam, 10>>(m, "adam_");
+  def<ops::linear, 2>(m, "linear");
+  def<ops::conv, 2>(m, "conv");
+  def<ops::conv_transpose, 2>(m, "conv_transpose");
+  def<ops::layer_norm, 1, 2>(m, "layer_norm");
+  def<ops::batch_norm, 3, 4>(m, "batch_norm");
+  def<ops::attention, 3>(m, "attention");
+  def<ops::recurrent, 3, 4>(m, "recurrent");
+  def<ops::sgd, 4>(m, "sgd_");
+  def<ops::momentum, 5>(m, "momentum_");
+  def<ops::adam, 10>(m, "adam_");
 }
 
 }  // namespace paddle::python

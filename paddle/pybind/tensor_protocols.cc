@@ -1,5 +1,6 @@
 // Operators, indexing, and conversions to numbers.
 
+#include "paddle/autograd/history.h"
 #include "paddle/ops/elementwise.h"
 #include "paddle/ops/indexing.h"
 #include "paddle/ops/matmul.h"
@@ -17,9 +18,21 @@ bool is_list(py::handle object) {
   return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()) || PyRange_Check(object.ptr());
 }
 
+bool needs_gradient(py::handle object, int depth = 0) {
+  if (is_tensor(object)) return autograd::requires_grad(unwrap(object));
+  if (depth > kMaxRank || !(PyList_Check(object.ptr()) || PyTuple_Check(object.ptr())))
+    return false;
+  const std::span items(PySequence_Fast_ITEMS(object.ptr()),
+                        PySequence_Fast_GET_SIZE(object.ptr()));
+  return std::ranges::any_of(items,
+                             [&](PyObject* item) { return needs_gradient(item, depth + 1); });
+}
+
 // A list beside a tensor holds numbers that nobody gave a dtype, so they yield as one number would.
 Tensor operand_or_list(py::handle object) {
   if (Tensor operand = try_operand(object); operand || !is_list(object)) return operand;
+  check(!modes().grad || !needs_gradient(object),
+        "a list would drop the gradients of its tensors; stack them first");
   Tensor values = from_numpy(object);
   values.impl().literal = true;
   return values;

@@ -2,9 +2,11 @@
 
 # ruff: noqa: E402, F401, F403
 
+from paddle._extension import load_extension as _load_extension
 from paddle._install import refuse_mixed_install as _refuse_mixed_install
 
 _refuse_mixed_install()
+_load_extension()
 
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING

@@ -1,6 +1,8 @@
 // Runs an elementwise expression over tiles that stay in the L1 cache, one precompiled loop per
 // instruction, so that a long expression still reads and writes memory once.
 
+#include <hwy/cache_control.h>
+
 #include "paddle/backends/cpu/backend.h"
 #include "paddle/backends/cpu/layout.h"
 #include "paddle/backends/cpu/parallel.h"
@@ -15,6 +17,9 @@ using expr::Opcode;
 constexpr int64_t kTileBytes = 4096;
 // Tiles a whole page apart would make the processor mistake loads for earlier stores.
 constexpr int64_t kTilePitch = kTileBytes + 3 * kVectorBytes;
+
+// A result this large will have left the cache before it is read.
+constexpr size_t kStreamingBytes = size_t{32} << 20;
 
 struct alignas(kVectorBytes) Vector {
   Vector() {}  // NOLINT(modernize-use-equals-default): stays uninitialised
@@ -33,8 +38,10 @@ DType lane_dtype(DType compute, TensorList inputs) {
 // One thread's state. Operand 0 is the output, and the inputs follow in the order of the code.
 class Evaluator {
  public:
-  Evaluator(const expr::Expression& expression, DType lane, const DType* dtypes)
+  Evaluator(const expr::Expression& expression, DType lane, const DType* dtypes,
+            bool streams = false)
       : expression_(expression),
+        streams_(streams),
         lane_(lane),
         lanes_(kVectorBytes / item_size(lane)),
         dtypes_(dtypes) {
@@ -76,12 +83,15 @@ class Evaluator {
         for (int k = 0; k < expr::operand_count(opcode); ++k) {
           mask |= (operands[k] = values_[sources[k]]).mask;
         }
-        std::byte* result = !mask                   ? repeated_[i].bytes
-                            : is_last && is_tile(0) ? blocks[0].data
-                                                    : tile;
+        std::byte* result = !mask                                ? repeated_[i].bytes
+                            : is_last && is_tile(0) && !streams_ ? blocks[0].data
+                                                                 : tile;
         tile_loop(lane_, opcode)(result, operands, mask ? rows * cols : lanes_);
         values_[i] = {result, mask};
-        if (is_last && result == tile) {
+        if (!is_last || result != tile) continue;
+        if (is_tile(0)) {
+          stream_out(blocks[0].data, tile, rows * cols * item_size(lane_));
+        } else {
           block_copy(dtypes_[0], lane_)(blocks[0], {tile, cols, 1}, rows, cols);
         }
       }
@@ -96,6 +106,7 @@ class Evaluator {
   }
 
   const expr::Expression& expression_;
+  bool streams_;
   DType lane_;
   int64_t lanes_;
   const DType* dtypes_;
@@ -135,9 +146,32 @@ bool run_flat(const expr::Expression& expression, DType lane, const DType* dtype
   return true;
 }
 
+// The most common call of all: one instruction, on small operands that are tiles as they stand.
+bool run_directly(const expr::Expression& expression, const Call& call, DType compute) {
+  const auto code = expression.code();
+  const Tensor& output = call.outputs[0];
+  const int64_t count = output.numel();
+  const TileLoop loop = tile_loop(compute, code.back().opcode);
+  if (!loop || count > kGrain / 4 || output.dtype() != compute || !output.is_contiguous())
+    return false;
+  TileOperand operands[3];
+  for (int k = 0; k < expr::operand_count(code.back().opcode); ++k) {
+    const expr::Instruction& source = code[code.back().operands[k]];
+    if (source.opcode != Opcode::kInput) return false;
+    const Tensor& input = call.inputs[source.operands[0]];
+    if (input.dtype() != compute || input.numel() != count || !input.is_contiguous() ||
+        !input.storage().is_row_major())
+      return false;
+    operands[k] = {input.bytes(), -1};
+  }
+  loop(output.bytes(), operands, count);
+  return true;
+}
+
 void evaluate(const Call& call) {
   const auto& [op, compute, result] = call.attributes.as<ops::ElementwiseAttributes>();
   const expr::Expression& expression = op->expression();
+  if (run_directly(expression, call, compute)) return;
   const DType lane = lane_dtype(compute, call.inputs);
   const int64_t cost = checked_cost(expression, lane, compute);
 
@@ -159,13 +193,15 @@ void evaluate(const Call& call) {
   if (is_new && std::ranges::any_of(tensors, leads)) output.allocate_channels_last();
   if (op == &ops::identity) return copy(tensors[1], output);
 
+  const bool streams = is_new && output.storage().bytes() >= kStreamingBytes;
   const StridedLoop loop(tensors, kTileBytes / item_size(lane));
   parallel_for(loop.block_count(), loop.block_rows() * loop.block_cols() * cost,
                [&](int64_t begin, int64_t end) {
-                 Evaluator evaluator(expression, lane, dtypes.data());
+                 Evaluator evaluator(expression, lane, dtypes.data(), streams);
                  loop.visit(begin, end, [&](const Block* blocks, int64_t rows, int64_t cols) {
                    evaluator.run(blocks, rows, cols);
                  });
+                 if (streams) hwy::FlushStream();
                });
 }
 

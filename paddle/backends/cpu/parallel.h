@@ -10,6 +10,11 @@ inline constexpr int64_t kGrain = 16384;
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
 
+// The size of equal parts, each a multiple of `unit` and at most about `most`.
+constexpr int64_t even_part(int64_t total, int64_t most, int64_t unit) {
+  return round_up(ceil_div(total, ceil_div(total, most)), unit);
+}
+
 // The threads that a loop started here may use: 1 inside another loop.
 int thread_count();
 void make_threads_fork_safe();

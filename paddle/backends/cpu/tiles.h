@@ -15,6 +15,10 @@ inline BlockCopy& block_copy(DType target, DType source) {
   return block_copies[static_cast<int>(target)][static_cast<int>(source)];
 }
 
+// Copies bytes past the cache, which spares reading the lines that they replace. Other threads see
+// them after hwy::FlushStream.
+inline void (*stream_out)(std::byte* target, const std::byte* source, int64_t bytes) = nullptr;
+
 // The bytes of the widest vector.
 inline constexpr int64_t kVectorBytes = 64;
 

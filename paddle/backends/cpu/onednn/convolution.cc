@@ -3,6 +3,7 @@
 #include "paddle/backends/cpu/backend.h"
 #include "paddle/backends/cpu/layout.h"
 #include "paddle/backends/cpu/onednn/plans.h"
+#include "paddle/backends/cpu/winograd.h"
 
 namespace paddle::cpu::onednn {
 namespace {
@@ -72,10 +73,14 @@ Plan make_plan(Form form, const Shape& x_shape, const Shape& weight_shape, const
           {{DNNL_ARG_SRC, x}, {DNNL_ARG_DIFF_DST, y}, {DNNL_ARG_DIFF_WEIGHTS, weight, true}}};
 }
 
+const ops::Convolution& settings_of(const Call& call) {
+  return call.attributes.as<ops::Convolution>();
+}
+
 Plan& plan_for(Form form, const Tensor& x, const Tensor& weight, const Tensor& y, bool has_bias,
                const Call& call) {
-  const auto& conv = call.attributes.as<ops::Convolution>();
-  PlanKey key = {-1, static_cast<int>(form), has_bias, conv.groups};
+  const auto& conv = settings_of(call);
+  PlanKey key = {static_cast<int>(form), has_bias, conv.groups};
   for (const Tensor* tensor : {&x, &weight}) {
     for (Dim size : tensor->shape()) key.push_back(size.value());
   }
@@ -91,6 +96,7 @@ void forward(const Call& call) {
   const Tensor weight = row_major(call.inputs[1]);
   const Tensor bias = row_major(call.inputs[2]);
   const Tensor y = call.outputs[0].allocate_channels_last();
+  if (winograd::forward({x, weight, y, data_or_null<float>(bias), settings_of(call)})) return;
   plan_for(Form::kForward, x, weight, y, static_cast<bool>(bias), call)
       .run({x.bytes(), weight.bytes(), data_or_null<float>(bias), y.bytes()});
 }
@@ -99,6 +105,7 @@ void input_grad(const Call& call) {
   const Tensor y = channels_last(call.inputs[0]);
   const Tensor weight = row_major(call.inputs[1]);
   const Tensor x = call.outputs[0].allocate_channels_last();
+  if (winograd::input_grad({x, weight, y, nullptr, settings_of(call)})) return;
   plan_for(Form::kInputGrad, x, weight, y, false, call).run({y.bytes(), weight.bytes(), x.bytes()});
 }
 
@@ -106,14 +113,22 @@ void weight_grad(const Call& call) {
   const Tensor x = channels_last(call.inputs[0]);
   const Tensor y = channels_last(call.inputs[1]);
   const Tensor& weight = call.outputs[0];
+  if (winograd::weight_grad({x, weight, y, nullptr, settings_of(call)})) return;
   plan_for(Form::kWeightGrad, x, weight, y, false, call)
       .run({x.bytes(), y.bytes(), weight.bytes()});
 }
 
+// oneDNN's time and scratch memory grow with these, however small the image is.
+bool is_ordinary(TensorList /*inputs*/, Attributes attributes) {
+  const auto& conv = attributes.as<ops::Convolution>();
+  return std::ranges::max(conv.strides) <= 64 && std::ranges::max(conv.dilations) <= 4096 &&
+         std::ranges::max(conv.pad_before) <= 8192 && std::ranges::max(conv.pad_after) <= 8192;
+}
+
 const KernelFile file([] {
-  ops::kConv.implement(DeviceKind::kCpu, {DType::kFloat32}, forward);
-  ops::kConvInputGrad.implement(DeviceKind::kCpu, {DType::kFloat32}, input_grad);
-  ops::kConvWeightGrad.implement(DeviceKind::kCpu, {DType::kFloat32}, weight_grad);
+  ops::kConv.implement(DeviceKind::kCpu, {DType::kFloat32}, forward, is_ordinary);
+  ops::kConvInputGrad.implement(DeviceKind::kCpu, {DType::kFloat32}, input_grad, is_ordinary);
+  ops::kConvWeightGrad.implement(DeviceKind::kCpu, {DType::kFloat32}, weight_grad, is_ordinary);
 });
 
 }  // namespace

@@ -1,53 +1,44 @@
-#include <cstdlib>
+#include <oneapi/dnnl/dnnl.h>
+
+#include <algorithm>
 
 #include "paddle/backends/cpu/onednn/onednn.h"
-#include "paddle/backends/cpu/onednn/plans.h"
 #include "paddle/backends/cpu/parallel.h"
 
 namespace paddle::cpu::onednn {
 namespace {
 
-using dnnl::memory;
+// Where any size is smaller, oneDNN's set-up and its split among threads lose to our own kernel.
+constexpr int64_t kSmallestSize = 768;
 
-// Whether rows or columns are dense, and apart.
-bool is_plain(const Matrix<const float>& matrix, int64_t rows, int64_t cols) {
-  return (matrix.col_stride == 1 && matrix.row_stride >= cols) ||
-         (matrix.row_stride == 1 && matrix.col_stride >= rows);
+// A matrix as BLAS describes it. The flag is 0 if neither its rows nor its columns are dense.
+struct Blas {
+  char flag = 0;
+  int64_t leading = 0;
+};
+
+Blas describe(const Matrix<const float>& matrix, int64_t rows, int64_t cols) {
+  if (matrix.col_stride == 1 && matrix.row_stride >= cols) return {'N', matrix.row_stride};
+  if (matrix.row_stride == 1 && matrix.col_stride >= rows) return {'T', matrix.col_stride};
+  return {};
 }
 
 }  // namespace
 
 bool try_gemm(const Gemm<float>& product) {
   const auto& [m, n, k, a, b, c, bias, accumulate] = product;
-  static const bool on = getenv("DNNLMM");
-  if (!on || k == 0 || accumulate || !is_plain(a, m, k) || !is_plain(b, k, n)) return false;
-
-  const PlanKey key = {m,
-                       n,
-                       k,
-                       a.row_stride,
-                       a.col_stride,
-                       b.row_stride,
-                       b.col_stride,
-                       c.row_stride,
-                       bias != nullptr,
-                       thread_count()};
-  Plan& plan = cached_plan(key, [&product] {
-    const auto layout = [](int64_t rows, int64_t cols, const auto& matrix) {
-      return memory::desc({rows, cols}, memory::data_type::f32,
-                          {matrix.row_stride, matrix.col_stride});
-    };
-    const Argument left{DNNL_ARG_SRC, layout(product.m, product.k, product.a)};
-    const Argument right{DNNL_ARG_WEIGHTS, layout(product.k, product.n, product.b)};
-    const Argument result{DNNL_ARG_DST, layout(product.m, product.n, product.c), true};
-    const Argument addend{DNNL_ARG_BIAS,
-                          product.bias ? layout(1, product.n, product.c) : memory::desc()};
-    return Plan(dnnl::matmul::primitive_desc(engine(), left.layout, right.layout, addend.layout,
-                                             result.layout, plan_attributes()),
-                {left, right, addend, result});
-  });
-  plan.run({a.data, b.data, bias, c.data});
-  return true;
+  if (std::min({m, n, k}) < kSmallestSize || accumulate) return false;
+  const Blas left = describe(a, m, k);
+  const Blas right = describe(b, k, n);
+  if (!left.flag || !right.flag) return false;
+  if (bias) {
+    parallel_for(m, n, [&product](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row)
+        std::copy_n(product.bias, product.n, product.c.at(row, 0).data);
+    });
+  }
+  return dnnl_sgemm(left.flag, right.flag, m, n, k, 1, a.data, left.leading, b.data, right.leading,
+                    bias ? 1 : 0, c.data, c.row_stride) == dnnl_success;
 }
 
 }  // namespace paddle::cpu::onednn

@@ -38,6 +38,19 @@ void copy_block(Block target, Block source, int64_t rows, int64_t cols) {
   }
 }
 
+void stream_bytes(std::byte* target, const std::byte* source, int64_t bytes) {
+  const Tag<uint8_t> tag;
+  const int64_t head =
+      std::min<int64_t>(-reinterpret_cast<uintptr_t>(target) % kVectorBytes, bytes);
+  const int64_t tail = bytes - (bytes - head) % kVectorBytes;
+  std::copy_n(source, head, target);
+  for (int64_t i = head; i < tail; i += kLanes<uint8_t>) {
+    hn::Stream(hn::LoadU(tag, reinterpret_cast<const uint8_t*>(source + i)), tag,
+               reinterpret_cast<uint8_t*>(target + i));
+  }
+  std::copy(source + tail, source + bytes, target + tail);
+}
+
 template <class To>
 void register_copies_to() {
   for (int code = 0; code < kDTypeCount; ++code) {
@@ -48,6 +61,7 @@ void register_copies_to() {
 }
 
 void register_kernels() {
+  stream_out = stream_bytes;
   for (int code = 0; code < kDTypeCount; ++code) {
     visit_dtype(static_cast<DType>(code), []<class To>() { register_copies_to<To>(); });
   }

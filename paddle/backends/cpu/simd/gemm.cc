@@ -16,11 +16,6 @@ constexpr int64_t kBlockBytes = int64_t{256} << 10;
 // Rows of a that are packed together when its columns are the dense ones.
 constexpr int64_t kPackedRows = 8 * kTileRows;
 
-// The size of equal parts, each a multiple of `unit` and at most about `most`.
-int64_t even_part(int64_t total, int64_t most, int64_t unit) {
-  return round_up(ceil_div(total, ceil_div(total, most)), unit);
-}
-
 // Lays a [rows, depth] out as [depth, kPackedRows]. Far-apart columns would evict each other.
 template <class T>
 HWY_INLINE Matrix<const T> pack_rows(Matrix<const T> a, int64_t rows, int64_t depth, T* packed) {
@@ -32,8 +27,53 @@ HWY_INLINE Matrix<const T> pack_rows(Matrix<const T> a, int64_t rows, int64_t de
   return {packed, 1, kPackedRows};
 }
 
+// c += the sum of kCount rows of b, each times its element of a.
+template <class T, int kCount>
+HWY_INLINE void add_scaled_rows(Matrix<const T> a, Matrix<const T> b, T* c, int64_t cols) {
+  Vec<T> factors[kCount];
+  for (int k = 0; k < kCount; ++k) factors[k] = splat(*a.at(0, k).data);
+  each_vector<T>(cols, [&](auto at) PADDLE_VECTOR {
+    Vec<T> sum = factors[0] * at.load(b.data);
+    for (int k = 1; k < kCount; ++k) sum = hn::MulAdd(factors[k], at.load(b.at(k, 0).data), sum);
+    hn::StoreU(hn::LoadU(Tag<T>(), c + at.index) + sum, Tag<T>(), c + at.index);
+  });
+}
+
+// One row of a uses each element of b once, so b is read in the order in which it lies.
+template <class T>
+bool multiply_one_row(const Gemm<T>& product) {
+  constexpr int64_t kStrip = 1024;
+  constexpr int kGroup = 8;
+  const auto& [m, n, k, a, b, c, bias, accumulate] = product;
+  // Longer sums need the blocks of the general path for their accuracy.
+  const bool by_rows = b.col_stride == 1 && n > 1 && k <= 16384;
+  if (m != 1 ||
+      !(by_rows || (b.row_stride == 1 && a.col_stride == 1 && std::is_floating_point_v<T>)))
+    return false;
+  const T* start = accumulate ? c.data : bias;
+  for (int64_t col = 0; col < n; col += kStrip) {
+    const int64_t cols = std::min(kStrip, n - col);
+    HWY_ALIGN T sums[kStrip];
+    if (by_rows) {
+      std::fill_n(sums, round_up(cols, kLanes<T>), 0);
+      int64_t row = 0;
+      for (; row + kGroup <= k; row += kGroup)
+        add_scaled_rows<T, kGroup>(a.at(0, row), b.at(row, col), sums, cols);
+      for (; row < k; ++row) add_scaled_rows<T, 1>(a.at(0, row), b.at(row, col), sums, cols);
+    } else {
+      for (int64_t j = 0; j < cols; ++j) {
+        sums[j] = sum_of<T>(k, [left = a.data, right = b.at(0, col + j).data](auto at)
+                                   PADDLE_VECTOR { return at.load(left) * at.load(right); });
+      }
+    }
+    for (int64_t j = 0; j < cols; ++j) c.data[col + j] = start ? start[col + j] + sums[j] : sums[j];
+  }
+  return true;
+}
+
 template <class T>
 void multiply_serial(const Gemm<T>& product) {
+  if (multiply_one_row(product)) return;
   constexpr int64_t kCols = kPanelCols<T>;
   const auto& [m, n, k, a, b, c, bias, accumulate] = product;
   const int64_t block_depth = k == 0 ? 1 : even_part(k, kBlockDepth, 1);
@@ -85,7 +125,17 @@ template <class T>
 void multiply(const Gemm<T>& product) {
   const int64_t m = product.m;
   const int64_t n = product.n;
-  const int64_t work = m * n * (product.k + 8) / kLanes<T>;
+  if (n == 1 && m > 1 && product.c.row_stride == 1 && !product.bias) {
+    return multiply<T>({1,
+                        m,
+                        product.k,
+                        product.b.transposed(),
+                        product.a.transposed(),
+                        {product.c.data, m, 1},
+                        nullptr,
+                        product.accumulate});
+  }
+  const int64_t work = std::max<int64_t>(m, 4) * n * (product.k + 8) / kLanes<T>;
   const int64_t threads =
       std::clamp<int64_t>(work / kGrain, 1, work < 2 * kGrain ? 1 : thread_count());
   if (threads == 1) return multiply_serial(product);

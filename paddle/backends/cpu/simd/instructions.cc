@@ -95,6 +95,7 @@ HWY_INLINE Vec<T> log1p(Vec<T> x) {
 template <class T>
 void define_common() {
   UNARY(kCopy, x);
+  UNARY(kDetach, x);
   UNARY(kConj, x);
   UNARY(kNeg, hn::Neg(x));
   UNARY(kAbs, hn::Abs(x));

@@ -45,6 +45,8 @@ class Windows {
 
   Windows(const Tensor& image, const Tensor& pooled, const ops::Pooling& pool)
       : channels(image.size(1)), image_elements(image.numel() / image.size(0)) {
+    pooled
+        .bytes();  // a result that is too big for memory fails here, before its windows are listed
     const int missing = 5 - image.rank();
     for (int axis = 0; axis < missing; ++axis) spans_[axis].emplace_back();
     for (int axis = 0; axis + 2 < image.rank(); ++axis) {

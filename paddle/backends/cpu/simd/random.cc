@@ -110,14 +110,14 @@ template <class T>
 void uniform(const Call& call) {
   const auto& range = call.attributes.as<ops::Distribution>();
   const auto low = static_cast<T>(range.location);
-  const auto width = static_cast<T>(range.extent - range.location);
-  const T top = width > 0 ? just_below<T>(range.extent, range.dtype) : low;
+  const auto half_width = static_cast<T>(range.extent / 2 - range.location / 2);  // cannot overflow
+  const T top = half_width > 0 ? just_below<T>(range.extent, range.dtype) : low;
   T* values = call.outputs[0].data<T>();
   each_batch<hwy::MakeUnsigned<T>>(
       call, [=](int64_t offset, int64_t count, const auto* bits) HWY_ATTR {
         each_vector<T>(count, [=](auto at) PADDLE_VECTOR {
-          const auto value = hn::MulAdd(unit_interval<T>(at.load(bits)), splat(width), splat(low));
-          at.store(values + offset, hn::Min(value, splat(top)));
+          const auto half_way = unit_interval<T>(at.load(bits)) * splat(half_width);
+          at.store(values + offset, hn::Min(splat(low) + half_way + half_way, splat(top)));
         });
       });
 }

@@ -1,0 +1,5 @@
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cc)
+add_executable(core_tests EXCLUDE_FROM_ALL ${test_sources})
+target_link_libraries(core_tests PRIVATE paddle_core paddle_gtest)
+target_compile_options(core_tests PRIVATE -O1)
+add_test(NAME core_tests COMMAND core_tests)

@@ -1,0 +1,156 @@
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include "paddle/autograd/engine.h"
+#include "paddle/autograd/history.h"
+#include "paddle/backends/cpu/allocator.h"
+#include "paddle/backends/cpu/backend.h"
+#include "paddle/backends/cpu/parallel.h"
+#include "paddle/ops/convolution.h"
+#include "paddle/ops/creation.h"
+#include "paddle/ops/elementwise.h"
+#include "paddle/ops/matmul.h"
+#include "paddle/ops/normalization.h"
+#include "paddle/ops/optimizers.h"
+#include "paddle/ops/random.h"
+#include "paddle/ops/recurrent.h"
+#include "paddle/ops/reduction.h"
+#include "paddle/ops/softmax.h"
+#include "paddle/ops/views.h"
+
+namespace paddle {
+namespace {
+
+Tensor random(const Shape& shape) {
+  Tensor x = ops::normal(shape, 0, 0.5, DType::kFloat32);
+  autograd::set_requires_grad(x, true);
+  return x;
+}
+
+void expect_close(const Tensor& got, const Tensor& expected) {
+  const auto largest = [](const Tensor& x) {
+    return ops::max(ops::abs(x), {}, false).item().to<double>();
+  };
+  ASSERT_EQ(got.shape(), expected.shape());
+  EXPECT_LE(largest(got - expected), 2e-5 * largest(expected));
+}
+
+// A fused kernel must give what its plain definition gives, and so must its gradient.
+void expect_matches_definition(const Primitive& primitive, const Tensors& inputs,
+                               Attributes attributes = {}) {
+  SCOPED_TRACE(primitive.name);
+  const Tensors fused = apply(primitive, inputs, attributes);
+  const Tensors plain = primitive.definition(inputs, attributes);
+  for (size_t i = 0; i < plain.size(); ++i) expect_close(fused[i], plain[i]);
+  if (!primitive.gradient) return;
+  const Tensor seed = random(plain[0].shape());
+  const Tensors fused_grads = autograd::grad({fused[0]}, {seed}, inputs, {}, false, false);
+  const Tensors plain_grads = autograd::grad({plain[0]}, {seed}, inputs, {}, false, false);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (plain_grads[i]) expect_close(fused_grads[i], plain_grads[i]);
+  }
+}
+
+// Runs a test on each instruction set that this processor has.
+class Kernels : public testing::TestWithParam<int64_t> {
+  void SetUp() override { use(GetParam()); }
+  void TearDown() override { use(0); }
+
+  static void use(int64_t target) {
+    hwy::SetSupportedTargetsForTest(target);
+    hwy::GetChosenTarget().Update(hwy::SupportedTargets());
+    cpu::install();
+    ops::set_random_state(0, 0);
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Cpu, Kernels, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& info) { return hwy::TargetName(info.param); });
+
+TEST_P(Kernels, MatchTheirDefinitions) {
+  for (bool log : {false, true})
+    expect_matches_definition(ops::kSoftmax, {random({300, 77})}, ops::Softmax{log});
+  expect_matches_definition(ops::kCrossEntropy,
+                            {random({300, 21}), ops::randint({300}, 0, 21, DType::kInt64)},
+                            ops::CrossEntropy{3});
+  const ops::Normalization norm{1e-5};
+  expect_matches_definition(ops::kLayerNorm, {random({9, 50, 77}), random({77}), random({77})},
+                            norm);
+  expect_matches_definition(ops::kBatchNorm, {random({9, 6, 31, 33}), random({6}), random({6})},
+                            norm);
+  expect_matches_definition(
+      ops::kLstm, {random({5, 15, 76}), random({15, 19}), random({15, 19}), random({76, 19})});
+  for (int64_t stride : {1, 2}) {
+    expect_matches_definition(ops::kConv,
+                              {random({5, 35, 18, 15}), random({41, 35, 3, 3}), random({41})},
+                              ops::Convolution{{stride, stride}, {1, 0}, {1, 2}, {1, 1}});
+  }
+}
+
+TEST_P(Kernels, OptimizersMatchTheirDefinitions) {
+  const GradMode no_grad(false);
+  const Shape shape = {301, 111};
+  const ops::Update update{{0.1}, {0.01}, {0.2}, 0.9, true, 0.75, 0.875, 1e-3};
+  const Tensor scale = ops::full({}, 0.5, DType::kFloat64);
+  const Tensor power = ops::full({1}, 0.5, DType::kFloat32);
+  expect_matches_definition(ops::kMomentum, {random(shape), random(shape), random(shape), scale},
+                            update);
+  expect_matches_definition(ops::kAdam,
+                            {random(shape), random(shape), ops::abs(random(shape)), power, power,
+                             random(shape), random(shape), scale},
+                            update);
+}
+
+TEST_P(Kernels, MatmulTakesEveryLayoutAndEdge) {
+  for (const auto& [m, k, n] : {std::array{1, 7, 3}, {5, 300, 70}, {67, 530, 301}}) {
+    for (int flips = 0; flips < 4; ++flips) {
+      const Tensor a = flips & 1 ? ops::matrix_transpose(random({k, m})) : random({m, k});
+      const Tensor b = flips & 2 ? ops::matrix_transpose(random({n, k})) : random({k, n});
+      const Tensor expected = ops::sum(ops::unsqueeze(a, {2}) * b, {1}, false);
+      expect_close(ops::matmul(a, b), expected);
+      expect_close(ops::matmul(ops::cast(a, DType::kFloat64), b), expected);
+    }
+  }
+}
+
+TEST_P(Kernels, Float32MathMatchesFloat64) {
+  const Tensor x = ops::normal({1001}, 0, 3, DType::kFloat32);
+  for (const ops::Elementwise* op : ops::elementwise_catalog()) {
+    if (op->arity() != 1 || op == &ops::bitwise_not) continue;
+    SCOPED_TRACE(op->name());
+    const Tensor expected = ops::cast((*op)(ops::cast(x, DType::kFloat64)), DType::kFloat64);
+    const Tensor got = ops::cast((*op)(x), DType::kFloat64);
+    expect_close(ops::where(ops::isnan(got), 1, got),
+                 ops::where(ops::isnan(expected), 1, expected));
+  }
+}
+
+TEST_P(Kernels, RandomStreamIsPhilox) {
+  // Random123's known answer for a zero counter and key.
+  const std::array<uint32_t, 4> words = {0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8};
+  const Tensor drawn = ops::uniform({64}, 0, 1, DType::kFloat32);
+  for (int w = 0; w < 4; ++w) EXPECT_EQ(drawn.data<float>()[16 * w], (words[w] >> 8) * 0x1p-24);
+}
+
+TEST(Parallel, CoversEachItemOnceAndCarriesExceptionsOut) {
+  std::vector<int> visits(1001);
+  cpu::parallel_for(1001, cpu::kGrain, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) ++visits[i];
+  });
+  EXPECT_EQ(std::ranges::count(visits, 1), 1001);
+  EXPECT_THROW(
+      cpu::parallel_for(2, cpu::kGrain, [](int64_t, int64_t end) { check(end < 2, "last"); }),
+      Error);
+}
+
+TEST(Allocator, ReusesBlocksAndLevelsOffUnderChangingSizes) {
+  cpu::CachingAllocator& allocator = cpu::allocator();
+  const void* first = cpu::Scratch<char>(1000).data();
+  EXPECT_EQ(cpu::Scratch<char>(1001).data(), first);
+  for (int64_t bytes = 1 << 20; bytes < 200 << 20; bytes += bytes / 8) cpu::Scratch<char>{bytes};
+  EXPECT_LE(allocator.stats().cached, 2 * allocator.stats().peak);
+  EXPECT_THROW(allocator.allocate(size_t{1} << 61), Error);
+}
+
+}  // namespace
+}  // namespace paddle

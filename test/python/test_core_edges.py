@@ -1,0 +1,186 @@
+"""Corners of the core that ordinary programs seldom reach."""
+
+import gc
+import threading
+
+import numpy as np
+import pytest
+
+import paddle
+import paddle.nn.functional as F
+from paddle import _C
+
+
+def leaf(values, dtype="float32"):
+    return paddle.to_tensor(values, dtype=dtype, stop_gradient=False)
+
+
+def test_half_parameters_beside_a_float32_input():
+    x = paddle.to_tensor([[1.0, 2.0, 3.0, 4.0]])
+    got = F.layer_norm(x, 4, paddle.ones([4], "float16"))
+    np.testing.assert_array_equal(got.numpy(), F.layer_norm(x, 4).numpy())
+
+
+def test_write_through_a_view_whose_base_has_shrunk():
+    base, w = paddle.zeros([400_000]), leaf(np.ones(10))
+    view = base[-10:]
+    base.data = base[:1]
+    view[:] = w
+    view.sum().backward()
+    assert base.stop_gradient
+    assert w.grad.tolist() == [1] * 10
+
+
+def test_threads_add_to_one_gradient():
+    w = leaf(np.zeros(1 << 18))
+    threads = [
+        threading.Thread(target=lambda: [w.sum().backward() for _ in range(50)]) for _ in range(4)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert (w.grad == 200).all()
+
+
+class PassAndDouble(paddle.autograd.PyLayer):
+    @staticmethod
+    def forward(ctx, x):
+        return x
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad.scale_(2.0)
+
+
+def test_py_layer_owns_its_gradients_and_outputs():
+    a, b = leaf([1.0, 1.0]), leaf([1.0, 1.0])
+    y = PassAndDouble.apply(a)
+    (y.add_(b)).sum().backward()
+    assert (a.tolist(), a.grad.tolist(), b.grad.tolist()) == ([1, 1], [2, 2], [1, 1])
+
+
+def test_view_follows_a_write_to_a_base_that_is_then_stopped():
+    x = leaf([1.0])
+    y = x * 1
+    view = y[:]
+    y.scale_(3.0)
+    y.stop_gradient = True
+    view.sum().backward()
+    assert x.grad.item() == 3
+
+
+def test_view_keeps_retaining_its_gradient_after_a_write():
+    y = (leaf([1.0, 2.0]) * 1)[0]
+    y.retain_grads()
+    y.scale_(3.0)
+    y.backward()
+    assert y.grad.item() == 1
+
+
+def test_in_place_op_does_not_guard_what_no_gradient_needs():
+    x = leaf([2.0])
+    h, t = x * 1, paddle.to_tensor([5.0])
+    t.multiply_(h)
+    h.scale_(2.0)
+    t.backward()
+    assert x.grad.item() == 5
+
+
+def test_writing_into_a_gradient_leaks_nothing():
+    gc.collect()
+    before = _C.memory_stats()["allocated"]
+    p = leaf(np.ones(10_000))
+    p.sum().backward()
+    p.grad.add_(p * 0.5)
+    assert p.grad[0].item() == 1.5
+    del p
+    assert _C.memory_stats()["allocated"] == before
+
+
+@pytest.mark.parametrize("values", [[1e-30, 1e-30], [1e30, 1e30], [np.inf, 2], [0, 3]])
+def test_prod_gradient_needs_no_division(values):
+    x = leaf(values)
+    x.prod().backward()
+    np.testing.assert_array_equal(x.grad.numpy(), np.float32(values[::-1]))
+
+
+def test_complex_prod():
+    assert paddle.to_tensor([1j, 2, 1 + 1j]).prod().item() == -2 + 2j
+
+
+def test_bce_of_a_certain_mistake_is_finite():
+    p = leaf([0.0, 1e-40, 1.0])
+    loss = F.binary_cross_entropy(p, paddle.to_tensor([1.0, 1.0, 0.0]), reduction="none")
+    loss.sum().backward()
+    np.testing.assert_allclose(loss.numpy(), [100, 92.1034, 100], rtol=1e-5)
+    np.testing.assert_allclose(p.grad.numpy(), [-1e12, -1e12, 1e12])
+
+
+def test_unsigned_numpy_scalars_are_numbers():
+    assert (paddle.ones([1]) * np.uint16(3) * np.uint64(2)).item() == 6
+
+
+def test_assignment_from_borrowed_memory_of_the_target():
+    x = paddle.arange(4.0)
+    x[[3, 2, 1, 0]] = paddle.from_dlpack(x)
+    assert x.tolist() == [3, 2, 1, 0]
+
+
+def test_empty_ellipsis_parts_indices():
+    assert paddle.zeros([2, 3, 4])[:, [0], ..., [0]].shape == [1, 2]
+
+
+def test_list_of_tensors_does_not_drop_gradients():
+    with pytest.raises(ValueError, match="stack them"):
+        paddle.zeros([2])[:] = [leaf(1.0), leaf(2.0)]
+
+
+def test_failed_division_in_place_changes_nothing():
+    x = paddle.to_tensor([8, 8, 8])
+    with pytest.raises(ValueError, match="division by zero"):
+        x.floor_divide_(paddle.to_tensor([2, 0, 2]))
+    assert x.tolist() == [8, 8, 8]
+
+
+def test_uniform_over_the_whole_float_range():
+    values = paddle.uniform([1000], min=-3e38, max=3e38).numpy()
+    assert -3e38 <= values.min() < -2e38 < 2e38 < values.max() < 3e38
+
+
+def test_huge_stride_and_pool_size():
+    x = leaf(np.ones((1, 4, 5, 5)))
+    F.conv2d(x, paddle.ones([1, 4, 3, 3]), stride=2**31 - 1).backward()
+    assert x.grad.sum().item() == 36
+    with pytest.raises(MemoryError):
+        F.adaptive_avg_pool2d(x, [2**30, 2**20])
+
+
+@pytest.mark.parametrize("padding", [0, 1, [3, 0, 1, 2]])
+@pytest.mark.parametrize("spoiled", [False, True])
+def test_winograd_matches_float64_and_keeps_nan_local(padding, spoiled):
+    rng = np.random.default_rng(0)
+    x, w, b = (rng.normal(size=shape) for shape in [(9, 37, 23, 18), (70, 37, 3, 3), 70])
+    if spoiled:
+        x[0, 0, 5, 5] = np.nan
+    results = {}
+    for dtype in ("float32", "float64"):
+        inputs = [leaf(array, dtype) for array in (x, w, b)]
+        y = F.conv2d(*inputs, padding=padding)
+        results[dtype] = [t.numpy() for t in (y, *paddle.grad(y, inputs, y.detach()))]
+    for got, expected in zip(*results.values(), strict=True):
+        np.testing.assert_allclose(
+            got, expected, atol=1e-5 * np.nanmax(np.abs(expected), initial=0)
+        )
+
+
+def test_results_too_large_for_the_cache():
+    x = paddle.arange(3001 * 3001, dtype="float32").reshape([3001, 3001])
+    np.testing.assert_array_equal((x + x[0]).numpy(), x.numpy() + x.numpy()[0])
+
+
+def test_large_product_with_bias_and_transposes():
+    rng = np.random.default_rng(0)
+    x, w, b = (rng.normal(size=shape).astype("float32") for shape in [(770, 801), (799, 801), 799])
+    got = F.linear(paddle.to_tensor(x), paddle.to_tensor(w).T, paddle.to_tensor(b))
+    np.testing.assert_allclose(got.numpy(), x.astype("float64") @ w.T + b, atol=2e-4)
