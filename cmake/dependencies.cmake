@@ -17,7 +17,7 @@ if(PADDLE_SYSTEM_DEPENDENCIES)
     find_package(${package} CONFIG REQUIRED)
   endforeach()
   target_link_libraries(paddle_dependencies INTERFACE
-    OpenMP::OpenMP_CXX hwy::hwy sleef::sleef glog::glog gflags dlpack::dlpack)
+    OpenMP::OpenMP_CXX hwy::hwy hwy::hwy_contrib sleef::sleef glog::glog gflags dlpack::dlpack)
   if(PADDLE_WITH_ONEDNN)
     find_package(dnnl 3 CONFIG REQUIRED)
     target_link_libraries(paddle_dependencies INTERFACE DNNL::dnnl)

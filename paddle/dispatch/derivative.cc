@@ -12,7 +12,7 @@ namespace {
 using std::numbers::inv_sqrtpi;
 
 // The share of `g`, the gradient of y = opcode(a, b, ...), that goes to one operand.
-std::optional<Term> pull_back(Opcode opcode, int operand, Term a, Term b, Term y, Term g) {
+std::optional<Term> pull_back(Opcode opcode, int operand, Term a, Term b, Term c, Term y, Term g) {
   using enum Opcode;
   const bool first = operand == 0;
   switch (opcode) {
@@ -64,6 +64,14 @@ std::optional<Term> pull_back(Opcode opcode, int operand, Term a, Term b, Term y
     case kSelect:
       if (first) return std::nullopt;
       return operand == 1 ? select(a, g, 0) : select(a, 0, g);
+    case kLeaky: return first ? select(a > 0, g, g * b) : select(a > 0, 0, g * a);
+    case kMulAdd: return operand == 2 ? g : g * (first ? b : a);
+    case kSaturate:
+      if (first) return select(a <= b, 0, select(a >= c, 0, g));
+      [[fallthrough]];
+    case kClamp:
+      if (first) return select(a < b, 0, select(a > c, 0, g));
+      return operand == 1 ? select(a < b, select(b > c, 0, g), 0) : select(max(a, b) > c, g, 0);
     default: return std::nullopt;  // piecewise constant
   }
 }
@@ -91,8 +99,8 @@ Expression Expression::gradient(int arity, int position, bool complex) const {
       if (!grad) continue;
       if (opcode == Opcode::kInput && operands[0] == position) return conjugate(*grad);
       for (int operand = 0; operand < operand_count(opcode); ++operand) {
-        const auto share =
-            pull_back(opcode, operand, values[operands[0]], values[operands[1]], values[i], *grad);
+        const auto share = pull_back(opcode, operand, values[operands[0]], values[operands[1]],
+                                     values[operands[2]], values[i], *grad);
         std::optional<Term>& total = grads[operands[operand]];
         if (share) total = total ? *total + *share : *share;
       }

@@ -68,7 +68,8 @@ enum class Opcode : uint8_t {
   kNotEqual,
   kLess,
   kLessEqual,
-  kGate,  // a > 0 ? b : 0
+  kGate,   // a > 0 ? b : 0
+  kLeaky,  // a > 0 ? a : a * b
   kBitAnd,
   kBitOr,
   kBitXor,
@@ -76,8 +77,11 @@ enum class Opcode : uint8_t {
   kShiftRight,
   // Three operands
   kSelect,
+  kClamp,     // a, limited to [b, c]; the gradient passes at the bounds
+  kSaturate,  // the same, but there it does not
+  kMulAdd,
 };
-inline constexpr int kOpcodeCount = static_cast<int>(Opcode::kSelect) + 1;
+inline constexpr int kOpcodeCount = static_cast<int>(Opcode::kMulAdd) + 1;
 
 constexpr int operand_count(Opcode opcode) {
   return (opcode >= Opcode::kCopy) + (opcode >= Opcode::kAdd) + (opcode >= Opcode::kSelect);

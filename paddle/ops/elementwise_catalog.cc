@@ -29,8 +29,10 @@ template <Opcode kOpcode>
 const Elementwise& define(const char* name, TypeRule rule) {
   if constexpr (expr::operand_count(kOpcode) == 1) {
     return define(name, rule, [](T x) { return T(kOpcode, x); });
-  } else {
+  } else if constexpr (expr::operand_count(kOpcode) == 2) {
     return define(name, rule, [](T x, T y) { return T(kOpcode, x, y); });
+  } else {
+    return define(name, rule, [](T x, T y, T z) { return T(kOpcode, x, y, z); });
   }
 }
 
@@ -60,8 +62,7 @@ const Elementwise& hypot = define<kHypot>("hypot", kFloating);
 const Elementwise& square = define("square", kArithmetic, [](T x) { return x * x; });
 const Elementwise& rsqrt = define("rsqrt", kFloating, [](T x) { return 1 / expr::sqrt(x); });
 const Elementwise& where = define("where", kSelection, expr::select);
-const Elementwise& scale =
-    define("scale", kArithmetic, [](T x, T factor, T bias) { return x * factor + bias; });
+const Elementwise& scale = define<kMulAdd>("scale", kArithmetic);
 const Elementwise& lerp =
     define("lerp", kFloating, [](T x, T y, T weight) { return x + weight * (y - x); });
 
@@ -90,14 +91,7 @@ namespace {
 
 using expr::abs, expr::equal, expr::exp, expr::log, expr::sigmoid, expr::tanh;
 
-// The whole gradient passes at the bounds.
-T clip(T x, T low, T high) {
-  const T raised = select(x < low, low, x);
-  return select(raised > high, high, raised);
-}
-
-// No gradient passes at the bounds.
-T saturate(T x, T low, T high) { return select(x <= low, low, select(x >= high, high, x)); }
+T saturate(T x, T low, T high) { return {kSaturate, x, low, high}; }
 
 // The branch that isn't taken must stay finite, or its zero gradient becomes NaN.
 T exponential_unit(T x, T alpha, T divisor) {
@@ -145,7 +139,7 @@ void define_math() {
   define<kErf>("erf", kFloating);
   define<kErfinv>("erfinv", kFloating);
   define("sign", kArithmetic, expr::sign);
-  define("clip", kArithmetic, clip);
+  define<kClamp>("clip", kArithmetic);
   define("reciprocal", kFloating, [](T x) { return 1 / x; });
   define("fmax", kArithmetic, [](T x, T y) { return select(x >= y, x, select(is_nan(y), x, y)); });
   define("fmin", kArithmetic, [](T x, T y) { return select(x <= y, x, select(is_nan(y), x, y)); });
@@ -173,13 +167,13 @@ void define_activations() {
     return x * sigmoid(x * (kScale + (kScale * 0.044715) * (x * x)));
   });
   define("mish", kFloating, [](T x) { return x * tanh(softplus(x)); });
-  define("hardswish", kFloating, [](T x) { return x * (saturate(x + 3, 0, 6) / 6); });
+  define("hardswish", kFloating, [](T x) { return x * (saturate(x + 3, 0, 6) * (1.0 / 6)); });
   define("hardsigmoid", kFloating,
-         [](T x, T slope, T offset) { return saturate(x * slope + offset, 0, 1); });
+         [](T x, T slope, T offset) { return saturate(T(kMulAdd, x, slope, offset), 0, 1); });
   define("log_sigmoid", kFloating, [](T x) { return -softplus(-x); });
   define("softsign", kFloating, [](T x) { return x / (1 + abs(x)); });
   define("tanhshrink", kFloating, [](T x) { return x - tanh(x); });
-  define("leaky_relu", kFloating, [](T x, T slope) { return select(x > 0, x, x * slope); });
+  define<kLeaky>("leaky_relu", kFloating);
   define("elu", kFloating, [](T x, T alpha) { return exponential_unit(x, alpha, 1); });
   define("celu", kFloating, [](T x, T alpha) { return exponential_unit(x, alpha, alpha); });
   define("selu", kFloating,

@@ -133,7 +133,7 @@ Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& run
   static const Elementwise normalize(
       "normalize", TypeRule::kArithmetic,
       +[](expr::Term x, expr::Term mean, expr::Term factor, expr::Term bias) {
-        return (x - mean) * factor + bias;
+        return expr::Term(expr::Opcode::kMulAdd, x - mean, factor, bias);
       });
   // The statistics are copied, since a later training step overwrites them.
   const auto spread = [&](const Tensor& values) { return per_channel(values, x.rank()); };

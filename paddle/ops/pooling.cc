@@ -4,6 +4,7 @@
 #include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
 #include "paddle/ops/gather.h"
+#include "paddle/ops/reduction.h"
 #include "paddle/ops/views.h"
 
 namespace paddle::ops {
@@ -111,7 +112,11 @@ Tensors adaptive_max_pool(const Tensor& x, const Ints& output_size) {
 }
 
 Tensor adaptive_avg_pool(const Tensor& x, const Ints& output_size) {
-  return apply1(kAvgPool, {x}, Pooling{.window = output_size, .adaptive = true});
+  const Pooling pool{.window = output_size, .adaptive = true};
+  const Shape shape = pooled_shape(x, pool);
+  // A mean takes any layout as it is.
+  if (product(axes_of(shape, 2, shape.size())) == 1) return mean(x, axis_range(2, x.rank()), true);
+  return apply1(kAvgPool, {x}, pool);
 }
 
 }  // namespace paddle::ops

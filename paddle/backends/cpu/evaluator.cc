@@ -16,20 +16,22 @@ using expr::Opcode;
 
 constexpr int64_t kTileBytes = 4096;
 // Tiles a whole page apart would make the processor mistake loads for earlier stores.
-constexpr int64_t kTilePitch = kTileBytes + 3 * kVectorBytes;
+constexpr int64_t kTilePitch = kTileBytes + kRepeatBytes;
 
 // A result this large will have left the cache before it is read.
 constexpr size_t kStreamingBytes = size_t{32} << 20;
 
-struct alignas(kVectorBytes) Vector {
-  Vector() {}  // NOLINT(modernize-use-equals-default): stays uninitialised
-  std::byte bytes[kVectorBytes];
+struct alignas(kVectorBytes) Slot {
+  Slot() {}  // NOLINT(modernize-use-equals-default): stays uninitialised
+  std::byte bytes[kRepeatBytes];
 };
 
 // The type that the loops run in.
 DType lane_dtype(DType compute, TensorList inputs) {
   if (kComplexes.contains(compute)) return DType::kComplex128;
   if (kFloats.contains(compute)) return widened(compute);
+  const auto is_bool = [](const Tensor& input) { return !input || input.dtype() == DType::kBool; };
+  if (compute == DType::kBool && std::ranges::all_of(inputs, is_bool)) return DType::kInt8;
   const auto is_wide = [](const Tensor& input) { return input && input.dtype() == DType::kInt64; };
   return compute == DType::kInt64 || std::ranges::any_of(inputs, is_wide) ? DType::kInt64
                                                                           : DType::kInt32;
@@ -43,14 +45,15 @@ class Evaluator {
       : expression_(expression),
         streams_(streams),
         lane_(lane),
-        lanes_(kVectorBytes / item_size(lane)),
+        lanes_(kRepeatBytes / item_size(lane)),
         dtypes_(dtypes) {
     const size_t length = expression.code().size();
-    const size_t vectors = length + expression.register_count() * (kTilePitch / kVectorBytes);
+    const size_t vectors = length + expression.register_count() * (kTilePitch / kRepeatBytes);
     if (vectors > std::size(inline_)) spilled_.resize(vectors);
     repeated_ = spilled_.empty() ? inline_ : spilled_.data();
     tiles_ = repeated_[length].bytes;
     values_.resize(length);
+    repeated_from_.resize(length);
   }
 
   void run(const Block* blocks, int64_t rows, int64_t cols) {
@@ -65,14 +68,16 @@ class Evaluator {
       const auto& [opcode, sources, constant] = code[i];
       std::byte* tile = tiles_ + expression_.registers()[i] * kTilePitch;
       if (opcode == Opcode::kConstant) {
-        if (!values_[i].data) repeat(i, &constant, DType::kFloat64);
+        repeat(i, &constant, DType::kFloat64);
       } else if (opcode == Opcode::kInput) {
         const Block& block = blocks[++operand];
         if (block.col_stride == 0 && (rows == 1 || block.row_stride == 0)) {
           repeat(i, block.data, dtypes_[operand]);
         } else if (is_tile(operand)) {
+          repeated_from_[i] = nullptr;
           values_[i] = {block.data, -1};
         } else {
+          repeated_from_[i] = nullptr;
           block_copy(lane_, dtypes_[operand])({tile, cols, 1}, block, rows, cols);
           values_[i] = {tile, -1};
         }
@@ -100,6 +105,7 @@ class Evaluator {
 
  private:
   void repeat(size_t i, const void* value, DType dtype) {
+    if (std::exchange(repeated_from_[i], value) == value) return;
     const Block source{static_cast<std::byte*>(const_cast<void*>(value)), 0, 0};
     block_copy(lane_, dtype)({repeated_[i].bytes, 0, 1}, source, 1, lanes_);
     values_[i] = {repeated_[i].bytes, 0};
@@ -111,10 +117,11 @@ class Evaluator {
   int64_t lanes_;
   const DType* dtypes_;
   SmallVector<TileOperand, 32> values_;
-  Vector* repeated_;  // for each instruction, its value if that is the same over the tile
+  SmallVector<const void*, 32> repeated_from_;
+  Slot* repeated_;  // for each instruction, its value if that is the same over the tile
   std::byte* tiles_;
-  std::vector<Vector> spilled_;
-  Vector inline_[8 * kTilePitch / kVectorBytes];
+  std::vector<Slot> spilled_;
+  Slot inline_[8 * kTilePitch / kRepeatBytes];
 };
 
 // About how many additions the expression costs for each element.
@@ -137,8 +144,7 @@ bool run_flat(const expr::Expression& expression, DType lane, const DType* dtype
   SmallVector<Block, 6> blocks;
   for (const Tensor* operand : operands) {
     const bool whole = operand->numel() == count;
-    if (!operand->is_contiguous() || (!whole && operand->numel() != 1)) return false;
-    if (!operand->storage().is_row_major() && operand->storage().channels_last()) return false;
+    if (!is_flat(*operand, whole ? count : 1)) return false;
     blocks.push_back({nullptr, 0, whole});
   }
   for (size_t i = 0; i < blocks.size(); ++i) blocks[i].data = operands[i]->bytes();
@@ -159,9 +165,7 @@ bool run_directly(const expr::Expression& expression, const Call& call, DType co
     const expr::Instruction& source = code[code.back().operands[k]];
     if (source.opcode != Opcode::kInput) return false;
     const Tensor& input = call.inputs[source.operands[0]];
-    if (input.dtype() != compute || input.numel() != count || !input.is_contiguous() ||
-        !input.storage().is_row_major())
-      return false;
+    if (input.dtype() != compute || !is_flat(input, count)) return false;
     operands[k] = {input.bytes(), -1};
   }
   loop(output.bytes(), operands, count);

@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "paddle/backends/cpu/allocator.h"
 #include "paddle/backends/cpu/backend.h"
 #include "paddle/backends/cpu/layout.h"
 #include "paddle/backends/cpu/parallel.h"
@@ -11,6 +10,12 @@
 namespace paddle::cpu {
 namespace {
 
+[[noreturn]] void fail_index(const ops::Lookup& lookup, int64_t lowest, int64_t size,
+                             int64_t position) {
+  throw Error(lookup.bad_index,
+              format("an index must be in [{}, {}), but got {}", lowest, size, position));
+}
+
 // A lookup sees x as [outer, rows, inner], and its result as [outer, picks, inner].
 struct Picks {
   Picks(const Tensor& x, TensorList indices, const ops::Lookup& lookup)
@@ -18,34 +23,40 @@ struct Picks {
         outer(product(axes_of(x.shape(), 0, lookup.axis)).value()),
         count(product(shape).value()),
         inner(product(axes_of(x.shape(), lookup.axis + indices.size(), x.rank())).value()),
-        row(count) {
-    std::fill_n(row.data(), count, 0);
-    const Tensor positions = Tensor::empty(shape, DType::kInt64);
+        picked(Tensor::empty(shape, DType::kInt64)),
+        row(picked.data<int64_t>()) {
     int axis = lookup.axis;
-    for (const Tensor& index : indices) {
-      copy(index, positions);
-      add_axis(positions.data<int64_t>(), x.size(axis++), lookup);
-    }
+    for (const Tensor& index : indices) add_axis(index, x.size(axis++), lookup);
   }
 
-  void add_axis(const int64_t* positions, int64_t size, const ops::Lookup& lookup) {
-    const int64_t lowest = lookup.allows_negative ? -size : 0;
-    parallel_for(count, 2, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) {
-        const int64_t position = positions[i];
-        if (position < lowest || position >= size) [[unlikely]] {
-          throw Error(lookup.bad_index,
-                      format("an index must be in [{}, {}), but got {}", lowest, size, position));
+  void add_axis(const Tensor& index, int64_t size, const ops::Lookup& lookup) {
+    if (count > 0) {
+      const int64_t lowest = lookup.allows_negative ? -size : 0;
+      const bool first = rows == 1;  // until then, every pick is row 0
+      const Tensor wide = index.dtype() == DType::kInt64 ? index : row_major(index, DType::kInt64);
+      const StridedLoop loop({picked, wide}, kGrain / 8);
+      const auto add_block = [=, &lookup](const Block* blocks, int64_t lines, int64_t cols) {
+        const auto [to, from] = std::pair(blocks[0], blocks[1]);
+        for (int64_t line = 0; line < lines; ++line) {
+          auto* row = reinterpret_cast<int64_t*>(to.data) + line * to.row_stride;
+          const auto* positions = reinterpret_cast<int64_t*>(from.data) + line * from.row_stride;
+          for (int64_t i = 0; i < cols; ++i) {
+            const int64_t position = positions[i * from.col_stride];
+            if (position < lowest || position >= size) [[unlikely]]
+              fail_index(lookup, lowest, size, position);
+            row[i] = (first ? 0 : row[i] * size) + (position < 0 ? position + size : position);
+          }
         }
-        row[i] = row[i] * size + (position < 0 ? position + size : position);
-      }
-    });
+      };
+      loop.run(2, add_block);
+    }
     rows *= size;
   }
 
   Shape shape;
   int64_t outer, rows = 1, count, inner;
-  Scratch<int64_t> row;  // for each pick
+  Tensor picked;  // the row of each pick
+  const int64_t* row;
 };
 
 template <class T>
@@ -76,14 +87,17 @@ void take(const Call& call) {
     const T* source = x.data<T>();
     T* target = call.outputs[0].data<T>();
     const int64_t inner = picks.inner;
-    parallel_for(picks.outer * picks.count, inner + 2, [&](int64_t begin, int64_t end) {
-      const T* slab = source + begin / picks.count * picks.rows * inner;
-      for (int64_t i = begin, pick = begin % picks.count; i < end; ++i) {
-        copy_row(target + i * inner, slab + picks.row[pick] * inner, inner);
-        if (++pick == picks.count) {
-          pick = 0;
-          slab += picks.rows * inner;
-        }
+    parallel_for(picks.outer * picks.count, inner + 2, [=, &picks](int64_t begin, int64_t end) {
+      const int64_t* row = picks.row;
+      for (int64_t slab = begin / picks.count; slab * picks.count < end; ++slab) {
+        const int64_t first = slab * picks.count;
+        const T* from = source + slab * picks.rows * inner;
+        T* to = target + first * inner;
+        const int64_t width = inner;
+        for (int64_t i = std::max<int64_t>(begin - first, 0),
+                     last = std::min(picks.count, end - first);
+             i < last; ++i)
+          copy_row(to + i * width, from + row[i] * width, width);
       }
     });
   });

@@ -9,8 +9,22 @@
 namespace paddle::cpu {
 namespace {
 
+// Smaller than the set-up of a vector kernel.
+template <class T>
+void multiply_tiny(const Gemm<T>& product) {
+  const auto& [m, n, k, a, b, c, bias, accumulate] = product;
+  for (int64_t row = 0; row < m; ++row) {
+    for (int64_t col = 0; col < n; ++col) {
+      T sum = bias ? bias[col] : 0;
+      for (int64_t i = 0; i < k; ++i) sum += *a.at(row, i).data * *b.at(i, col).data;
+      *c.at(row, col).data = sum;
+    }
+  }
+}
+
 template <class T>
 void multiply(const Gemm<T>& product) {
+  if (product.m * product.n * product.k <= 128) return multiply_tiny(product);
   if constexpr (std::is_same_v<T, float> && onednn::kAvailable) {
     if (onednn::try_gemm(product)) return;
   }
@@ -21,8 +35,10 @@ void multiply(const Gemm<T>& product) {
 int64_t batch_offset(const Tensor& operand, const Tensor& output, int64_t index) {
   int64_t offset = 0;
   for (int back = 3; back <= operand.rank(); ++back) {
-    if (operand.size(-back) > 1) offset += index % output.size(-back) * operand.stride(-back);
-    index /= output.size(-back);
+    const bool outermost = back == output.rank();
+    const int64_t position = outermost ? index : index % output.size(-back);
+    if (operand.size(-back) > 1) offset += position * operand.stride(-back);
+    if (!outermost) index /= output.size(-back);
   }
   return offset;
 }
@@ -66,7 +82,7 @@ void matmul_as(const Call& call) {
   // Threads take whole matrices if that keeps them evenly busy, and otherwise share each one.
   const int threads = thread_count();
   if (batch % threads != 0 && batch < 4 * threads) return run(0, batch);
-  parallel_for(batch, m * n * (first.k + 8) / 8, run);
+  parallel_for(batch, m * n * (first.k + 8) / 8 + 64, run);
 }
 
 void matmul(const Call& call) {

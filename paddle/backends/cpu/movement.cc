@@ -2,6 +2,7 @@
 
 #include "paddle/backends/cpu/backend.h"
 #include "paddle/backends/cpu/layout.h"
+#include "paddle/backends/cpu/parallel.h"
 #include "paddle/ops/complex.h"
 #include "paddle/ops/creation.h"
 #include "paddle/ops/joining.h"
@@ -31,7 +32,9 @@ void iota(const Call& call) {
   const Tensor& output = call.outputs[0];
   visit_dtype(output.dtype(), [&]<class T>() {
     T* values = output.data<T>();
-    for (int64_t i = 0, count = output.numel(); i < count; ++i) values[i] = convert<T>(i);
+    parallel_for(output.numel(), 1, [=](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) values[i] = convert<T>(i);
+    });
   });
 }
 

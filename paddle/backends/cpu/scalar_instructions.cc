@@ -1,4 +1,4 @@
-// The base instructions that have no vector form: exact division, integer powers and shifts, and
+// The base instructions that have no vector form: integer division, powers and shifts, and
 // complex numbers.
 
 #include <cmath>
@@ -26,19 +26,10 @@ void define(Fn /*instruction*/) {
 // As in Python: the quotient rounds down, and the remainder has the sign of the divisor.
 template <class T>
 std::pair<T, T> divide_down(T a, T b) {
-  T quotient;
-  T remainder;
-  if constexpr (std::is_integral_v<T>) {
-    check(b != 0, "integer division by zero, of {}", a);
-    if (b == -1) return {-a, 0};  // the lowest integer over -1 would trap
-    quotient = a / b;
-    remainder = a % b;
-  } else {
-    remainder = std::fmod(a, b);
-    if (b == 0) return {a / b, remainder};
-    quotient = std::round((a - remainder) / b);
-    if (remainder == 0) remainder = std::copysign(T(0), b);
-  }
+  check(b != 0, "integer division by zero, of {}", int64_t{a});
+  if (b == -1) return {-a, 0};  // the lowest integer over -1 would trap
+  const T quotient = a / b;
+  const T remainder = a % b;
   if (remainder != 0 && (remainder < 0) != (b < 0)) return {quotient - 1, remainder + b};
   return {quotient, remainder};
 }
@@ -53,15 +44,10 @@ T power_by_squaring(T base, uint64_t exponent) {
 }
 
 template <class T>
-void define_division() {
-  define<T, kFloorDiv>([](T a, T b) { return divide_down(a, b).first; });
-  define<T, kMod>([](T a, T b) { return divide_down(a, b).second; });
-}
-
-template <class T>
 void define_integer() {
   constexpr T kBits = 8 * sizeof(T);
-  define_division<T>();
+  define<T, kFloorDiv>([](T a, T b) { return divide_down(a, b).first; });
+  define<T, kMod>([](T a, T b) { return divide_down(a, b).second; });
   // A negative power is a fraction, which truncates to 0, unless the base is 1 or -1.
   define<T, kPow>(
       [](T a, T b) { return b < 0 && a != 1 && a != -1 ? 0 : power_by_squaring(a, b); });
@@ -98,6 +84,7 @@ void define_complex() {
   define<C, kDiv>(std::divides<C>());
   define<C, kEqual>(std::equal_to<C>());
   define<C, kNotEqual>(std::not_equal_to<C>());
+  define<C, kMulAdd>([](C a, C b, C c) { return a * b + c; });
   define<C, kSelect>([](C condition, C a, C b) { return condition != 0.0 ? a : b; });
   define<C, kPow>([](C a, C b) {
     const bool small_whole = b == std::round(b.real()) && b.real() >= 0 && b.real() <= 64;
@@ -106,10 +93,10 @@ void define_complex() {
 }
 
 const KernelFile file([] {
+  define_integer<int8_t>();
   define_integer<int32_t>();
   define_integer<int64_t>();
-  define_division<float>();
-  define_division<double>();
+
   define_complex();
 });
 

@@ -72,6 +72,13 @@ Block StridedLoop::origin(size_t operand) const {
   return {operands_[operand].bytes(), axes_[1].strides[operand], axes_[0].strides[operand]};
 }
 
+void StridedLoop::run(double cost, const Visitor& visitor) const {
+  const auto block_cost =
+      static_cast<int64_t>(cost * static_cast<double>(block_rows_ * block_cols_));
+  parallel_for(block_count_, block_cost + 16,
+               [&](int64_t begin, int64_t end) { visit(begin, end, visitor); });
+}
+
 void StridedLoop::visit(int64_t begin, int64_t end, const Visitor& visitor) const {
   const auto step = [&](size_t axis) {
     return axis == 0 ? block_cols_ : axis == 1 ? block_rows_ : 1;

@@ -28,6 +28,8 @@ class StridedLoop {
   using Visitor = std::function<void(const Block* blocks, int64_t rows, int64_t cols)>;
   // Visits blocks [begin, end), with one Block for each operand.
   void visit(int64_t begin, int64_t end, const Visitor& visitor) const;
+  // Visits all blocks on all threads, where an element costs `cost`.
+  void run(double cost, const Visitor& visitor) const;
 
  private:
   struct Axis {

@@ -22,7 +22,9 @@ inline void (*stream_out)(std::byte* target, const std::byte* source, int64_t by
 // The bytes of the widest vector.
 inline constexpr int64_t kVectorBytes = 64;
 
-// Element i is at `i & mask`. A mask of 0 is for one value, repeated over a vector's bytes.
+inline constexpr int64_t kRepeatBytes = 2 * kVectorBytes;
+
+// Element i is at `i & mask`. A mask of 0 is for one value, repeated over kRepeatBytes.
 struct TileOperand {
   const void* data;
   int64_t mask;

@@ -11,6 +11,29 @@ HWY_BEFORE_NAMESPACE();
 namespace paddle::cpu::HWY_NAMESPACE {
 namespace {
 
+template <class To, class From, class Convert>
+HWY_INLINE void copy_dense(To* to, const From* from, int64_t count, const Convert& convert) {
+  // From AVX2 on, float16 converts in hardware.
+  constexpr bool kHasFloat16 = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
+  const hn::Rebind<hwy::float16_t, Tag<float>> halves;
+  if constexpr (kHasFloat16 && std::is_same_v<To, float> && std::is_same_v<From, Float16>) {
+    each_vector<float>(count, [=](auto at) PADDLE_VECTOR {
+      at.store(to, hn::PromoteTo(Tag<float>(), hn::BitCast(halves, at.load(&from->bits))));
+    });
+  } else if constexpr (kHasFloat16 && std::is_same_v<To, Float16> && std::is_same_v<From, float>) {
+    each_vector<float>(count, [=](auto at) PADDLE_VECTOR {
+      at.store(&to->bits, hn::BitCast(hn::RebindToUnsigned<decltype(halves)>(),
+                                      hn::DemoteTo(halves, at.load(from))));
+    });
+  } else {
+    if (std::is_same_v<To, From> && count * sizeof(To) >= 2048) {
+      return void(std::memmove(static_cast<void*>(to), from, count * sizeof(To)));
+    }
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) to[i] = convert(from[i]);
+  }
+}
+
 template <class To, class From>
 void copy_block(Block target, Block source, int64_t rows, int64_t cols) {
   // Memory from elsewhere may hold other bytes than 0 and 1 in a bool.
@@ -23,14 +46,22 @@ void copy_block(Block target, Block source, int64_t rows, int64_t cols) {
       return transpose(to, target.row_stride, from, source.col_stride, rows, cols);
     }
   }
+  if (cols < 4 && rows > cols) {  // the long side goes in the inner loop
+    std::swap(rows, cols);
+    std::swap(target.row_stride, target.col_stride);
+    std::swap(source.row_stride, source.col_stride);
+  }
   for (int64_t row = 0; row < rows; ++row, to += target.row_stride, from += source.row_stride) {
     if (target.col_stride == 1 && source.col_stride == 1) {
+      copy_dense(to, from, cols, read);
+    } else if (std::is_same_v<To, From> && target.col_stride == 1 && source.col_stride == -1) {
 #pragma omp simd
-      for (int64_t col = 0; col < cols; ++col) to[col] = read(from[col]);
+      for (int64_t col = 0; col < cols; ++col) to[col] = read(from[-col]);
     } else if (target.col_stride == 1 && source.col_stride == 0) {
       const To value = read(*from);
       for (int64_t col = 0; col < cols; ++col) to[col] = value;
     } else {
+#pragma GCC unroll 4
       for (int64_t col = 0; col < cols; ++col) {
         to[col * target.col_stride] = read(from[col * source.col_stride]);
       }

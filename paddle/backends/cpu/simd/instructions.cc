@@ -16,15 +16,18 @@ using enum expr::Opcode;
 template <class T, class Fn, size_t... kOperand>
 HWY_INLINE void run_loop(void* result, const TileOperand* operands, int64_t count,
                          std::index_sequence<kOperand...> /*unused*/) {
+  constexpr int64_t kGroup = kRepeatBytes / sizeof(T);
   const TileOperand sources[] = {operands[kOperand]...};
-  each_vector<T>(count, [&](auto at) PADDLE_VECTOR {
-    const auto load = [&](const TileOperand& source) PADDLE_VECTOR {
-      auto from = at;
-      from.index &= source.mask;
-      return from.load(static_cast<const T*>(source.data));
-    };
-    at.store(static_cast<T*>(result), Fn()(load(sources[kOperand])...));
-  });
+  const auto run_group = [&](int64_t first, int64_t length) PADDLE_VECTOR {
+    const T* from[] = {static_cast<const T*>(sources[kOperand].data) +
+                       (first & sources[kOperand].mask)...};
+    T* to = static_cast<T*>(result) + first;
+    each_vector<T>(length,
+                   [&](auto at) PADDLE_VECTOR { at.store(to, Fn()(at.load(from[kOperand])...)); });
+  };
+  int64_t i = 0;
+  for (; i + kGroup <= count; i += kGroup) run_group(i, kGroup);
+  if (i < count) run_group(i, count - i);
 }
 
 template <class T, expr::Opcode kOpcode, class Fn>
@@ -86,6 +89,40 @@ HWY_INLINE Vec<T> log1p(Vec<T> x) {
   return hn::AllFalse(Tag<T>(), far) ? near : hn::IfThenElse(far, sleef::log(x), near);
 }
 
+// The remainder of x / y rounded towards zero, which is always exact.
+template <class T>
+HWY_INLINE Vec<T> fmod(Vec<T> x, Vec<T> y) {
+  const Tag<T> tag;
+  // A quotient that T holds exactly is at most one too large, and a fused product makes no error.
+  const auto quotient = hn::Trunc(hn::Abs(x / y));
+  const auto simple =
+      hn::And(hn::Lt(quotient, splat(1 / std::numeric_limits<T>::epsilon())), hn::IsFinite(y));
+  if (HWY_NATIVE_FMA && hn::AllTrue(tag, simple)) {
+    const auto rest = hn::NegMulAdd(quotient, hn::Abs(y), hn::Abs(x));
+    return hn::CopySign(hn::IfThenElse(hn::Lt(rest, splat<T>(0)), rest + hn::Abs(y), rest), x);
+  }
+  HWY_ALIGN T xs[kLanes<T>], ys[kLanes<T>];
+  hn::Store(x, tag, xs);
+  hn::Store(y, tag, ys);
+  for (int64_t i = 0; i < kLanes<T>; ++i) xs[i] = std::fmod(xs[i], ys[i]);
+  return hn::Load(tag, xs);
+}
+
+// As in Python: the quotient rounds down, and the remainder has the sign of the divisor.
+template <class T>
+struct Division {
+  Vec<T> quotient, remainder;
+};
+
+template <class T>
+HWY_INLINE Division<T> divide_down(Vec<T> x, Vec<T> y) {
+  const auto zero = splat<T>(0);
+  const auto rest = fmod<T>(x, y);
+  const auto wraps = hn::AndNot(hn::Eq(rest, zero), hn::Xor(hn::Lt(rest, zero), hn::Lt(y, zero)));
+  return {hn::IfThenElse(hn::Eq(y, zero), x / y, hn::Round((x - rest) / y) - flag<T>(wraps)),
+          hn::CopySign(rest + hn::IfThenElseZero(wraps, y), y)};
+}
+
 #undef UNARY
 #undef BINARY
 #define UNARY(opcode, value) define<T, opcode>([](Vec<T> x) PADDLE_VECTOR { return value; })
@@ -109,7 +146,17 @@ void define_common() {
   BINARY(kNotEqual, flag<T>(hn::Not(hn::Eq(x, y))));
   BINARY(kLess, flag<T>(hn::Lt(x, y)));
   BINARY(kLessEqual, flag<T>(hn::Le(x, y)));
+  BINARY(kLeaky, hn::IfThenElse(hn::Gt(x, splat<T>(0)), x, x * y));
   BINARY(kGate, hn::IfThenElseZero(hn::Gt(x, splat<T>(0)), y));
+  for (expr::Opcode opcode : {kClamp, kSaturate}) {
+    const auto clamp = [](Vec<T> x, Vec<T> low, Vec<T> high) PADDLE_VECTOR {
+      const auto raised = hn::IfThenElse(hn::Lt(x, low), low, x);
+      return hn::IfThenElse(hn::Gt(raised, high), high, raised);
+    };
+    tile_loop(kDTypeOf<T>, opcode) = loop<T, kClamp, decltype(clamp)>;
+  }
+  define<T, kMulAdd>([](Vec<T> x, Vec<T> y, Vec<T> z)
+                         PADDLE_VECTOR { return hn::MulAdd(x, y, z); });
   define<T, kSelect>([](Vec<T> condition, Vec<T> x, Vec<T> y) PADDLE_VECTOR {
     return hn::IfThenElse(hn::Eq(condition, splat<T>(0)), y, x);
   });
@@ -160,12 +207,15 @@ void define_float() {
   UNARY(kNormalCdf, math::normal_cdf(x));
   UNARY(kNormalPdf, math::normal_pdf(x));
   BINARY(kDiv, x / y);
+  BINARY(kFloorDiv, divide_down<T>(x, y).quotient);
+  BINARY(kMod, divide_down<T>(x, y).remainder);
   BINARY(kAtan2, sleef::atan2(x, y));
   BINARY(kHypot, sleef::hypot(x, y));
   tile_loop(kDTypeOf<T>, kPow) = power_loop<T>;
 }
 
 void register_kernels() {
+  define_integer<int8_t>();
   define_integer<int32_t>();
   define_integer<int64_t>();
   define_float<float>();

@@ -61,12 +61,15 @@ class Level {
         length_(length),
         inner_(inner),
         // Narrow rows go side by side, to fill whole vectors.
-        abreast_(inner < kNarrow && length >= 4 * kLanes<T> ? kLanes<T> : 1),
+        abreast_(inner < kNarrow && length >= 4 * kLanes<T>
+                     ? std::bit_floor<uint64_t>(std::min(length / 4, kStrip / 4 / inner))
+                     : 1),
         run_(inner == 1 ? 2048 : 64 * abreast_) {}
 
   int64_t runs() const { return ceil_div(length_, run_); }
 
   void fold(const T* source, T* target) const {
+    if (inner_ == 1 && length_ < kLanes<T>) return fold_short_rows(source, target);
     const int64_t strips = ceil_div(inner_, kStrip);
     const int64_t runs = this->runs();
     const int64_t cost = std::min(run_, length_) * std::min(inner_, kStrip) / 2 + 8;
@@ -85,6 +88,21 @@ class Level {
  private:
   static constexpr int64_t kNarrow = 64;
   static constexpr int64_t kStrip = 1024;
+
+  // Rows shorter than a vector are transposed, so that each lane folds one of them.
+  void fold_short_rows(const T* source, T* target) const {
+    constexpr int64_t kRows = 128;
+    parallel_for(outer_, length_, [&](int64_t begin, int64_t end) HWY_ATTR {
+      T columns[kLanes<T> * kRows];
+      for (int64_t row = begin; row < end; row += kRows) {
+        const int64_t rows = std::min(kRows, end - row);
+        transpose(columns, kRows, source + row * length_, length_, length_, rows);
+        for (int64_t i = 1; i < length_; ++i)
+          Folder<T, kFold>().into(columns, columns + i * kRows, rows);
+        std::copy_n(columns, rows, target + row);
+      }
+    });
+  }
 
   HWY_INLINE void fold_run(const T* source, T* target, int64_t rows, int64_t cols) const {
     const Folder<T, kFold> folder;

@@ -74,7 +74,6 @@ struct Lanes {
 template <class T, class Body>
 HWY_INLINE void each_vector(int64_t begin, int64_t end, const Body& body) {
   int64_t i = begin;
-#pragma GCC unroll 2
   for (; i + kLanes<T> <= end; i += kLanes<T>) body(Lanes<T, false>{i});
   if (i < end) body(Lanes<T, true>{i, static_cast<size_t>(end - i)});
 }
@@ -84,14 +83,21 @@ HWY_INLINE void each_vector(int64_t count, const Body& body) {
   each_vector<T>(0, count, body);
 }
 
-// Maximum and minimum that give NaN if either operand is NaN.
+// `result`, or NaN if either operand is NaN. All bits set is one.
+template <class V>
+HWY_INLINE V or_nan(V result, V a, V b) {
+  if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+    return hn::Or(result, hn::VecFromMask(hn::DFromV<V>(), hn::IsEitherNaN(a, b)));
+  }
+  return result;
+}
 template <class V>
 HWY_INLINE V nan_max(V a, V b) {
-  return hn::IfThenElse(hn::Or(hn::Ge(a, b), hn::Not(hn::Eq(a, a))), a, b);
+  return or_nan(hn::Max(a, b), a, b);
 }
 template <class V>
 HWY_INLINE V nan_min(V a, V b) {
-  return hn::IfThenElse(hn::Or(hn::Le(a, b), hn::Not(hn::Eq(a, a))), a, b);
+  return or_nan(hn::Min(a, b), a, b);
 }
 
 // Folds `term(lanes)` over [begin, end) into one vector, with `combine` and its identity `start`.
