@@ -19,7 +19,10 @@ void copy(const Tensor& source, const Tensor& target) {
     return copy_block({target.bytes(), 0, 1}, {source.physical().bytes(), 0, source.numel() > 1}, 1,
                       count);
   }
-StridedLoop({target, source}, kCopyBlockElements).run(0.5, [=](const Block* blocks, int64_t rows, int64_t cols) { copy_block(blocks[0], blocks[1], rows, cols); });
+  StridedLoop({target, source}, kCopyBlockElements)
+      .run(0.5, [=](const Block* blocks, int64_t rows, int64_t cols) {
+        copy_block(blocks[0], blocks[1], rows, cols);
+      });
 }
 
 void fill(const Tensor& target, const Scalar& value) { copy(Tensor::literal(value), target); }

@@ -1,9 +1,9 @@
 #include "paddle/ops/convolution.h"
 
 #include "paddle/backends/cpu/backend.h"
+#include "paddle/backends/cpu/fast_convolutions.h"
 #include "paddle/backends/cpu/layout.h"
 #include "paddle/backends/cpu/onednn/plans.h"
-#include "paddle/backends/cpu/winograd.h"
 
 namespace paddle::cpu::onednn {
 namespace {
@@ -113,7 +113,8 @@ void weight_grad(const Call& call) {
   const Tensor x = channels_last(call.inputs[0]);
   const Tensor y = channels_last(call.inputs[1]);
   const Tensor& weight = call.outputs[0];
-  if (winograd::weight_grad({x, weight, y, nullptr, settings_of(call)})) return;
+  const ConvProblem problem{x, weight, y, nullptr, settings_of(call)};
+  if (winograd::weight_grad(problem) || patches::weight_grad(problem)) return;
   plan_for(Form::kWeightGrad, x, weight, y, false, call)
       .run({x.bytes(), y.bytes(), weight.bytes()});
 }

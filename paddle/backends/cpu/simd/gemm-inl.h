@@ -40,7 +40,11 @@ HWY_NOINLINE void multiply_tile(const Tile<T>& tile) {
 #pragma GCC unroll 24
   for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = hn::Zero(tag);
 #pragma GCC unroll 6
-  for (int row = 0; row < kRows; ++row) __builtin_prefetch(tile.c + row * tile.c_stride + kStep, 1);
+  for (int row = 0; row < kRows; ++row) {
+    const T* line = tile.c + row * tile.c_stride;
+    for (size_t i = 0; i < kVectors * kStep; i += 64 / sizeof(T)) __builtin_prefetch(line + i, 1);
+    __builtin_prefetch(line + kVectors * kStep - 1, 1);
+  }
 
   const T* a = tile.a.data;
   const T* b = tile.b;
@@ -111,6 +115,7 @@ void pack_panels(Matrix<const T> b, int64_t depth, int64_t cols, T* packed) {
       const T* row = b.at(k, 0).data;
       each_vector<T>(cols, [=](auto at) PADDLE_VECTOR {
         const size_t col = at.index;
+        __builtin_prefetch(row + 4 * b.row_stride + col);
         hn::StoreU(at.load(row), Tag<T>(),
                    packed + (col / kCols * depth + k) * kCols + col % kCols);
       });

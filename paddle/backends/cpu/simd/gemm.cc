@@ -20,6 +20,8 @@ constexpr int64_t kPackedRows = 8 * kTileRows;
 template <class T>
 HWY_INLINE Matrix<const T> pack_rows(Matrix<const T> a, int64_t rows, int64_t depth, T* packed) {
   for (int64_t k = 0; k < depth; ++k) {
+    for (int64_t row = 0; row < rows; row += 64 / sizeof(T))
+      __builtin_prefetch(a.at(row, k + 16).data);
     each_vector<T>(rows, [=](auto at) PADDLE_VECTOR {
       hn::StoreU(at.load(a.at(0, k).data), Tag<T>(), packed + k * kPackedRows + at.index);
     });
@@ -80,6 +82,7 @@ void multiply_serial(const Gemm<T>& product) {
   const int64_t block_cols =
       even_part(n, kBlockBytes / sizeof(T) / std::max<int64_t>(block_depth, 64), kCols);
   const bool packs_a = a.row_stride == 1 && a.col_stride > kPackedRows && n > 4 * kCols;
+  const bool prefetches = a.col_stride == 1 && m > kPackedRows;
   // Whole panels that are used once are read where they lie.
   const bool packs_b = m > kTileRows || b.col_stride != 1;
   const Scratch<T> scratch(block_depth * (block_cols + kPackedRows));
@@ -101,6 +104,11 @@ void multiply_serial(const Gemm<T>& product) {
         for (int64_t row = 0, count = 0; row < rows; row += count) {
           count = next_tile_rows(rows - row);
           for (int64_t j = 0; j < cols; j += kCols) {
+            if (prefetches && j < depth) {
+              // While these rows pass over the block, the next ones arrive, a cache line at a time.
+              for (int next = 0; next < kTileRows; ++next)
+                __builtin_prefetch(left.at(row + count + next, j).data, 0, 2);
+            }
             T* target = c.at(top + row, col + j).data;
             const bool packed = j >= in_place;
             multiply_tile<T>(
@@ -117,6 +125,30 @@ void multiply_serial(const Gemm<T>& product) {
       }
     }
   }
+}
+
+// With a small result and long sums, threads share the sums, and so each reads only its own part
+// of both operands.
+template <class T>
+void multiply_by_depth(const Gemm<T>& product, int64_t shares) {
+  const int64_t m = product.m;
+  const int64_t n = product.n;
+  const Scratch<T> sums(shares * m * n);
+  parallel_for(shares, kGrain, [&](int64_t begin, int64_t end) {
+    for (int64_t share = begin; share < end; ++share) {
+      const int64_t first = product.k * share / shares;
+      multiply_serial<T>({m,
+                          n,
+                          product.k * (share + 1) / shares - first,
+                          product.a.at(0, first),
+                          product.b.at(first, 0),
+                          {sums.data() + share * m * n, n, 1},
+                          share == 0 ? product.bias : nullptr});
+    }
+  });
+  add_up_shares(sums.data(), shares, m * n);
+  for (int64_t row = 0; row < m; ++row)
+    std::copy_n(sums.data() + row * n, n, product.c.at(row, 0).data);
 }
 
 // Threads take rectangles of the result. Each packs its own columns of b, so they divide the
@@ -139,6 +171,8 @@ void multiply(const Gemm<T>& product) {
   const int64_t threads =
       std::clamp<int64_t>(work / kGrain, 1, work < 2 * kGrain ? 1 : thread_count());
   if (threads == 1) return multiply_serial(product);
+  if (!product.accumulate && product.k >= 2 * threads * (m + n))
+    return multiply_by_depth(product, threads);
 
   int64_t rows = m;
   int64_t cols = n;

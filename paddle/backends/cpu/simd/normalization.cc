@@ -82,7 +82,7 @@ template <class T>
 Tensor parameter_or(const Tensor& parameter, int64_t features, int absent) {
   if (parameter) return row_major(parameter);
   Tensor filled = Tensor::empty({features}, kDTypeOf<T>);
-  fill(filled, absent);
+  fill(filled, static_cast<T>(absent));
   return filled;
 }
 

@@ -6,15 +6,14 @@
 #define HWY_TARGET_INCLUDE "paddle/backends/cpu/simd/winograd.cc"
 #include <hwy/foreach_target.h>
 
+#include "paddle/backends/cpu/fast_convolutions.h"
 #include "paddle/backends/cpu/simd/gemm-inl.h"
-#include "paddle/backends/cpu/winograd.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace paddle::cpu::HWY_NAMESPACE {
 namespace {
 
 using V = Vec<float>;
-using winograd::Problem;
 
 constexpr int kPatch = 6;
 constexpr int kOutputs = 4;
@@ -205,7 +204,7 @@ class Squares {
 };
 
 // The transforms must be repaid by enough channels and tiles, and tiles must not be mostly empty.
-bool pays(const Problem& problem, const Tensor& tiled) {
+bool pays(const ConvProblem& problem, const Tensor& tiled) {
   const auto& [x, weight, y, bias, conv] = problem;
   const Ints ones = {1, 1};
   if (conv.strides != ones || conv.dilations != ones || conv.groups != 1) return false;
@@ -277,7 +276,7 @@ bool convolve(const Squares& patches, const Filters& filters, const float* bias,
   return finite;
 }
 
-bool forward(const Problem& problem) {
+bool forward(const ConvProblem& problem) {
   const auto& [x, weight, y, bias, conv] = problem;
   return pays(problem, y) &&
          convolve({x, y, conv.pad_before[0], conv.pad_before[1]},
@@ -285,7 +284,7 @@ bool forward(const Problem& problem) {
                   {y, y, 0, 0});
 }
 
-bool input_grad(const Problem& problem) {
+bool input_grad(const ConvProblem& problem) {
   const auto& [x, weight, y, bias, conv] = problem;
   return pays(problem, x) &&
          convolve({y, x, kTaps - 1 - conv.pad_before[0], kTaps - 1 - conv.pad_before[1]},
@@ -320,7 +319,7 @@ bool collect_filters(const Stack& sums, const Tensor& weight) {
 }
 
 // The sum over tiles is the inner axis of the products, so here threads share out the points.
-bool weight_grad(const Problem& problem) {
+bool weight_grad(const ConvProblem& problem) {
   const Tensor& y = problem.y;
   if (!pays(problem, y)) return false;
   const Squares patches(problem.x, y, problem.conv.pad_before[0], problem.conv.pad_before[1]);

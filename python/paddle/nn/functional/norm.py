@@ -133,10 +133,10 @@ def _normalize_groups(
     if x.size:
         rows = _C.reshape(y, (x.shape[0] * groups, -1))
         y = _C.reshape(_C.layer_norm(rows, None, None, 1, epsilon), x.shape)
-    if weight is not None:
-        y = y * widened(per_channel(op, "weight", weight, x))
-    if bias is not None:
-        y = y + widened(per_channel(op, "bias", bias, x))
+    if weight is not None or bias is not None:
+        factor = 1 if weight is None else widened(per_channel(op, "weight", weight, x))
+        shift = 0 if bias is None else widened(per_channel(op, "bias", bias, x))
+        y = _C.scale(y, factor, shift)
     return _C.cast(y, x.dtype)
 
 
