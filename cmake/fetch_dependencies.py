@@ -51,7 +51,7 @@ def make_bundle(prefix: Path) -> None:
     libstdc++ away from our own code."""
     libraries, bundle = prefix / "lib", prefix / "bundle"
     bundle.mkdir()
-    for name in ("hwy", "hwy_contrib",  "sleef", "glog", "gflags", "gomp"):
+    for name in ("hwy", "hwy_contrib", "sleef", "glog", "gflags", "gomp"):
         stage(libraries / f"lib{name}.so", bundle)
     (prefix / "testing").mkdir()
     stage(libraries / "libgtest.so", prefix / "testing")

@@ -121,7 +121,10 @@ class SmallVector {
   bool copy_inline_bytes(const SmallVector& other) {
     if (!std::is_trivially_copyable_v<T> || sizeof(inline_) > 64 || other.capacity_ != N)
       return false;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"  // the bytes past the size are never read back
     std::memcpy(static_cast<void*>(data_), other.inline_, sizeof(inline_));
+#pragma GCC diagnostic pop
     size_ = other.size_;
     return true;
   }
