@@ -11,7 +11,6 @@ add_library(paddle_core OBJECT ${sources} ${onednn_sources})
 target_include_directories(paddle_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(paddle_core PUBLIC paddle_dependencies)
 target_compile_definitions(paddle_core PUBLIC
-  PADDLE_WITH_ONEDNN=$<BOOL:${PADDLE_WITH_ONEDNN}>
   # Vector kernels are built for these instruction sets, and one is picked at run time.
   "HWY_DISABLED_TARGETS=(~(HWY_SSE2|HWY_AVX2|HWY_AVX3|HWY_NEON_WITHOUT_AES))")
 

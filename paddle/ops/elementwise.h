@@ -44,7 +44,7 @@ class Elementwise {
     return call({operand(operands)...});
   }
 
-  static const Tensor& operand(const Tensor& tensor) { return tensor; }
+  static Tensor operand(const Tensor& tensor) { return tensor; }
   static Tensor operand(const Scalar& value) { return Tensor::literal(value); }
 
  private:

@@ -89,7 +89,7 @@ const Elementwise& bitwise_right_shift = define<kShiftRight>("bitwise_right_shif
 
 namespace {
 
-using expr::abs, expr::equal, expr::exp, expr::log, expr::sigmoid, expr::tanh;
+using expr::abs, expr::equal, expr::log, expr::sigmoid, expr::tanh;
 
 T saturate(T x, T low, T high) { return {kSaturate, x, low, high}; }
 

@@ -25,7 +25,7 @@ void multiply_tiny(const Gemm<T>& product) {
 template <class T>
 void multiply(const Gemm<T>& product) {
   if (product.m * product.n * product.k <= 128) return multiply_tiny(product);
-  if constexpr (std::is_same_v<T, float> && onednn::kAvailable) {
+  if constexpr (std::is_same_v<T, float>) {
     if (onednn::try_gemm(product)) return;
   }
   gemm<T>(product);

@@ -5,8 +5,6 @@
 // oneDNN's fast paths, which a build may lack.
 namespace paddle::cpu::onednn {
 
-inline constexpr bool kAvailable = PADDLE_WITH_ONEDNN;
-
 // False if the case is better left to our own kernel.
 bool try_gemm(const Gemm<float>& product);
 

@@ -175,8 +175,8 @@ void reduce_as(const Tensor& input, const Ints& axes, const Tensor& output) {
     }
   }
   if (kFold == Fold::kMean && !partial.is(x)) {
-    const auto count = static_cast<T>(x.numel() / inner);
-    for (T& total : std::span(partial.data<T>(), inner)) total /= count;
+    const int64_t count = x.numel() / inner;
+    for (T& total : std::span(partial.data<T>(), inner)) total /= static_cast<T>(count);
   }
 
   kept.offset = partial.geometry().offset;

@@ -23,7 +23,7 @@ auto sort_key(T value) {
     using Key = std::conditional_t<sizeof(T) == 4, int32_t, int64_t>;
     constexpr Key kLargest = std::numeric_limits<Key>::max();
     const auto bits = std::bit_cast<Key>(value + T(0));
-    return value != value ? kLargest : bits < 0 ? bits ^ kLargest : bits;
+    return std::isnan(value) ? kLargest : bits < 0 ? bits ^ kLargest : bits;
   } else {
     return value;
   }
