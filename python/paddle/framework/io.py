@@ -18,7 +18,7 @@ import numpy as np
 from paddle import _C
 from paddle._C import Tensor
 from paddle.framework import io_record
-from paddle.framework.dtype import DataType, numpy_dtype
+from paddle.framework.dtype import DataType, Size, numpy_dtype
 from paddle.framework.io_unpickle import (
     NAMESPACES,
     BoundedReader,
@@ -78,6 +78,8 @@ class _Pickler(pickle.Pickler):
             return (tuple, ((obj.name, array),)) if self._with_names else array.__reduce__()
         if isinstance(obj, DataType):
             return DataType, (obj.value,)
+        if isinstance(obj, Size):
+            return list, (list(obj),)
         if isinstance(obj, (type, types.FunctionType, types.BuiltinFunctionType)):
             if not is_readable(obj.__module__, obj.__qualname__):
                 self.unreadable.add(f"{obj.__module__}.{obj.__qualname__}")

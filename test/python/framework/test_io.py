@@ -235,3 +235,10 @@ def test_bad_arguments(tmp_path, error, words, call):
     with pytest.raises(error, match=words):
         call(tmp_path)
     assert os.listdir(tmp_path) == []
+
+
+@each_protocol
+def test_a_shape_is_saved_as_a_list(protocol):
+    data = saved({"input": paddle.ones([2, 3]).shape}, protocol=protocol)
+    assert loaded(data) == {"input": [2, 3]}
+    assert type(pickle.loads(data)["input"]) is list
