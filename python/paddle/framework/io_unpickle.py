@@ -9,11 +9,13 @@ from __future__ import annotations
 
 import argparse
 import collections
+import datetime
 import math
 import os
 import pathlib
 import pickle
 import re
+import struct
 import types
 from collections.abc import Callable, Iterable
 from typing import IO, Any
@@ -166,6 +168,22 @@ class _Builders:
     def make_path(self, *parts: Any) -> pathlib.Path:
         return pathlib.Path(*(self._copied(part, str) for part in parts))
 
+    # The constructors of dates check their fields, but would take packed state on trust.
+    def make_date(self, state: Any) -> datetime.date:
+        return datetime.date(*struct.unpack(">HBB", self._data(state)))
+
+    def make_datetime(self, state: Any, zone: Any = None) -> datetime.datetime:
+        year, month, day, hour, minute, second, micros = struct.unpack(">H5B3s", self._data(state))
+        fold, month = divmod(month, 128)
+        clock = hour, minute, second, int.from_bytes(micros, "big")
+        return datetime.datetime(year, month, day, *clock, zone, fold=fold)
+
+    def make_timedelta(self, days: Any, seconds: Any, microseconds: Any) -> datetime.timedelta:
+        return datetime.timedelta(days, seconds, microseconds)
+
+    def make_timezone(self, offset: Any, *name: Any) -> datetime.timezone:
+        return datetime.timezone(offset, *name)
+
     def make_namespace(self) -> Any:
         return argparse.Namespace()
 
@@ -263,6 +281,10 @@ _ALLOWED: dict[str, Callable[..., Any] | None] = {
     "builtins.eval": _Builders.make_static_tensor,
     "collections.OrderedDict": _Builders.make_ordered_dict,
     "collections.defaultdict": _Builders.make_defaultdict,
+    "datetime.date": _Builders.make_date,
+    "datetime.datetime": _Builders.make_datetime,
+    "datetime.timedelta": _Builders.make_timedelta,
+    "datetime.timezone": _Builders.make_timezone,
     "argparse.Namespace": _Builders.make_namespace,
     "types.SimpleNamespace": _Builders.make_simple_namespace,
     "pathlib.PosixPath": _Builders.make_path,

@@ -1,5 +1,6 @@
 import argparse
 import collections
+import datetime
 import fractions
 import io
 import os
@@ -242,3 +243,17 @@ def test_a_shape_is_saved_as_a_list(protocol):
     data = saved({"input": paddle.ones([2, 3]).shape}, protocol=protocol)
     assert loaded(data) == {"input": [2, 3]}
     assert type(pickle.loads(data)["input"]) is list
+
+
+@each_protocol
+def test_timestamps(protocol):
+    moment = datetime.datetime(2024, 12, 31, 23, 59, 58, 999_999)
+    zone = datetime.timezone(datetime.timedelta(hours=8), "CST")
+    stamps = [moment, moment.replace(tzinfo=zone), moment.date(), datetime.timedelta(-1, 2, 3)]
+    assert repr(loaded(saved(stamps, protocol=protocol))) == repr(stamps)
+
+
+def test_an_impossible_date_is_damage():
+    data = saved(datetime.date(2024, 2, 29)).replace(b"\x02\x1d", b"\x02\x1f")
+    with pytest.raises(ValueError, match="damaged"):
+        loaded(data)
