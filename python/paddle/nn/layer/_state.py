@@ -48,9 +48,9 @@ def load_state(
         warnings.warn(f"Skip loading for {key}: {reason}.", stacklevel=3)
 
     # A value may be another target, as when two weights trade places.
-    overwritten = {id(targets[key]) for key in values}
+    overwritten = {targets[key].data_ptr() for key in values}
     for key in values:
-        if id(source[key]) in overwritten and source[key] is not targets[key]:
+        if values[key].data_ptr() in overwritten and source[key] is not targets[key]:
             values[key] = _C.clone(values[key])
     for key, value in values.items():
         if assign:

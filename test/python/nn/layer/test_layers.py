@@ -234,3 +234,9 @@ def test_repr():
         "  )\n"
         ")"
     )
+
+
+def test_detached_weights_can_trade_places():
+    pair = nn.ParameterList(nn.Parameter(paddle.full([1], value)) for value in (1.0, 2.0))
+    pair.set_state_dict({"0": pair[1].detach(), "1": pair[0].detach()})
+    assert [p.item() for p in pair] == [2, 1]
