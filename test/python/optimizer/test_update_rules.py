@@ -367,3 +367,20 @@ def test_a_step_invalidates_a_graph_that_saved_the_parameter():
 def test_bad_arguments(error, words, call):
     with pytest.raises(error, match=words):
         call(parameters()[0])
+
+
+@pytest.mark.parametrize("cls", [Adam, AdamW])
+@pytest.mark.parametrize(("sparse", "lazy"), itertools.product([False, True], repeat=2))
+def test_lazy_mode_skips_the_unused_rows_of_a_sparse_embedding(cls, sparse, lazy):
+    table = paddle.nn.Embedding(2, 3, sparse=sparse)
+    optimizer = cls(0.1, parameters=table.parameters(), lazy_mode=lazy)
+    history = []
+    for row in (0, 1):
+        table(paddle.to_tensor([row])).sum().backward()
+        optimizer.step()
+        optimizer.clear_grad()
+        tensors = [table.weight, *optimizer.state_dict().values()]
+        history.append(np.stack([x.numpy() for x in tensors if x.ndim == 2]))
+    changed = history[0] != history[1]
+    assert changed[:, 1].all()
+    assert (changed[:, 0] != (sparse and lazy)).all()

@@ -56,7 +56,7 @@ def embedding(
 ) -> Tensor:
     """The rows of `weight` that `x` names. Row `padding_idx` reads as zeros and learns nothing.
 
-    The gradient is a dense tensor whatever `sparse` says; its values are the same.
+    The gradient is a dense tensor even if `sparse`, which lets Adam's `lazy_mode` skip rows.
     """
     require_tensor("embedding", "x", x)
     require_rank("embedding", "weight", weight, 2, 2)
@@ -69,6 +69,8 @@ def embedding(
         raise invalid_argument(
             "embedding", f"padding_idx must be in [{-count}, {count}), but got {padding_idx}"
         )
+    if sparse:
+        weight._is_sparse_table = True
     if max_norm is not None:
         embedding_renorm_(x, weight, max_norm, norm_type)
     rows = _rows(x, weight)
