@@ -33,7 +33,7 @@ class PyLayerContext:
         self._non_differentiable = args
 
     def mark_not_inplace(self, *args: Tensor) -> None:
-        """Has no effect: an input returned by `forward` always keeps its own history."""
+        """Has no effect: an input returned by `forward` keeps its history unless overwritten."""
 
     def set_materialize_grads(self, value: bool) -> None:
         """Whether an unused output gives `backward` zeros, which is the default, or None."""
@@ -89,6 +89,7 @@ class PyLayer:
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         ctx = PyLayerContext()
+        versions = {id(x): x.inplace_version for x in _flatten([*args, *kwargs.values()])}
         with no_grad():
             result = cls.forward(ctx, *args, **kwargs)
         results = result if isinstance(result, (list, tuple)) else [result]
@@ -105,6 +106,11 @@ class PyLayer:
         ctx._saved = ctx._non_differentiable = ()  # From here on the tape owns them.
         tracked = [outputs[i] for i in node.tracked]
         recorded = _C.record_function(cls.__name__, inputs, tracked, saved, node)
+        for output, traced in zip(tracked, recorded, strict=True):
+            # An input that was overwritten now holds the result, so it needs the result's history.
+            was_written = versions.get(id(output), output.inplace_version) != output.inplace_version
+            if was_written and (output.stop_gradient or not output.is_leaf):
+                output._become(traced)
         outputs = [output.detach() for output in outputs]
         for i, output in zip(node.tracked, recorded, strict=True):
             outputs[i] = output

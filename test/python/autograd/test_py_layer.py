@@ -145,3 +145,10 @@ def test_the_context_dies_with_the_graph(x):
     del y
     gc.collect()
     assert contexts[0]() is None
+
+
+def test_an_input_overwritten_by_forward_takes_the_history_of_the_result(x):
+    double_ = layer(lambda ctx, x: x.scale_(2.0), lambda ctx, grad: grad * 2)
+    hidden = x * 1
+    (double_.apply(hidden) + hidden).sum().backward()
+    assert x.grad.tolist() == [4, 4]
