@@ -370,7 +370,8 @@ def test_bad_arguments(error, words, call):
 
 
 @pytest.mark.parametrize("cls", [Adam, AdamW])
-@pytest.mark.parametrize(("sparse", "lazy"), itertools.product([False, True], repeat=2))
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("lazy", [False, True])
 def test_lazy_mode_skips_the_unused_rows_of_a_sparse_embedding(cls, sparse, lazy):
     table = paddle.nn.Embedding(2, 3, sparse=sparse)
     optimizer = cls(0.1, parameters=table.parameters(), lazy_mode=lazy)
@@ -384,3 +385,11 @@ def test_lazy_mode_skips_the_unused_rows_of_a_sparse_embedding(cls, sparse, lazy
     changed = history[0] != history[1]
     assert changed[:, 1].all()
     assert (changed[:, 0] != (sparse and lazy)).all()
+
+
+def test_the_decay_of_groups_does_not_reach_a_later_optimizer():
+    param = paddle.nn.Parameter(paddle.ones([1]))
+    Adam(parameters=[{"params": [param]}], weight_decay=0.5)
+    param.grad = paddle.zeros([1])
+    SGD(1.0, [param]).step()
+    assert param.item() == 1
