@@ -48,7 +48,7 @@ def load_state(
         warnings.warn(f"Skip loading for {key}: {reason}.", stacklevel=3)
 
     # A value may be another target, as when two weights trade places.
-    overwritten = {targets[key].data_ptr() for key in values}
+    overwritten = () if assign else {targets[key].data_ptr() for key in values}
     for key in values:
         if values[key].data_ptr() in overwritten and source[key] is not targets[key]:
             values[key] = _C.clone(values[key])

@@ -240,3 +240,10 @@ def test_detached_weights_can_trade_places():
     pair = nn.ParameterList(nn.Parameter(paddle.full([1], value)) for value in (1.0, 2.0))
     pair.set_state_dict({"0": pair[1].detach(), "1": pair[0].detach()})
     assert [p.item() for p in pair] == [2, 1]
+
+
+def test_assigning_swapped_weights_shares_their_memory():
+    pair = nn.ParameterList(nn.Parameter(paddle.ones([1])) for _ in range(2))
+    addresses = [p.data_ptr() for p in pair]
+    pair.load_state_dict({"0": pair[1], "1": pair[0]}, assign=True)
+    assert [p.data_ptr() for p in pair] == addresses[::-1]
