@@ -22,6 +22,11 @@ Tensors record_function(std::string_view name, TensorList inputs, TensorList out
                                    std::make_shared<BackwardFunction>(function));
 }
 
+void record_write(const Tensor& target, const Tensor& value) {
+  tape::check_writable(target);
+  tape::record_write(target, value);
+}
+
 void clear_grads(TensorList tensors, bool set_to_zero) {
   for (const Tensor& tensor : tensors) autograd::clear_grad(tensor, set_to_zero);
 }
@@ -35,6 +40,7 @@ void add_autograd(py::module_& m) {
   def<autograd::backward, 1>(m, "backward");
   def<autograd::grad, 1>(m, "grad");
   def<record_function>(m, "record_function");
+  def<record_write>(m, "record_write");
   def<clear_grads>(m, "clear_grads");
   def<is_grad_enabled>(m, "is_grad_enabled");
   def<set_grad_enabled>(m, "set_grad_enabled");

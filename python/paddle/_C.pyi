@@ -144,6 +144,9 @@ def record_function(
     `backward(grads, saved)` gets one gradient per output and returns one per input. A saved
     tensor that was overwritten in between raises."""
 
+def record_write(target: Tensor, value: Tensor) -> None:
+    """Tells the tape that `target`, which may be a view, already holds `value`."""
+
 def clear_grads(tensors: Sequence[Tensor], set_to_zero: bool) -> None:
     """Zeros cost nothing until someone reads them."""
 

@@ -110,7 +110,7 @@ class PyLayer:
             # An input that was overwritten now holds the result, so it needs the result's history.
             was_written = versions.get(id(output), output.inplace_version) != output.inplace_version
             if was_written and (output.stop_gradient or not output.is_leaf):
-                output._become(traced)
+                _C.record_write(output, traced)
         outputs = [output.detach() for output in outputs]
         for i, output in zip(node.tracked, recorded, strict=True):
             outputs[i] = output

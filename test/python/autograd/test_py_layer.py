@@ -152,3 +152,11 @@ def test_an_input_overwritten_by_forward_takes_the_history_of_the_result(x):
     hidden = x * 1
     (double_.apply(hidden) + hidden).sum().backward()
     assert x.grad.tolist() == [4, 4]
+
+
+def test_a_view_overwritten_by_forward_changes_the_history_of_its_base(x):
+    double_ = layer(lambda ctx, x: x.scale_(2.0), lambda ctx, grad: grad * 2)
+    hidden = x * 1
+    double_.apply(hidden[:1])
+    hidden.sum().backward()
+    assert x.grad.tolist() == [2, 1]
