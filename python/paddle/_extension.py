@@ -4,8 +4,8 @@ import os
 
 # By default libgomp's idle threads spin for milliseconds. Where they share cores with other work,
 # such as data loader workers, each parallel loop then waits that long for a thread to be
-# scheduled. This many turns are a fraction of a millisecond, which still spans the gap between ops.
-_SPIN_COUNT = "10000"
+# scheduled. This many turns take tens of microseconds, which still spans the gap between ops.
+_SPIN_COUNT = "3000"
 
 
 def load_extension() -> None:
