@@ -1,6 +1,7 @@
 # An object library, because kernel files register themselves and nothing refers to them.
 file(GLOB sources CONFIGURE_DEPENDS
-  backends/cpu/simd/*.cc backends/cpu/*.cc core/*.cc dispatch/*.cc ops/*.cc autograd/*.cc)
+  backends/cpu/simd/*.cc backends/cpu/*.cc backends/cuda/*.cc backends/*.cc
+  core/*.cc dispatch/*.cc ops/*.cc autograd/*.cc)
 if(PADDLE_WITH_ONEDNN)
   file(GLOB onednn_sources CONFIGURE_DEPENDS backends/cpu/onednn/*.cc)
   list(FILTER onednn_sources EXCLUDE REGEX "absent.cc$")
@@ -13,6 +14,8 @@ target_link_libraries(paddle_core PUBLIC paddle_dependencies)
 target_compile_definitions(paddle_core PUBLIC
   # Vector kernels are built for these instruction sets, and one is picked at run time.
   "HWY_DISABLED_TARGETS=(~(HWY_SSE2|HWY_AVX2|HWY_AVX3|HWY_NEON_WITHOUT_AES))")
+
+include(backends/cuda/cuda.cmake)
 
 find_package(pybind11 CONFIG REQUIRED)
 file(GLOB binding_sources CONFIGURE_DEPENDS pybind/*.cc)

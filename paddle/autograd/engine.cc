@@ -54,7 +54,8 @@ class Pass {
             "a gradient of shape {} does not fit an output of shape {}",
             (seeds[i] ? seeds[i] : output).shape(), output.shape());
       if (const Edge edge = edge_of(output)) {
-        send(edge, seeds[i] ? seeds[i] : ops::full(output.shape(), 1, output.dtype()));
+        send(edge,
+             seeds[i] ? seeds[i] : ops::full(output.shape(), 1, output.dtype(), output.place()));
       }
     }
   }
@@ -137,7 +138,7 @@ class Pass {
   }
 
   static Tensor fitted(const Tensor& grad, const TensorSpec& spec) {
-    return ops::cast(ops::sum_to(grad, spec.shape), spec.dtype);
+    return ops::transfer(ops::cast(ops::sum_to(grad, spec.shape), spec.dtype), spec.place);
   }
 
   void send(const Edge& edge, Tensor grad) {

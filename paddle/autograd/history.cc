@@ -13,7 +13,7 @@ class Overlay {
  public:
   Overlay(const Tensor& base, const Tensor& view) : base_(base.geometry()), view_(view.geometry()) {
     const auto [low, high] = base_.extent();
-    span_ = {{high - low}, base.dtype()};
+    span_ = {{high - low}, base.dtype(), base.place()};
     base_.offset -= low;
     view_.offset -= low;
   }
@@ -192,7 +192,7 @@ void set_grad(const Tensor& tensor, const Tensor& grad) {
         "a {} gradient of shape {} does not fit a {} tensor of shape {}", grad.dtype(),
         grad.shape(), tensor.dtype(), tensor.shape());
   // Later passes add to it in place, which must not reach the caller's tensor.
-  Tensor own = ops::clone(grad.alias());
+  Tensor own = ops::clone(ops::transfer(grad.alias(), tensor.place()));
   ensure_tap(tensor).grad = std::move(own);
 }
 
@@ -228,7 +228,8 @@ bool remove_hook(const Tensor& tensor, int64_t key) {
 }
 
 void share_elements(const Tensor& tensor, const Tensor& source) {
-  const bool same_spec = tensor.shape() == source.shape() && tensor.dtype() == source.dtype();
+  const bool same_spec = tensor.shape() == source.shape() && tensor.dtype() == source.dtype() &&
+                         tensor.place() == source.place();
   History& history = tensor.impl().history;
   take_elements(tensor.impl(), source.impl());
   history.base = {};
@@ -239,7 +240,8 @@ void share_elements(const Tensor& tensor, const Tensor& source) {
   if (Tap* old = tap_of(tensor)) {
     leaf->tap(0).hooks = old->hooks;
     if (old->grad && old->grad.shape() == tensor.shape()) {
-      leaf->tap(0).grad = ops::cast(old->grad.alias(), tensor.dtype());
+      leaf->tap(0).grad =
+          ops::transfer(ops::cast(old->grad.alias(), tensor.dtype()), tensor.place());
     }
   }
   history.node = std::move(leaf);

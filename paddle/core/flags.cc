@@ -9,12 +9,14 @@
 #include "paddle/core/error.h"
 
 DEFINE_bool(check_nan_inf, false, "Raise when an op yields NaN or infinity.");
+DEFINE_bool(cublas_allow_tf32, false, "Let float32 matrix products on a GPU round to TF32.");
+DEFINE_bool(cudnn_allow_tf32, true, "Let float32 convolutions on a GPU round to TF32.");
+DEFINE_bool(cudnn_deterministic, false, "Make GPU convolutions repeatable, as all else is.");
 DEFINE_uint64(cpu_allocator_cache_mb, 4096, "The most freed memory to keep for reuse.");
 DEFINE_uint64(onednn_cache_capacity, 1024, "The most oneDNN plans that a thread keeps.");
 
 // Programs set these, and no value of them changes a result here.
 DEFINE_int32(call_stack_level, 1, "Errors always carry the Python stack alone.");
-DEFINE_bool(cudnn_deterministic, false, "CPU kernels are always deterministic.");
 DEFINE_bool(use_mkldnn, false, "oneDNN is always used where it is faster.");
 DEFINE_bool(use_onednn, false, "oneDNN is always used where it is faster.");
 

@@ -6,6 +6,9 @@
 #include <variant>
 
 DECLARE_bool(check_nan_inf);
+DECLARE_bool(cublas_allow_tf32);
+DECLARE_bool(cudnn_allow_tf32);
+DECLARE_bool(cudnn_deterministic);
 DECLARE_uint64(cpu_allocator_cache_mb);
 DECLARE_uint64(onednn_cache_capacity);
 

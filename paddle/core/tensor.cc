@@ -99,6 +99,11 @@ bool Tensor::is_sole_owner() const {
 Scalar Tensor::item() const {
   check(has_data(), "the value is not known until the program runs");
   check(numel() == 1, "only a tensor of one element is a number, but the shape is {}", shape());
+  if (!place().is_host()) {
+    const Tensor fetched = empty(shape(), dtype());
+    copy_elements(*this, fetched);
+    return fetched.item();
+  }
   return visit_dtype(dtype(), [&]<class T>() -> Scalar {
     if constexpr (kComplexes.contains(kDTypeOf<T>)) {
       return convert<Complex128>(*data<T>());
@@ -113,6 +118,7 @@ Scalar Tensor::item() const {
 Tensor Tensor::alias() const {
   Tensor copy = alias(geometry());
   copy.impl_->literal = impl_->literal;
+  copy.impl_->placeless = impl_->placeless;
   return copy;
 }
 

@@ -8,10 +8,11 @@
 
 namespace paddle {
 
-// What a shape rule says of a result.
+// What a shape rule says of a result. Only a primitive that creates tensors has a say in the place.
 struct TensorSpec {
   Shape shape;
   DType dtype;
+  Place place{};
 };
 
 // Where the elements of a tensor lie in its storage, in elements.
@@ -46,6 +47,7 @@ struct TensorImpl final : RefCounted {
   DType dtype;
   bool contiguous;
   bool literal = false;
+  bool placeless = false;  // an array or a random key, which may meet tensors of any device
   Dim numel;
   Ref<Storage> storage;
   Geometry geometry;
@@ -75,7 +77,7 @@ class Tensor {
   const Geometry& geometry() const { return impl_->geometry; }
   const Shape& shape() const { return geometry().shape; }
   const Ints& strides() const { return geometry().strides; }
-  TensorSpec spec() const { return {shape(), dtype()}; }
+  TensorSpec spec() const { return {shape(), dtype(), place()}; }
   int rank() const { return static_cast<int>(shape().size()); }
   // These three count a negative axis from the end.
   Dim dim(int axis) const { return shape()[axis < 0 ? axis + rank() : axis]; }
@@ -85,6 +87,8 @@ class Tensor {
   bool is_empty() const { return impl_->numel == 0; }
   bool is_contiguous() const { return impl_->contiguous; }
   bool is_literal() const { return impl_->literal; }
+  // Whether a host tensor may be an operand of an op that runs elsewhere.
+  bool can_visit() const { return rank() == 0 || impl_->literal || impl_->placeless; }
 
   bool has_data() const { return static_cast<bool>(impl_->storage); }
   Storage& storage() const { return *impl_->storage; }

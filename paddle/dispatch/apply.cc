@@ -20,7 +20,7 @@ struct Survey {
   bool has_empty = false;
   bool has_half = false;
 
-  explicit Survey(TensorList inputs) {
+  Survey(const Primitive& primitive, TensorList inputs, const Specs& specs) {
     const bool recording = modes().grad;
     for (size_t i = 0; i < inputs.size(); ++i) {
       const Tensor& input = inputs[i];
@@ -31,19 +31,36 @@ struct Survey {
         dataless = true;
         continue;
       }
-      if (input.place().kind != DeviceKind::kCpu) place = input.place();
+      if (!input.place().is_host()) place = input.place();
       elements = std::max(elements, input.numel());
       has_empty |= input.is_empty();
       has_half |= kHalves.contains(input.dtype());
     }
+    if (primitive.has(kCreates)) {
+      place = specs[0].place;
+    } else if (!place.is_host()) [[unlikely]] {
+      check_one_place(inputs);
+    }
+  }
+
+  void check_one_place(TensorList inputs) const {
+    for (const Tensor& input : inputs) {
+      if (!input || input.place() == place) continue;
+      check(input.place().is_host() && input.can_visit(),
+            "tensors must be on one device, but one is on {} and one of shape {} is on {}; move "
+            "one of them with .to()",
+            place, input.shape(), input.place());
+    }
   }
 };
 
-Tensor copied(const Tensor& source, DType dtype) {
-  Tensor copy = Tensor::empty(source.shape(), dtype, source.place());
-  Device::at(source.place()).copy(source, copy);
+Tensor copied(const Tensor& source, DType dtype, Place place) {
+  Tensor copy = Tensor::empty(source.shape(), dtype, place);
+  copy_elements(source, copy);
   return copy;
 }
+
+Tensor copied(const Tensor& source, DType dtype) { return copied(source, dtype, source.place()); }
 
 Tensors make_views(const Primitive& primitive, const Tensor& input, Attributes attributes,
                    Specs& specs) {
@@ -89,8 +106,9 @@ class Route {
       written = std::max(written, output ? output.numel() : 1);
     }
     if (written == 0) return;
-    if (std::max(written, survey_.elements) >= kLongKernelElements && interpreter_lock.release &&
-        !modes().exclusive) {
+    // Other devices only queue their work.
+    if (std::max(written, survey_.elements) >= kLongKernelElements && survey_.place.is_host() &&
+        interpreter_lock.release && !modes().exclusive) {
       run_unlocked(call);
     } else {
       launch(call);
@@ -135,14 +153,14 @@ class Route {
     }
     kernel_.run({inputs, call.attributes, outputs});
     for (size_t i = 0; i < outputs.size(); ++i) {
-      if (is_half(call.outputs[i])) Device::at(survey_.place).copy(outputs[i], call.outputs[i]);
+      if (is_half(call.outputs[i])) copy_elements(outputs[i], call.outputs[i]);
     }
   }
 
   void check_finite(TensorList outputs) const {
     for (const Tensor& output : outputs) {
       if (!kInexact.contains(output.dtype())) continue;
-      const Tensor values = copied(output, DType::kComplex128);
+      const Tensor values = copied(output, DType::kComplex128, Place());
       const std::span parts(reinterpret_cast<double*>(values.bytes()), 2 * values.numel());
       check<ErrorKind::kPreconditionNotMet>(
           std::ranges::all_of(parts, [](double part) { return std::isfinite(part); }),
@@ -199,16 +217,16 @@ Tensors apply_sparing(TensorList targets, const Primitive& primitive, TensorList
 
 Tensors apply(const Primitive& primitive, TensorList inputs, Attributes attributes) {
   Specs specs = primitive.infer(inputs, attributes);
-  const Survey survey(inputs);
+  const Survey survey(primitive, inputs, specs);
   Tensors outputs;
   if (survey.dataless) {
-    for (auto& [shape, dtype] : specs) outputs.push_back(Tensor::dataless(shape, dtype));
+    for (auto& [shape, dtype, place] : specs) outputs.push_back(Tensor::dataless(shape, dtype));
   } else if (primitive.view) {
     outputs = make_views(primitive, inputs[0], attributes, specs);
   } else {
     const Route route(primitive, inputs, specs, survey);
     if (!route.has_kernel(inputs, attributes)) return primitive.definition(inputs, attributes);
-    for (auto& [shape, dtype] : specs) {
+    for (auto& [shape, dtype, place] : specs) {
       outputs.push_back(primitive.has(kDataDependentShape)
                             ? Tensor()
                             : Tensor::empty(std::move(shape), dtype, survey.place));
@@ -222,7 +240,7 @@ Tensors apply(const Primitive& primitive, TensorList inputs, Attributes attribut
 void apply_into(TensorList targets, const Primitive& primitive, TensorList inputs,
                 Attributes attributes) {
   const Specs specs = primitive.infer(inputs, attributes);
-  const Survey survey(inputs);
+  const Survey survey(primitive, inputs, specs);
   bool recorded = survey.wanted.any();
   for (size_t i = 0; i < targets.size(); ++i) {
     const Tensor& target = targets[i];
@@ -242,7 +260,7 @@ void apply_into(TensorList targets, const Primitive& primitive, TensorList input
   }
 
   const Route route(primitive, inputs, specs, survey);
-  if (!recorded && route.has_kernel(inputs, attributes) &&
+  if (!recorded && targets[0].place() == survey.place && route.has_kernel(inputs, attributes) &&
       can_write_directly(targets, primitive, inputs)) {
     Tensors outputs(targets.begin(), targets.end());
     for (const Tensor& target : targets) target.storage().bump_version();
@@ -250,7 +268,7 @@ void apply_into(TensorList targets, const Primitive& primitive, TensorList input
   }
   const Tensors results = apply_sparing(targets, primitive, inputs, attributes, survey.wanted);
   for (size_t i = 0; i < targets.size(); ++i) {
-    Device::at(survey.place).copy(results[i], targets[i]);
+    copy_elements(results[i], targets[i]);
     targets[i].storage().bump_version();
     if (recorded) tape::record_write(targets[i], results[i]);
   }

@@ -99,7 +99,7 @@ struct Kernel {
 };
 
 enum Trait : uint8_t {
-  // Makes a tensor from nothing but attributes and perhaps a random key.
+  // Makes a tensor on the place that its attributes name, wherever its inputs are.
   kCreates = 1,
   // Output i may be input i, if that is contiguous.
   kUpdatesInputs = 2,
@@ -137,9 +137,10 @@ struct Primitive {
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
   void implement(DeviceKind device, DTypeSet dtypes, void (*run)(const Call&),
-                 bool (*accepts)(TensorList, Attributes) = nullptr) const {
-    kernels[static_cast<int>(device)] = {run, dtypes, accepts};
-  }
+                 bool (*accepts)(TensorList, Attributes) = nullptr) const;
 };
+
+// Every primitive that has a kernel on some device.
+std::span<const Primitive* const> implemented_primitives();
 
 }  // namespace paddle

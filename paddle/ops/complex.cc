@@ -24,7 +24,7 @@ const Primitive kImag{
       return {{inputs[0].shape(), real_dtype(inputs[0].dtype())}};
     },
     .gradient = [](const Backward& b) -> Tensors {
-      return {complex(full({}, 0, b.grad().dtype()), b.grad())};
+      return {complex(zero_for(b.grad()), b.grad())};
     },
 };
 

@@ -69,7 +69,8 @@ Tensor adjoint(const Primitive& form, const Tensor& a, const Tensor& b, Convolut
 // by [batch, groups, in * window, positions] patches of the padded image.
 class Patches {
  public:
-  Patches(const Shape& image, const Shape& weight, const Shape& result, const Convolution& conv)
+  Patches(const Shape& image, const Shape& weight, const Shape& result, const Convolution& conv,
+          Place place)
       : conv_(conv), padded_(image), spread_(axes_of(image, 0, 2)) {
     const int axes = static_cast<int>(image.size()) - 2;
     Shape grid = axes_of(weight, 2, axes + 2);
@@ -77,8 +78,8 @@ class Patches {
     spread_.append(grid);
     for (int axis = 0; axis < axes; ++axis) {
       padded_[axis + 2] = image[axis + 2] + conv.pad_before[axis] + conv.pad_after[axis];
-      pixels_.push_back(positions_along(grid, axis) * conv.dilations[axis] +
-                        positions_along(grid, axes + axis) * conv.strides[axis]);
+      pixels_.push_back(positions_along(grid, axis, place) * conv.dilations[axis] +
+                        positions_along(grid, axes + axis, place) * conv.strides[axis]);
     }
     const Dim outputs = weight[0] / conv.groups;
     const Dim taps = product(axes_of(weight, 1, axes + 2));
@@ -92,8 +93,8 @@ class Patches {
     return view_as(take(pad_by(image, 1), pixels_, {.axis = 2}), patches_);
   }
   Tensor overlay(const Tensor& patches) const {
-    return pad_by(put(zeros({padded_, patches.dtype()}), view_as(patches, spread_), pixels_,
-                      {.axis = 2, .accumulate = true}),
+    return pad_by(put(zeros({padded_, patches.dtype(), patches.place()}), view_as(patches, spread_),
+                      pixels_, {.axis = 2, .accumulate = true}),
                   -1);
   }
 
@@ -140,7 +141,7 @@ const Primitive kConv{
     .definition = [](TensorList inputs, Attributes attributes) -> Tensors {
       const Shape shape = infer_conv(inputs, attributes)[0].shape;
       const Patches patches(inputs[0].shape(), inputs[1].shape(), shape,
-                            attributes.as<Convolution>());
+                            attributes.as<Convolution>(), inputs[0].place());
       const Tensor y = matmul(view_as(inputs[1], patches.weights), patches.cut(inputs[0]));
       return {add_bias(view_as(y, shape), inputs[2])};
     },
@@ -162,7 +163,8 @@ const Primitive kConvInputGrad{
     .saves_for = saves_of_product,
     .definition = [](TensorList inputs, Attributes attributes) -> Tensors {
       const auto& conv = attributes.as<Convolution>();
-      const Patches patches(conv.result, inputs[1].shape(), inputs[0].shape(), conv);
+      const Patches patches(conv.result, inputs[1].shape(), inputs[0].shape(), conv,
+                            inputs[0].place());
       return {patches.overlay(
           matmul(view_as(inputs[1], patches.weights), view_as(inputs[0], patches.results), true))};
     },
@@ -184,7 +186,8 @@ const Primitive kConvWeightGrad{
     .saves_for = saves_of_product,
     .definition = [](TensorList inputs, Attributes attributes) -> Tensors {
       const auto& conv = attributes.as<Convolution>();
-      const Patches patches(inputs[0].shape(), conv.result, inputs[1].shape(), conv);
+      const Patches patches(inputs[0].shape(), conv.result, inputs[1].shape(), conv,
+                            inputs[0].place());
       const Tensor per_image =
           matmul(view_as(inputs[1], patches.results), patches.cut(inputs[0]), false, true);
       return {view_as(sum(per_image, {0}, false), conv.result)};

@@ -4,9 +4,10 @@
 
 namespace paddle::ops {
 
-// Both take the TensorSpec of their result. kFull's input is the value.
+// All take the TensorSpec of their result. kFull's input is the value.
 extern const Primitive kFull;
 extern const Primitive kIota;
+extern const Primitive kTransfer;
 
 // The shape rule of a primitive whose attributes are, or begin with, the spec of its result.
 template <class Attrs = TensorSpec>
@@ -14,11 +15,16 @@ Specs infer_as_given(TensorList /*inputs*/, Attributes attributes) {
   return {static_cast<const TensorSpec&>(attributes.as<Attrs>())};
 }
 
-Tensor full(const Shape& shape, const Scalar& value, DType dtype);
-inline Tensor zeros(const TensorSpec& spec) { return full(spec.shape, 0, spec.dtype); }
+Tensor full(const Shape& shape, const Scalar& value, DType dtype, Place place);
+inline Tensor zeros(const TensorSpec& spec) { return full(spec.shape, 0, spec.dtype, spec.place); }
+// One zero that can stand beside x.
+inline Tensor zero_for(const Tensor& x) { return full({}, 0, x.dtype(), x.place()); }
 // 0, 1, ..., count - 1.
-Tensor iota(Dim count, DType dtype);
+Tensor iota(Dim count, DType dtype, Place place);
 // The int64 positions along one axis of a shape, ready to broadcast against it.
-Tensor positions_along(const Shape& shape, int axis);
+Tensor positions_along(const Shape& shape, int axis, Place place);
+
+// A copy on another place, or x itself if it is there.
+Tensor transfer(const Tensor& x, Place place);
 
 }  // namespace paddle::ops

@@ -28,14 +28,15 @@ Tensors joined(TensorList first, TensorList second) {
 }
 
 // Whether each value survived the put, rather than being overwritten through an equal index.
-Tensor survivors(const Shape& target, const Shape& picked, TensorList indices, Lookup lookup) {
+Tensor survivors(const Shape& target, const Shape& picked, TensorList indices, Lookup lookup,
+                 Place place) {
   // Only the indexed axes matter.
   const Shape indexed = axes_of(target, lookup.axis, lookup.axis + indices.size());
   const Shape positions = index_shape(indices);
   const size_t trailing = picked.size() - lookup.axis - positions.size();
   lookup.axis = 0;
-  const Tensor order = view_as(iota(product(positions), DType::kInt64), positions);
-  const Tensor winners = put(zeros({indexed, DType::kInt64}), order, indices, lookup);
+  const Tensor order = view_as(iota(product(positions), DType::kInt64, place), positions);
+  const Tensor winners = put(zeros({indexed, DType::kInt64, place}), order, indices, lookup);
   return unsqueeze(equal(take(winners, indices, lookup), order), Ints(trailing, -1));
 }
 
@@ -45,12 +46,13 @@ Tensors put_gradient(const Backward& b) {
   const Tensor& grad = b.grad();
   Tensors grads(2);
   if (b.wanted.has(0)) {
-    grads[0] = lookup.accumulate ? grad : put(grad, full({}, 0, grad.dtype()), indices, lookup);
+    grads[0] = lookup.accumulate ? grad : put(grad, zero_for(grad), indices, lookup);
   }
   if (b.wanted.has(1)) {
     grads[1] = take(grad, indices, lookup);
     if (!lookup.accumulate) {
-      grads[1] = where(survivors(grad.shape(), grads[1].shape(), indices, lookup), grads[1], 0);
+      grads[1] = where(survivors(grad.shape(), grads[1].shape(), indices, lookup, grad.place()),
+                       grads[1], 0);
     }
   }
   return grads;
@@ -65,7 +67,7 @@ Tensors indices_along(const Tensor& x, const Tensor& index, int64_t axis) {
   for (int other = 0; other < x.rank(); ++other) {
     check(other == along || may_be_at_most(index.dim(other), x.dim(other)),
           "the index {} is larger than the input {} in axis {}", index.shape(), x.shape(), other);
-    indices.push_back(other == along ? index : positions_along(index.shape(), other));
+    indices.push_back(other == along ? index : positions_along(index.shape(), other, x.place()));
   }
   return indices;
 }
@@ -81,7 +83,7 @@ const Primitive kTake{
     .gradient = [](const Backward& b) -> Tensors {
       Lookup lookup = b.attributes.as<Lookup>();
       lookup.accumulate = true;
-      const Tensor nothing = broadcast_to(full({}, 0, b.grad().dtype()), b.input_shape());
+      const Tensor nothing = broadcast_to(zero_for(b.grad()), b.input_shape());
       return {put(nothing, b.grad(), b.inputs.subspan(1), lookup)};
     },
     .saves = {.inputs = Slots::from(1)},

@@ -75,7 +75,7 @@ class Selection {
   void look_up(const Tensor& index) {
     separated_ |= after_ellipsis_;
     indexed_axes_.push_back(std::ssize(shape_) - 1);
-    indices.push_back(index);
+    indices.push_back(transfer(index, x_.place()));
   }
 
   void add(int64_t position) {
@@ -87,7 +87,7 @@ class Selection {
     // Beside a tensor, a number counts as one in deciding where the picked axes go.
     if (has_tensor_) {
       shape_.push_back(1);
-      look_up(full({}, 0, DType::kInt64));
+      look_up(full({}, 0, DType::kInt64, x_.place()));
     }
   }
   void add(const Slice& slice) { keep(resolve(slice, next_size())); }
@@ -145,10 +145,11 @@ Tensor get_item(const Tensor& x, const Index& index) {
 }
 
 void set_item(const Tensor& x, const Index& index, Tensor value) {
+  if (value.rank() > 0) value = transfer(value, x.place());
   // A mask and one value need no positions.
   const Tensor* mask = index.size() == 1 ? std::get_if<Tensor>(&index[0]) : nullptr;
   if (mask && is_mask(*mask) && mask->shape() == x.shape() && value.rank() == 0) {
-    return apply_into({x}, kElementwise, {*mask, cast(value, x.dtype()), x},
+    return apply_into({x}, kElementwise, {transfer(*mask, x.place()), cast(value, x.dtype()), x},
                       ElementwiseAttributes{&where, x.dtype(), x.dtype()});
   }
   const Selection selection(x, index);

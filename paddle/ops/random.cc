@@ -16,6 +16,7 @@ Tensor next_key() {
   Tensor key = Tensor::empty({2}, DType::kInt64);
   key.data<uint64_t>()[0] = current_seed;
   key.data<uint64_t>()[1] = current_offset++;
+  key.impl().placeless = true;
   return key;
 }
 
@@ -62,16 +63,16 @@ void set_random_state(uint64_t seed, uint64_t offset) {
   current_offset = offset;
 }
 
-Tensor uniform(const Shape& shape, double low, double high, DType dtype) {
-  return apply1(kUniform, {next_key()}, Distribution{{shape, dtype}, low, high});
+Tensor uniform(const Shape& shape, double low, double high, DType dtype, Place place) {
+  return apply1(kUniform, {next_key()}, Distribution{{shape, dtype, place}, low, high});
 }
 
-Tensor normal(const Shape& shape, double mean, double deviation, DType dtype) {
-  return apply1(kNormal, {next_key()}, Distribution{{shape, dtype}, mean, deviation});
+Tensor normal(const Shape& shape, double mean, double deviation, DType dtype, Place place) {
+  return apply1(kNormal, {next_key()}, Distribution{{shape, dtype, place}, mean, deviation});
 }
 
-Tensor randint(const Shape& shape, int64_t low, int64_t high, DType dtype) {
-  return apply1(kRandint, {next_key()}, IntegerRange{{shape, dtype}, low, high});
+Tensor randint(const Shape& shape, int64_t low, int64_t high, DType dtype, Place place) {
+  return apply1(kRandint, {next_key()}, IntegerRange{{shape, dtype, place}, low, high});
 }
 
 Tensor dropout(const Tensor& x, double probability, double scale) {

@@ -27,9 +27,9 @@ extern const Primitive kDropout;
 std::pair<uint64_t, uint64_t> random_state();
 void set_random_state(uint64_t seed, uint64_t offset);
 
-Tensor uniform(const Shape& shape, double low, double high, DType dtype);
-Tensor normal(const Shape& shape, double mean, double deviation, DType dtype);
-Tensor randint(const Shape& shape, int64_t low, int64_t high, DType dtype);
+Tensor uniform(const Shape& shape, double low, double high, DType dtype, Place place);
+Tensor normal(const Shape& shape, double mean, double deviation, DType dtype, Place place);
+Tensor randint(const Shape& shape, int64_t low, int64_t high, DType dtype, Place place);
 Tensor dropout(const Tensor& x, double probability, double scale);
 
 }  // namespace paddle::ops

@@ -118,8 +118,8 @@ Tensors run_ragged(std::string_view mode, const Tensor& x, TensorList states, Te
   check_shape(lengths, {x.dim(1)}, "the sequence lengths");
   check_dtype(lengths, kIntegers, "the sequence lengths");
   const Shape grid = axes_of(x.shape(), 0, 2);
-  const Tensor steps = positions_along(grid, 0);
-  const Tensor rows = iota(x.dim(1), DType::kInt64);
+  const Tensor steps = positions_along(grid, 0, x.place());
+  const Tensor rows = iota(x.dim(1), DType::kInt64, x.place());
   const Tensor last = minimum(maximum(cast(lengths, DType::kInt64), 0), x.size(0)) - 1;
   const Tensor valid = less_equal(steps, last);
   const auto in_running_order = [&](const Tensor& sequence) {
@@ -161,7 +161,7 @@ const Primitive kLstmGrad{
 Tensors recurrent(std::string_view mode, const Tensor& x, TensorList states, TensorList weights,
                   const Tensor& lengths, bool reverse) {
   check_arguments(mode, x, states, weights);
-  if (lengths) return run_ragged(mode, x, states, weights, lengths, reverse);
+  if (lengths) return run_ragged(mode, x, states, weights, transfer(lengths, x.place()), reverse);
   const Tensors history = run_forwards(mode, reverse ? flip(x, 0) : x, states, weights);
   Tensors results = {reverse ? clone(flip(history[0], 0)) : history[0]};
   for (const Tensor& steps : history) {

@@ -52,7 +52,7 @@ Tensors halves(const Tensor& x) {
 // For each element, the product of all others along the last axis. Dividing it out of the whole
 // product would fail on zeros, infinities and overflow.
 Tensor products_of_others(const Tensor& x) {
-  if (x.size(-1) <= 1) return full(x.shape(), 1, x.dtype());
+  if (x.size(-1) <= 1) return full(x.shape(), 1, x.dtype(), x.place());
   const Tensors pair = halves(x);
   const Tensor rest = products_of_others(pair[0] * pair[1]);
   return narrow(concat({rest * pair[1], rest * pair[0]}, -1), x.rank() - 1, {0, x.dim(-1)});

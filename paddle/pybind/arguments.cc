@@ -2,6 +2,8 @@
 
 #include <deque>
 
+#include "paddle/backends/cuda/backend.h"
+#include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
 #include "paddle/pybind/exchange.h"
 
@@ -74,7 +76,10 @@ void bind_types(const py::dict& dtypes, py::object to_dtype, py::object size_cla
 Tensor try_operand(py::handle object) {
   if (is_tensor(object)) return unwrap(object);
   if (const auto scalar = try_scalar(object)) return Tensor::literal(*scalar);
-  return is_numpy_array(object) ? from_numpy(object) : Tensor();
+  if (!is_numpy_array(object)) return {};
+  Tensor values = from_numpy(object);
+  values.impl().placeless = true;
+  return values;
 }
 
 template <>
@@ -167,13 +172,24 @@ Ints from_python(py::handle object) {
   check<kInvalidType>(kIntegral.contains(values.dtype()) && values.rank() <= 1,
                       "expected integers, but got {} values of shape {}", values.dtype(),
                       values.shape());
-  const Tensor wide = ops::contiguous(ops::cast(values, DType::kInt64));
+  const Tensor wide = ops::contiguous(ops::transfer(ops::cast(values, DType::kInt64), Place()));
   return {wide.data<int64_t>(), wide.data<int64_t>() + wide.numel()};
 }
 
 template <>
 Shape from_python(py::handle object) {
   return to_shape(from_python<Ints>(object));
+}
+
+template <>
+Place from_python(py::handle object) {
+  if (object.is_none()) return default_place();
+  if (is_tensor(object)) return unwrap(object).place();
+  const auto kind = from_python<std::string_view>(object);
+  if (kind == "cpu") return {};
+  check(kind == "gpu", "a device must be 'cpu' or 'gpu', but got '{}'", kind);
+  cuda::runtime();
+  return cuda::kGpu;
 }
 
 template <>

@@ -101,6 +101,9 @@ Tensor borrow(void* data, DType dtype, Geometry geometry, std::shared_ptr<void> 
 }
 
 py::object to_dlpack(const Tensor& tensor, bool versioned) {
+  check<ErrorKind::kUnimplemented>(tensor.place().is_host(),
+                                   "only CPU memory can be shared, but the tensor is on {}",
+                                   tensor.place());
   return versioned ? export_as<DLManagedTensorVersioned>(tensor)
                    : export_as<DLManagedTensor>(tensor);
 }

@@ -9,7 +9,7 @@ namespace paddle::python {
 bool is_numpy_array(py::handle object);
 bool is_numpy_number(py::handle object);
 // Takes whatever `numpy.asarray` does.
-Tensor from_numpy(py::handle object);
+Tensor from_numpy(py::handle object, Place place = {});
 py::object to_numpy(const Tensor& tensor);
 
 py::object to_dlpack(const Tensor& tensor, bool versioned);

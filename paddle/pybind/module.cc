@@ -49,7 +49,7 @@ void define_module(py::module_& m) {
   add_tensor_type(m);
   add_ops(m);
   add_autograd(m);
-  def<from_numpy>(m, "from_numpy");
+  add_devices(m);
   def<to_dlpack>(m, "to_dlpack");
   def<from_dlpack>(m, "from_dlpack");
   def<default_dtype>(m, "get_default_dtype");

@@ -1,5 +1,6 @@
 #include <pybind11/numpy.h>
 
+#include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
 #include "paddle/pybind/exchange.h"
 
@@ -56,11 +57,12 @@ bool is_numpy_number(py::handle object) {
   return py::isinstance(object, classes);
 }
 
-Tensor from_numpy(py::handle object) {
+Tensor from_numpy(py::handle object, Place place) {
   py::array array = py::reinterpret_borrow<py::object>(object);
   const DType dtype = dtype_of(array.dtype());
   if (!is_native(array)) array = array.attr("astype")(numpy_dtype(dtype), py::arg("order") = "C");
-  return ops::clone(view_of(array, dtype));
+  const Tensor view = view_of(array, dtype);
+  return place.is_host() ? ops::clone(view) : ops::transfer(view, place);
 }
 
 py::object to_numpy(const Tensor& tensor) {

@@ -16,6 +16,7 @@
 #include "paddle/ops/search.h"
 #include "paddle/ops/softmax.h"
 #include "paddle/pybind/arguments.h"
+#include "paddle/pybind/exchange.h"
 #include "paddle/pybind/functions.h"
 
 namespace paddle::python {
@@ -65,7 +66,22 @@ Tensor put(const Tensor& x, const Tensor& values, TensorList indices, int64_t ax
                  [&](const ops::Lookup& lookup) { return ops::put(x, values, indices, lookup); });
 }
 
-Tensor iota(int64_t count, DType dtype) { return ops::iota(count, dtype); }
+// Binds a function whose last parameter, the place, may be left out.
+template <auto kFunction>
+void def_creation(py::module_& module, const char* name) {
+  static const char* op = name;
+  constexpr Py_ssize_t kArity = []<class... Parameters>(Tensor (*)(Parameters...)) {
+    return sizeof...(Parameters);
+  }(kFunction);
+  const FastFunction entry = [](PyObject*, PyObject* const* arguments, Py_ssize_t count) {
+    SmallVector<PyObject*, 5> all(arguments, arguments + count);
+    if (count == kArity - 1) all.push_back(Py_None);
+    return guarded(op, [&] { return call_converted(kFunction, all.data(), std::ssize(all)); });
+  };
+  add_function(module, name, entry, module);
+}
+
+Tensor iota(int64_t count, DType dtype, Place place) { return ops::iota(count, dtype, place); }
 Tensor assign(const Tensor& target, const Operand& value) { return ops::assign(target, value); }
 
 }  // namespace
@@ -77,10 +93,10 @@ void add_ops(py::module_& m) {
     add_function(m, op->name(), call_elementwise<false>, context);
     add_function(m, op->name() + "_", call_elementwise<true>, context);
   }
-  def<ops::full>(m, "full");
-  def<ops::uniform>(m, "uniform");
-  def<ops::normal>(m, "normal");
-  def<ops::randint>(m, "randint");
+  def_creation<ops::full>(m, "full");
+  def_creation<ops::uniform>(m, "uniform");
+  def_creation<ops::normal>(m, "normal");
+  def_creation<ops::randint>(m, "randint");
   def<ops::reshape>(m, "reshape");
   def<ops::transpose>(m, "transpose");
   def<ops::expand>(m, "expand");
@@ -119,7 +135,9 @@ void add_ops(py::module_& m) {
   def<ops::log_softmax>(m, "log_softmax");
   def<ops::cross_entropy>(m, "cross_entropy");
   def<ops::dropout>(m, "dropout");
-  def<iota>(m, "iota");
+  def_creation<iota>(m, "iota");
+  def_creation<from_numpy>(m, "from_numpy");
+  def<ops::transfer>(m, "transfer");
   def<assign>(m, "assign_");
   def<take>(m, "take");
   def<put>(m, "put");

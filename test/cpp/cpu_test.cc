@@ -22,7 +22,7 @@ namespace paddle {
 namespace {
 
 Tensor random(const Shape& shape) {
-  Tensor x = ops::normal(shape, 0, 0.5, DType::kFloat32);
+  Tensor x = ops::normal(shape, 0, 0.5, DType::kFloat32, Place());
   autograd::set_requires_grad(x, true);
   return x;
 }
@@ -71,7 +71,7 @@ TEST_P(Kernels, MatchTheirDefinitions) {
   for (bool log : {false, true})
     expect_matches_definition(ops::kSoftmax, {random({300, 77})}, ops::Softmax{log});
   expect_matches_definition(ops::kCrossEntropy,
-                            {random({300, 21}), ops::randint({300}, 0, 21, DType::kInt64)},
+                            {random({300, 21}), ops::randint({300}, 0, 21, DType::kInt64, Place())},
                             ops::CrossEntropy{3});
   const ops::Normalization norm{1e-5};
   expect_matches_definition(ops::kLayerNorm, {random({9, 50, 77}), random({77}), random({77})},
@@ -91,8 +91,8 @@ TEST_P(Kernels, OptimizersMatchTheirDefinitions) {
   const GradMode no_grad(false);
   const Shape shape = {301, 111};
   const ops::Update update{{0.1}, {0.01}, {0.2}, 0.9, true, 0.75, 0.875, 1e-3};
-  const Tensor scale = ops::full({}, 0.5, DType::kFloat64);
-  const Tensor power = ops::full({1}, 0.5, DType::kFloat32);
+  const Tensor scale = ops::full({}, 0.5, DType::kFloat64, Place());
+  const Tensor power = ops::full({1}, 0.5, DType::kFloat32, Place());
   expect_matches_definition(ops::kMomentum, {random(shape), random(shape), random(shape), scale},
                             update);
   expect_matches_definition(ops::kAdam,
@@ -114,7 +114,7 @@ TEST_P(Kernels, MatmulTakesEveryLayoutAndEdge) {
 }
 
 TEST_P(Kernels, Float32MathMatchesFloat64) {
-  const Tensor x = ops::normal({1001}, 0, 3, DType::kFloat32);
+  const Tensor x = ops::normal({1001}, 0, 3, DType::kFloat32, Place());
   for (const ops::Elementwise* op : ops::elementwise_catalog()) {
     if (op->arity() != 1 || op == &ops::bitwise_not) continue;
     SCOPED_TRACE(op->name());
@@ -128,7 +128,7 @@ TEST_P(Kernels, Float32MathMatchesFloat64) {
 TEST_P(Kernels, RandomStreamIsPhilox) {
   // Random123's known answer for a zero counter and key.
   const std::array<uint32_t, 4> words = {0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8};
-  const Tensor drawn = ops::uniform({64}, 0, 1, DType::kFloat32);
+  const Tensor drawn = ops::uniform({64}, 0, 1, DType::kFloat32, Place());
   for (int w = 0; w < 4; ++w) EXPECT_EQ(drawn.data<float>()[16 * w], (words[w] >> 8) * 0x1p-24);
 }
 

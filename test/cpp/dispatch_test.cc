@@ -60,7 +60,7 @@ TEST(Apply, GivesDataDependentSizesFreshSymbols) {
 }
 
 TEST(Autograd, RunsAndFreesAMillionNodes) {
-  const Tensor x = ops::full({}, 0, DType::kFloat64);
+  const Tensor x = ops::full({}, 0, DType::kFloat64, Place());
   autograd::set_requires_grad(x, true);
   Tensor y = x;
   for (int i = 1; i < 1'000'000; ++i) y = y + x;

@@ -36,6 +36,7 @@ const char* instruction_set() {
 void install() {
   Device::install({}, new CpuDevice);  // never freed: tensors may outlive static destructors
   make_threads_fork_safe();
+  implement_movement(DeviceKind::kCpu);
   for (auto* register_kernels : kernel_files()) register_kernels();
   VLOG(1) << "CPU kernels use " << instruction_set() << " on " << thread_count() << " threads";
 }

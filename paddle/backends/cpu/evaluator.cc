@@ -7,6 +7,7 @@
 #include "paddle/backends/cpu/layout.h"
 #include "paddle/backends/cpu/parallel.h"
 #include "paddle/backends/cpu/tiles.h"
+#include "paddle/backends/lanes.h"
 #include "paddle/ops/elementwise.h"
 
 namespace paddle::cpu {
@@ -25,17 +26,6 @@ struct alignas(kVectorBytes) Slot {
   Slot() {}  // NOLINT(modernize-use-equals-default): stays uninitialised
   std::byte bytes[kRepeatBytes];
 };
-
-// The type that the loops run in.
-DType lane_dtype(DType compute, TensorList inputs) {
-  if (kComplexes.contains(compute)) return DType::kComplex128;
-  if (kFloats.contains(compute)) return widened(compute);
-  const auto is_bool = [](const Tensor& input) { return !input || input.dtype() == DType::kBool; };
-  if (compute == DType::kBool && std::ranges::all_of(inputs, is_bool)) return DType::kInt8;
-  const auto is_wide = [](const Tensor& input) { return input && input.dtype() == DType::kInt64; };
-  return compute == DType::kInt64 || std::ranges::any_of(inputs, is_wide) ? DType::kInt64
-                                                                          : DType::kInt32;
-}
 
 // One thread's state. Operand 0 is the output, and the inputs follow in the order of the code.
 class Evaluator {

@@ -1,13 +1,11 @@
 // Kernels that are only copies into parts of their output.
 
-#include "paddle/backends/cpu/backend.h"
-#include "paddle/backends/cpu/layout.h"
-#include "paddle/backends/cpu/parallel.h"
+#include "paddle/backends/layout.h"
 #include "paddle/ops/complex.h"
 #include "paddle/ops/creation.h"
 #include "paddle/ops/joining.h"
 
-namespace paddle::cpu {
+namespace paddle {
 namespace {
 
 Tensor part_of(const Tensor& x, const ops::Ranges& ranges) {
@@ -28,16 +26,6 @@ void follow_layout(const Tensor& output, const Tensor& input) {
   if (input.is_channels_last()) output.allocate_channels_last();
 }
 
-void iota(const Call& call) {
-  const Tensor& output = call.outputs[0];
-  visit_dtype(output.dtype(), [&]<class T>() {
-    T* values = output.data<T>();
-    parallel_for(output.numel(), 1, [=](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) values[i] = convert<T>(i);
-    });
-  });
-}
-
 void concat(const Call& call) {
   const Tensor& output = call.outputs[0];
   follow_layout(output, call.inputs[0]);
@@ -45,7 +33,7 @@ void concat(const Call& call) {
   const int axis = call.attributes.as<ops::Concatenation>().axis;
   for (const Tensor& piece : call.inputs) {
     ranges[axis].count = piece.dim(axis);
-    copy(piece, part_of(output, ranges));
+    copy_elements(piece, part_of(output, ranges));
     ranges[axis].start = ranges[axis].start + piece.dim(axis);
   }
 }
@@ -53,24 +41,27 @@ void concat(const Call& call) {
 void unslice(const Call& call) {
   const Tensor& output = call.outputs[0];
   follow_layout(output, call.inputs[0]);
-  copy(call.inputs[1], output);
-  copy(call.inputs[0], part_of(output, call.attributes.as<ops::Placement>().ranges));
+  copy_elements(call.inputs[1], output);
+  copy_elements(call.inputs[0], part_of(output, call.attributes.as<ops::Placement>().ranges));
 }
 
 void complex(const Call& call) {
-  for (int part : {0, 1}) copy(call.inputs[part], complex_part(call.outputs[0], part));
+  for (int part : {0, 1}) copy_elements(call.inputs[part], complex_part(call.outputs[0], part));
 }
 
-const KernelFile file([] {
-  constexpr DeviceKind kCpu = DeviceKind::kCpu;
-  ops::kFull.implement(kCpu, kAllDTypes, [](const Call& c) { copy(c.inputs[0], c.outputs[0]); });
-  ops::kIota.implement(kCpu, kAllDTypes, iota);
-  ops::kConcat.implement(kCpu, kAllDTypes, concat);
-  ops::kUnslice.implement(kCpu, kAllDTypes, unslice);
-  ops::kComplex.implement(kCpu, kWideFloats, complex);
-  ops::kImag.implement(kCpu, kComplexes,
-                       [](const Call& c) { copy(complex_part(c.inputs[0], 1), c.outputs[0]); });
-});
+void whole_copy(const Call& call) { copy_elements(call.inputs[0], call.outputs[0]); }
 
 }  // namespace
-}  // namespace paddle::cpu
+
+void implement_movement(DeviceKind device) {
+  ops::kFull.implement(device, kAllDTypes, whole_copy);
+  ops::kTransfer.implement(device, kAllDTypes, whole_copy);
+  ops::kConcat.implement(device, kAllDTypes, concat);
+  ops::kUnslice.implement(device, kAllDTypes, unslice);
+  ops::kComplex.implement(device, kWideFloats, complex);
+  ops::kImag.implement(device, kComplexes, [](const Call& call) {
+    copy_elements(complex_part(call.inputs[0], 1), call.outputs[0]);
+  });
+}
+
+}  // namespace paddle

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "paddle/core/tensor.h"
+
+// How kernels get operands into the layout that they need. None of this touches the tape.
+namespace paddle {
+
+// These copy only if they must, and pass an undefined tensor through.
+Tensor row_major(const Tensor& x);
+Tensor row_major(const Tensor& x, DType dtype);
+// The elements of an image, stored as [batch, spatial..., channels]. The shape stays as it is.
+Tensor channels_last(const Tensor& x);
+
+// Null for an undefined tensor.
+template <class T>
+T* data_or_null(const Tensor& x) {
+  return x ? x.data<T>() : nullptr;
+}
+
+// Complex numbers as a last axis of two reals.
+Tensor as_real(const Tensor& x);
+
+// Registers the kernels that are only copies, and so are the same on every device.
+void implement_movement(DeviceKind device);
+
+}  // namespace paddle
