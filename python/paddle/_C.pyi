@@ -1,4 +1,4 @@
-"""The extension module. Every argument is positional, and none has a default.
+"""The extension module. Every argument is positional, and only a place may be left out.
 
 `Ints` also takes one int or an integer tensor, and its items may be one-element tensors.
 Axes may be negative. Ops check their arguments and raise the reference's exception classes.
@@ -118,6 +118,33 @@ def memory_stats() -> dict[str, int]:
 
 def empty_cache() -> None: ...
 
+# Devices
+
+# "cpu", "gpu", a tensor to be beside, or None for the default device.
+Where: TypeAlias = str | Tensor | None
+
+def get_default_device() -> str:
+    """Unless it was set, the first call looks for a GPU."""
+
+def set_default_device(place: Where) -> None: ...
+def transfer(x: Tensor, place: Where) -> Tensor:
+    """A differentiable copy on another device, or `x` itself if it is there."""
+
+def gpu_obstacle() -> str | None:
+    """Why no GPU can be used, or None if one can."""
+
+def gpu_info() -> dict[str, Any]: ...
+def gpu_memory_stats() -> dict[str, int]:
+    """Bytes: `allocated`, `peak` and `reserved`."""
+
+def gpu_empty_cache() -> None: ...
+def gpu_synchronize() -> None: ...
+def gpu_compile_only(architectures: Ints) -> None:
+    """From now on, GPU kernels are compiled and not run. Must precede any use of a device."""
+
+def gpu_gaps() -> list[tuple[str, str]]:
+    """The primitives and dtypes that have a CPU kernel, but no GPU kernel and no definition."""
+
 # Autograd
 
 def backward(
@@ -152,7 +179,7 @@ def clear_grads(tensors: Sequence[Tensor], set_to_zero: bool) -> None:
 
 # Exchange
 
-def from_numpy(array: np.ndarray) -> Tensor:
+def from_numpy(array: np.ndarray, place: Where = None) -> Tensor:
     """A copy, with the array's dtype. uint16 is read as bfloat16."""
 
 def to_dlpack(x: Tensor, versioned: bool) -> Any: ...
@@ -160,11 +187,15 @@ def from_dlpack(capsule: Any) -> Tensor: ...
 
 # Creation
 
-def full(shape: Ints, value: Scalar, dtype: DTypeLike) -> Tensor: ...
-def iota(count: int, dtype: DTypeLike) -> Tensor: ...
-def uniform(shape: Ints, low: float, high: float, dtype: DTypeLike) -> Tensor: ...
-def normal(shape: Ints, mean: float, std: float, dtype: DTypeLike) -> Tensor: ...
-def randint(shape: Ints, low: int, high: int, dtype: DTypeLike) -> Tensor: ...
+def full(shape: Ints, value: Scalar, dtype: DTypeLike, place: Where = None) -> Tensor: ...
+def iota(count: int, dtype: DTypeLike, place: Where = None) -> Tensor: ...
+def uniform(
+    shape: Ints, low: float, high: float, dtype: DTypeLike, place: Where = None
+) -> Tensor: ...
+def normal(
+    shape: Ints, mean: float, std: float, dtype: DTypeLike, place: Where = None
+) -> Tensor: ...
+def randint(shape: Ints, low: int, high: int, dtype: DTypeLike, place: Where = None) -> Tensor: ...
 
 # Views and copies
 

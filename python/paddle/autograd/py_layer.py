@@ -138,7 +138,9 @@ class _Node:
             if output.dtype in FLOATS | COMPLEXES
             and not any(output is marked for marked in ctx._non_differentiable)
         ]
-        self.output_types = [(output.shape, output.dtype) for output in outputs]
+        self.output_types = [
+            (output.shape, output.dtype, output._device()[0]) for output in outputs
+        ]
         self.group_grads = _layout([result for result in results if _tensors_in(result)])
         self.group_saved = _layout(ctx._saved)
         self.saved_flags = [x.stop_gradient for x in _flatten(ctx._saved)]
@@ -150,8 +152,8 @@ class _Node:
         grads = [arrived.get(i) for i in range(len(self.output_types))]
         if self.ctx._materialize_grads:
             grads = [
-                _C.full(shape, 0, dtype) if grad is None else grad
-                for grad, (shape, dtype) in zip(grads, self.output_types, strict=True)
+                _C.full(shape, 0, dtype, device) if grad is None else grad
+                for grad, (shape, dtype, device) in zip(grads, self.output_types, strict=True)
             ]
         # Layers that recompute their forward pass read which saved tensors needed a gradient.
         self.ctx._saved = self.group_saved(

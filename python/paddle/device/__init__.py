@@ -2,13 +2,15 @@
 
 from typing import Any
 
+from paddle import _C
 from paddle._C import Tensor
 from paddle.device import cuda as cuda
-from paddle.framework.place import Place, device_name, to_place
+from paddle.framework.place import Place, device_kind, device_name, to_place
 
 
 def set_device(device: Any) -> Place:
-    """Selects the device of new tensors. Raises if this build lacks it."""
+    """Selects the device of new tensors. Raises if it is not usable."""
+    _C.set_default_device(device_kind(device))
     return to_place(device)
 
 
@@ -22,7 +24,8 @@ def get_device(input: Tensor | None = None) -> str | int:
 
 def synchronize(device: Any = None) -> None:
     """Waits for the work queued on `device`. The CPU has no queue."""
-    to_place(device)
+    if to_place(device).is_gpu_place():
+        _C.gpu_synchronize()
 
 
 def get_all_custom_device_type() -> list[str]:
@@ -30,11 +33,12 @@ def get_all_custom_device_type() -> list[str]:
 
 
 def get_cudnn_version() -> int | None:
-    return None
+    return _C.gpu_info()["cudnn"] if is_compiled_with_cuda() else None
 
 
 def is_compiled_with_cuda() -> bool:
-    return False
+    """Whether a GPU can be used, since that is what programs ask this for."""
+    return _C.gpu_obstacle() is None
 
 
 def is_compiled_with_custom_device(device_type: str) -> bool:

@@ -1,10 +1,65 @@
-"""What programs call whether or not there is a GPU."""
+"""The GPU, its queue and its memory."""
+
+from types import SimpleNamespace
+from typing import Any
+
+from paddle import _C
+from paddle._errors import invalid_argument
+from paddle.framework.place import device_kind
+
+
+def _require_gpu(device: Any) -> None:
+    name = f"gpu:{device or 0}" if device is None or isinstance(device, int) else device
+    if device_kind(name) != "gpu":
+        raise invalid_argument("device", f"a GPU is needed, but got {device!r}")
 
 
 def device_count() -> int:
-    """How many GPUs this build can use."""
-    return 0
+    """How many GPUs this process can use, which is at most one."""
+    return int(_C.gpu_obstacle() is None)
 
 
 def empty_cache() -> None:
-    """Returns unused GPU memory to the driver. A CPU build holds none."""
+    """Returns unused GPU memory to the driver, if there is a GPU."""
+    if device_count():
+        _C.gpu_empty_cache()
+
+
+def synchronize(device: Any = None) -> None:
+    """Waits for the work queued on the GPU."""
+    _require_gpu(device)
+    _C.gpu_synchronize()
+
+
+def get_device_properties(device: Any = None) -> Any:
+    """`name`, `major`, `minor`, `total_memory` and `multi_processor_count`."""
+    _require_gpu(device)
+    return SimpleNamespace(**_C.gpu_info())
+
+
+def get_device_name(device: Any = None) -> str:
+    return get_device_properties(device).name
+
+
+def get_device_capability(device: Any = None) -> tuple[int, int]:
+    properties = get_device_properties(device)
+    return properties.major, properties.minor
+
+
+def _memory(device: Any, figure: str) -> int:
+    _require_gpu(device)
+    return _C.gpu_memory_stats()[figure]
+
+
+def memory_allocated(device: Any = None) -> int:
+    """The bytes that tensors hold."""
+    return _memory(device, "allocated")
+
+
+def max_memory_allocated(device: Any = None) -> int:
+    return _memory(device, "peak")
+
+
+def memory_reserved(device: Any = None) -> int:
+    """The bytes taken from the driver, in use or kept for reuse."""
+    return _memory(device, "reserved")

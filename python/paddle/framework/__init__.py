@@ -3,8 +3,9 @@
 from typing import Any
 
 from paddle._lazy import lazy_attributes
+from paddle.device import set_device
 from paddle.framework.dtype import get_default_dtype, set_default_dtype
-from paddle.framework.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, to_place
+from paddle.framework.place import CPUPlace, CUDAPinnedPlace, CUDAPlace
 from paddle.framework.random import seed
 
 __all__ = [
@@ -26,7 +27,8 @@ def in_dynamic_mode() -> bool:
 
 def disable_static(place: Any = None) -> None:
     """Selects dynamic mode, on `place`."""
-    to_place(place)
+    if place is not None:
+        set_device(place)
 
 
 __getattr__, __dir__ = lazy_attributes(

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn
+from typing import Any
 
+from paddle import _C
 from paddle._errors import invalid_argument, wrong_type
 
 
@@ -18,6 +19,11 @@ class Place:
 
     def is_gpu_place(self) -> bool:
         return self._kind == "gpu"
+
+    def gpu_device_id(self) -> int:
+        return self._index
+
+    get_device_id = gpu_device_id
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Place) and vars(self) == vars(other)
@@ -36,16 +42,12 @@ class CPUPlace(Place):
 
 class CUDAPlace(Place):
     def __init__(self, device_id: int) -> None:
-        _unavailable(f"gpu:{device_id}")
+        super().__init__(device_kind(f"gpu:{device_id}"), 0)
 
 
 class CUDAPinnedPlace(Place):
     def __init__(self) -> None:
-        _unavailable("gpu_pinned")
-
-
-def _unavailable(name: str) -> NoReturn:
-    raise invalid_argument("device", f"this build runs only on 'cpu', but {name!r} was asked for")
+        raise invalid_argument("device", "tensors cannot be in 'gpu_pinned' memory")
 
 
 def device_name(place: Place) -> str:
@@ -53,13 +55,27 @@ def device_name(place: Place) -> str:
     return "cpu" if place.is_cpu_place() else f"{place._kind}:{place._index}"
 
 
-def to_place(device: Any) -> Place:
-    """The place meant by a name, a `Place` or None. Raises if this build lacks it."""
+def device_kind(device: Any, otherwise: Any = None) -> Any:
+    """What the core calls the device that a name or a `Place` means. Raises if it is not usable.
+
+    None gives `otherwise`: a tensor to be beside, or None for the current device.
+    """
     if device is None:
-        return CPUPlace()
+        return otherwise
     if not isinstance(device, (str, Place)):
         raise wrong_type("device", "a device", "a name or a Place", device)
     name = device if isinstance(device, str) else device_name(device)
-    if name.lower() not in ("cpu", "cpu:0"):
-        _unavailable(name)
-    return CPUPlace()
+    kind, _, index = name.lower().replace("cuda", "gpu").partition(":")
+    if kind not in ("cpu", "gpu") or index not in ("", "0"):
+        raise invalid_argument(
+            "device",
+            f"{name!r} is not 'cpu' or 'gpu:0'; CUDA_VISIBLE_DEVICES picks the one GPU to use",
+        )
+    if kind == "gpu" and (obstacle := _C.gpu_obstacle()):
+        raise invalid_argument("device", f"{name!r} cannot be used: {obstacle}")
+    return kind
+
+
+def to_place(device: Any) -> Place:
+    """The place meant by a name, a `Place`, or None for the current device."""
+    return CPUPlace() if (device_kind(device) or _C.get_default_device()) == "cpu" else CUDAPlace(0)

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from paddle.framework.place import to_place
+from paddle.framework.place import device_kind
 from paddle.io._checks import NoLengthError, is_count, require
 from paddle.io.dataloader.batch_sampler import BatchSampler
 from paddle.io.dataloader.collate import default_collate_fn, default_convert_fn, to_tensors
@@ -25,7 +25,7 @@ class DataLoader:
     `batch_size=None` gives single samples. With `num_workers`, that many processes each read up
     to `prefetch_factor` batches ahead, batches still come in order, and `timeout` is the most
     seconds to wait for one. `feed_list` and `return_list` concern static programs. Batches are
-    on the CPU, and no `use_*` or buffer option changes them.
+    on `places` or the current device, and no `use_*` or buffer option changes them.
     """
 
     def __init__(
@@ -53,8 +53,10 @@ class DataLoader:
         require(
             prefetch_factor > 0, self, f"prefetch_factor must be > 0, but got {prefetch_factor}"
         )
-        for place in places if isinstance(places, (list, tuple)) else [places]:
-            to_place(place)
+        kinds = [
+            device_kind(p) for p in (places if isinstance(places, (list, tuple)) else [places])
+        ]
+        self._device = kinds[0] if kinds else None
         is_stream = isinstance(dataset, IterableDataset)
         if is_stream and (shuffle or batch_sampler is not None):
             raise ValueError("DataLoader: an IterableDataset takes no shuffle or batch_sampler")
@@ -122,7 +124,7 @@ class _Batches:
         return len(self._loader)
 
     def __next__(self) -> Any:
-        return to_tensors(self._fetcher.fetch(next(self._requests)))
+        return to_tensors(self._fetcher.fetch(next(self._requests)), self._loader._device)
 
 
 class _WorkerBatches(_Batches):
@@ -156,7 +158,9 @@ class _WorkerBatches(_Batches):
                 pool.request(worker, indices)
                 self._turns.append(worker)
             try:
-                return to_tensors(pool.receive(self._turns.popleft(), self._loader.timeout))
+                return to_tensors(
+                    pool.receive(self._turns.popleft(), self._loader.timeout), self._loader._device
+                )
             except StopIteration:
                 self._ended.add(worker)
         self._release()

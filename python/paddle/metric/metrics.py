@@ -48,7 +48,7 @@ def accuracy(
     if correct is not None:
         correct._share(_C.cast(count, "int32"))
     if total is not None:
-        total._share(_C.full((), label.size, "int32"))
+        total._share(_C.full((), label.size, "int32", total))
     return count / max(label.size, 1)
 
 

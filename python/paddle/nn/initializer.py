@@ -199,7 +199,7 @@ class Assign(Initializer):
         if isinstance(value, Tensor):
             self._value = _C.clone(value.detach())
         elif isinstance(value, np.ndarray | list | tuple):
-            self._value = _C.from_numpy(np.asarray(value))
+            self._value = _C.from_numpy(np.asarray(value), "cpu")
         else:
             raise AssertionError(
                 f"Assign: expected an array, a list or a tensor, but got {type(value).__name__}"
@@ -207,7 +207,7 @@ class Assign(Initializer):
 
     def forward(self, param: Tensor, block: Any = None) -> None:
         if param.shape != self._value.shape:
-            param._share(_C.full(self._value.shape, 0, param.dtype))
+            param._share(_C.full(self._value.shape, 0, param.dtype, param))
         _C.assign_(param.detach(), self._value)
 
 

@@ -122,7 +122,9 @@ def fill(state: State, saved: Mapping[str, Any], param: Tensor) -> None:
                 continue
             raise AssertionError(f"set_state_dict: the state has no {slot} for {param.name}")
         value = saved[slot]
-        value = value.detach() if isinstance(value, Tensor) else _C.from_numpy(np.asarray(value))
+        value = (
+            value.detach() if isinstance(value, Tensor) else _C.from_numpy(np.asarray(value), "cpu")
+        )
         if value.shape != tensor.shape and not value.size == tensor.size == 1:
             raise AssertionError(
                 f"set_state_dict: {slot} of {param.name} needs shape {list(tensor.shape)}, "

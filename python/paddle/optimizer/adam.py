@@ -65,8 +65,10 @@ class Adam(Optimizer):
         if dtype in HALVES:
             dtype = float32
         if beta := _POWERS.get(slot):
-            return _C.full([1], float(options.get(beta, getattr(self, f"_{beta}"))), dtype)
-        return _C.full(param.shape, 0, param.dtype if self._use_lowprecision_moment else dtype)
+            return _C.full([1], float(options.get(beta, getattr(self, f"_{beta}"))), dtype, param)
+        return _C.full(
+            param.shape, 0, param.dtype if self._use_lowprecision_moment else dtype, param
+        )
 
     def _decouple(self, group: Group, rates: list[float]) -> list[float]:
         """The decoupled decay of each active parameter. May adjust `rates`."""

@@ -245,7 +245,7 @@ class Optimizer:
             params, grads = group.active, list(compress(grads, has_grad))
         rescale = options.get("rescale_grad", self._rescale_grad)
         if rescale != 1:
-            scale = _C.full((), rescale, float64) if scale is None else scale * rescale
+            scale = _C.full((), rescale, float64, "cpu") if scale is None else scale * rescale
 
         l2 = [0.0] * len(params)
         shared = self._shared_regularizer(options)
@@ -323,7 +323,7 @@ class Optimizer:
         self, slot: str, param: Tensor, dtype: DataType, options: dict[str, Any]
     ) -> Tensor:
         """`dtype` is that of the tensor to update: the parameter or its master weight."""
-        return _C.full(param.shape, 0, dtype)
+        return _C.full(param.shape, 0, dtype, param)
 
     def state_dict(self) -> dict[str, Any]:
         """The live state tensors, keyed `<parameter>_<slot>_0`, and the scheduler's state."""

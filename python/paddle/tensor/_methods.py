@@ -18,7 +18,7 @@ from paddle.autograd import backward, no_grad
 from paddle.device import get_device
 from paddle.framework import dtype as dtypes
 from paddle.framework.dtype import bfloat16, dtype_name, float32, numpy_dtype, to_dtype
-from paddle.framework.place import Place, to_place
+from paddle.framework.place import Place, device_kind
 from paddle.tensor import creation, manipulation
 from paddle.tensor._support import Ints, flat, named
 from paddle.tensor.to_string import to_string
@@ -88,8 +88,8 @@ class TensorMembers:
         name: str | None = None,
         stop_gradient: bool = True,
     ) -> None:
-        to_place(place)
-        _native_init(self, _initial_value(args if value is None else (value,), dtype))
+        initial = _initial_value(args if value is None else (value,), dtype)
+        _native_init(self, _C.transfer(initial, device_kind(place, initial)))
         self.stop_gradient = stop_gradient
         if name:
             self.name = name
@@ -163,10 +163,10 @@ class TensorMembers:
                 device = target
             elif target is not None and not isinstance(target, bool):
                 dtype = to_dtype(target)
-        to_place(device)
+        moved = _C.transfer(self, device_kind(device, self))
         if dtype is None and not copy:
-            return self
-        return manipulation.cast(self, self.dtype if dtype is None else dtype)
+            return moved
+        return manipulation.cast(moved, self.dtype if dtype is None else dtype)
 
     def cpu(self: Any) -> Tensor:
         return self.to("cpu")
@@ -186,7 +186,8 @@ class TensorMembers:
     def new_full(
         self: Any, size: Ints, fill_value: Any, *, dtype: Any = None, **options: Any
     ) -> Tensor:
-        """`full`, by default in the dtype of this tensor."""
+        """`full`, by default in the dtype and on the device of this tensor."""
+        options["device"] = options.get("device") or self.place
         return creation.full(size, fill_value, self.dtype if dtype is None else dtype, **options)
 
     @variadic(1)

@@ -21,7 +21,7 @@ from paddle.framework.dtype import (
     int64,
     to_dtype,
 )
-from paddle.framework.place import to_place
+from paddle.framework.place import device_kind
 
 Scalar: TypeAlias = bool | int | float | complex
 Int: TypeAlias = int | Tensor
@@ -134,12 +134,12 @@ def move_to_end(x: Tensor, axes: Sequence[int]) -> Tensor:
 
 def positions(x: Tensor, axis: int) -> Tensor:
     """0, 1, 2, ... along `axis`, in a shape that broadcasts against `x`."""
-    return _C.iota(x.shape[axis], int64)[(..., *[None] * (x.ndim - axis - 1))]
+    return _C.iota(x.shape[axis], int64, x)[(..., *[None] * (x.ndim - axis - 1))]
 
 
 def like(x: Tensor, value: Any) -> Tensor:
     """A number or a tensor, as a tensor with the dtype of `x`."""
-    return _C.cast(value, x.dtype) if isinstance(value, Tensor) else _C.full((), value, x.dtype)
+    return _C.cast(value, x.dtype) if isinstance(value, Tensor) else _C.full((), value, x.dtype, x)
 
 
 def floating(x: Tensor) -> Tensor:
@@ -192,7 +192,7 @@ def into(out: Tensor | None, result: Tensor) -> Tensor:
 def created(result: Tensor, out: Tensor | None, device: Any, requires_grad: bool) -> Tensor:
     """Applies the keywords that all creation functions take."""
     if device is not None:
-        to_place(device)
+        result = _C.transfer(result, device_kind(device))
     if out is not None:
         result = into(out, result)
     if requires_grad:

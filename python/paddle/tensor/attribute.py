@@ -37,7 +37,7 @@ def is_integer(x: Tensor) -> bool:
 def is_empty(x: Tensor, name: str | None = None) -> Tensor:
     """Whether `x` has no elements, as a tensor."""
     require_tensor("is_empty", "x", x)
-    return _C.full((), x.size == 0, dtypes.bool)
+    return _C.full((), x.size == 0, dtypes.bool, x)
 
 
 def shape(input: Tensor) -> Tensor:
@@ -49,10 +49,10 @@ def shape(input: Tensor) -> Tensor:
 def rank(input: Tensor) -> Tensor:
     """The number of axes, as a tensor."""
     require_tensor("rank", "input", input)
-    return _C.full((), input.ndim, dtypes.int32)
+    return _C.full((), input.ndim, dtypes.int32, input)
 
 
 def numel(x: Tensor, name: str | None = None) -> Tensor:
     """The number of elements, as a tensor."""
     require_tensor("numel", "x", x)
-    return _C.full((), x.size, dtypes.int64)
+    return _C.full((), x.size, dtypes.int64, x)

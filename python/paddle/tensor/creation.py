@@ -15,7 +15,7 @@ from paddle._C import Tensor
 from paddle._errors import invalid_argument, wrong_type
 from paddle.framework import dtype as dtypes
 from paddle.framework.dtype import DataType, float64, int64, to_dtype
-from paddle.framework.place import to_place
+from paddle.framework.place import device_kind
 from paddle.tensor._support import (
     Int,
     Ints,
@@ -39,7 +39,7 @@ def _default_complex() -> DataType:
     return dtypes.complex128 if _C.get_default_dtype() is float64 else dtypes.complex64
 
 
-def _from_array(array: np.ndarray, dtype: DataType | None) -> Tensor:
+def _from_array(array: np.ndarray, dtype: DataType | None, device: str | None) -> Tensor:
     kind = array.dtype.kind
     if kind not in "biufc":
         raise invalid_argument(
@@ -52,7 +52,7 @@ def _from_array(array: np.ndarray, dtype: DataType | None) -> Tensor:
         array = array.astype(dtypes.numpy_dtype(dtype))
     elif kind == "u" and array.itemsize > 2:
         raise invalid_argument("to_tensor", f"tensors cannot hold {array.dtype}; pass a dtype")
-    tensor = _C.from_numpy(array)
+    tensor = _C.from_numpy(array, device)
     return tensor if dtype is None else _C.cast(tensor, dtype)
 
 
@@ -86,20 +86,19 @@ def to_tensor(
 
     Arrays and tensors keep their dtype, and Python floats get the default dtype.
     """
-    if place is not None:
-        to_place(place)
+    kind = None if place is None else device_kind(place)
     if dtype is not None:
         dtype = to_dtype(dtype)
     if isinstance(data, (np.ndarray, np.generic)):
-        tensor = _from_array(np.asarray(data), dtype)
+        tensor = _from_array(np.asarray(data), dtype, kind)
     elif isinstance(data, Tensor):
-        tensor = data.detach()
+        tensor = _C.transfer(data.detach(), kind)
         tensor = _C.clone(tensor) if dtype in (None, data.dtype) else _C.cast(tensor, dtype)
     elif _starts_with_tensor(data):
-        tensor = _stacked(data, dtype)
+        tensor = _C.transfer(_stacked(data, dtype), kind)
     elif isinstance(data, (list, tuple, int, float, complex)):
         array = np.array(data)
-        tensor = _from_array(array, dtype or _implied_dtype(array))
+        tensor = _from_array(array, dtype or _implied_dtype(array), kind)
     else:
         raise wrong_type("to_tensor", "data", "a number, a list, an ndarray or a Tensor", data)
     if not stop_gradient:
@@ -138,7 +137,7 @@ def full(
         fill_value = _number(fill_value)
         if dtype is None and isinstance(fill_value, (bool, complex)):
             dtype = dtypes.bool if isinstance(fill_value, bool) else dtypes.complex128
-    result = _C.full(shape, fill_value, or_default(dtype))
+    result = _C.full(shape, fill_value, or_default(dtype), device_kind(device))
     return created(result, out, device, requires_grad)
 
 
@@ -153,7 +152,7 @@ def _filled(op: str, value: int, doc: str) -> Any:
         requires_grad: bool = False,
         pin_memory: bool = False,
     ) -> Tensor:
-        result = _C.full(shape, value, or_default(dtype))
+        result = _C.full(shape, value, or_default(dtype), device_kind(device))
         return created(result, out, device, requires_grad)
 
     return variadic(0, size="shape")(named(function, op, doc))
@@ -177,7 +176,9 @@ def full_like(
 ) -> Tensor:
     """`full`, with the shape and dtype of `x`."""
     require_tensor("full_like", "x", x)
-    result = _C.full(x.shape, _number(fill_value), x.dtype if dtype is None else dtype)
+    result = _C.full(
+        x.shape, _number(fill_value), x.dtype if dtype is None else dtype, device_kind(device, x)
+    )
     return created(result, None, device, requires_grad)
 
 
@@ -192,7 +193,9 @@ def _filled_like(op: str, value: int) -> Any:
         pin_memory: bool = False,
     ) -> Tensor:
         require_tensor(f"{op}_like", "x", x)
-        result = _C.full(x.shape, value, x.dtype if dtype is None else dtype)
+        result = _C.full(
+            x.shape, value, x.dtype if dtype is None else dtype, device_kind(device, x)
+        )
         return created(result, None, device, requires_grad)
 
     doc = f"`{op}`, with the shape and dtype of `x`."

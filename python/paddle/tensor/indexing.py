@@ -117,7 +117,7 @@ def _coordinates(op: str, x: Tensor, index: Tensor) -> tuple[Tensor, list[Tensor
             op, f"index {list(index.shape)} has more coordinates than x {list(x.shape)} has axes"
         )
     if index.shape[-1] == 0:
-        return x[None], [_C.full(index.shape[:-1], 0, int64)]
+        return x[None], [_C.full(index.shape[:-1], 0, int64, x)]
     return x, _C.unbind(index, -1)
 
 
@@ -141,7 +141,7 @@ def scatter_nd_add(x: Tensor, index: Tensor, updates: Tensor, name: str | None =
 def scatter_nd(index: Tensor, updates: Tensor, shape: Ints, name: str | None = None) -> Tensor:
     """`scatter_nd_add` into zeros of the given shape."""
     require_tensor("scatter_nd", "updates", updates)
-    return scatter_nd_add(_C.full(shape, 0, updates.dtype), index, updates)
+    return scatter_nd_add(_C.full(shape, 0, updates.dtype, updates), index, updates)
 
 
 def _require_shape(op: str, values: Tensor, shape: list[int]) -> None:
@@ -305,13 +305,15 @@ def put_along_axis(
     def total(start: Tensor, terms: Tensor) -> Tensor:
         if not include_self:
             start = _C.put_along_axis(
-                start, indices, _C.full(terms.shape, 0, terms.dtype), axis, False
+                start, indices, _C.full(terms.shape, 0, terms.dtype, terms), axis, False
             )
         return _C.put_along_axis(start, indices, terms, axis, True)
 
     if reduce == "add":
         return total(arr, values)
-    counts = like(arr, total(_C.full(arr.shape, 1, int64), _C.full(values.shape, 1, int64)))
+    counts = like(
+        arr, total(_C.full(arr.shape, 1, int64, arr), _C.full(values.shape, 1, int64, arr))
+    )
     return total(arr, values) / counts if arr.dtype in INEXACT else total(arr, values) // counts
 
 
@@ -322,7 +324,7 @@ def _fold_along_axis(
     x: Tensor, index: Tensor, values: Tensor, axis: int, combine: Any, include_self: bool
 ) -> Tensor:
     """Sorts the values by their destination, and combines each run in log2(length) passes."""
-    places = flat(_C.take_along_axis(with_shape(_C.iota(x.size, int64), x.shape), index, axis))
+    places = flat(_C.take_along_axis(with_shape(_C.iota(x.size, int64, x), x.shape), index, axis))
     order = _C.argsort(places, 0, False, -1)
     places, totals, reach = places[order], flat(values)[order], 1
     while any(same := places[reach:] == places[:-reach]):

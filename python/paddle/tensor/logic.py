@@ -85,7 +85,7 @@ def equal_all(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """Whether the shapes and all the values are equal."""
     require_tensor("equal_all", "x", x)
     require_tensor("equal_all", "y", y)
-    return all(x == y) if x.shape == y.shape else _C.full((), False, dtypes.bool)
+    return all(x == y) if x.shape == y.shape else _C.full((), False, dtypes.bool, x)
 
 
 def _bitwise(op: str, doc: str) -> Callable[..., Tensor]:

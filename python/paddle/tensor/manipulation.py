@@ -120,7 +120,7 @@ def unflatten(x: Tensor, axis: int, shape: Ints, name: str | None = None) -> Ten
     """Splits one axis into the given sizes, one of which may be -1."""
     require_tensor("unflatten", "x", x)
     axis = normalize_axis("unflatten", axis, x.ndim)
-    sizes = _C.reshape(_C.expand(_C.full((), 0, int64), x.shape[axis]), shape).shape
+    sizes = _C.reshape(_C.expand(_C.full((), 0, int64, "cpu"), x.shape[axis]), shape).shape
     return with_shape(x, [*x.shape[:axis], *sizes, *x.shape[axis + 1 :]])
 
 
@@ -261,7 +261,7 @@ def repeat_interleave(
     size = x.shape[axis]
     counts = flat(_C.cast(repeats, int64)) if isinstance(repeats, Tensor) else None
     if counts is None or counts.size == 1:
-        counts = _C.full([size], operator.index(repeats), int64)
+        counts = _C.full([size], operator.index(repeats), int64, x)
     if counts.size != size:
         raise invalid_argument(op, f"needs a count for each of {size} items, but got {counts.size}")
     if size and (smallest := int(_C.min(counts, (), False))) < 0:
@@ -271,7 +271,9 @@ def repeat_interleave(
     if output_size not in (None, -1, total):
         raise invalid_argument(op, f"the counts add up to {total}, but {output_size=}")
     # Each position reads the item whose number is that of the runs which have ended by then.
-    endings = _C.put(_C.full([total + 1], 0, int64), _C.full([size], 1, int64), [ends], 0, True, op)
+    endings = _C.put(
+        _C.full([total + 1], 0, int64, x), _C.full([size], 1, int64, x), [ends], 0, True, op
+    )
     return _C.take(x, [_C.cumsum(endings[:-1], 0)], axis, op)
 
 

@@ -288,7 +288,7 @@ def signbit(x: Tensor, name: str | None = None) -> Tensor:
 
 def copysign(x: Tensor, y: Tensor | float, name: str | None = None) -> Tensor:
     """The magnitude of `x` with the sign of `y`."""
-    signs = y if isinstance(y, Tensor) else _C.full((), y, float64)
+    signs = y if isinstance(y, Tensor) else _C.full((), y, float64, x)
     return _C.where(signbit(signs), -_C.abs(x), _C.abs(x))
 
 

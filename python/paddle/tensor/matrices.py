@@ -27,9 +27,9 @@ __all__ = [
 ]  # fmt: skip
 
 
-def _offsets(rows: int, columns: int) -> Tensor:
+def _offsets(rows: int, columns: int, beside: Tensor | None = None) -> Tensor:
     """For each place in a matrix, the number of the diagonal that it is on."""
-    return _C.iota(columns, int64) - _C.iota(rows, int64)[:, None]
+    return _C.iota(columns, int64, beside) - _C.iota(rows, int64, beside)[:, None]
 
 
 @aliases(input="x")
@@ -38,7 +38,7 @@ def tril(
 ) -> Tensor:
     """Each matrix with zeros above the given diagonal."""
     require_rank("tril", "x", x, 2)
-    return into(out, _C.where(_offsets(*x.shape[-2:]) <= diagonal, x, like(x, 0)))
+    return into(out, _C.where(_offsets(x.shape[-2], x.shape[-1], x) <= diagonal, x, like(x, 0)))
 
 
 @aliases(input="x")
@@ -47,7 +47,7 @@ def triu(
 ) -> Tensor:
     """Each matrix with zeros below the given diagonal."""
     require_rank("triu", "x", x, 2)
-    return into(out, _C.where(_offsets(*x.shape[-2:]) >= diagonal, x, like(x, 0)))
+    return into(out, _C.where(_offsets(x.shape[-2], x.shape[-1], x) >= diagonal, x, like(x, 0)))
 
 
 def _coordinates(op: str, mask: Tensor, dtype: Any) -> Tensor:
@@ -99,13 +99,13 @@ def trace(
 
 def _with_diagonal(op: str, x: Tensor, values: Tensor, offset: int) -> Tensor:
     row, column, length = _span(x, offset)
-    steps = _C.iota(length, int64)
+    steps = _C.iota(length, int64, x)
     return _C.put(x, values, [steps + row, steps + column], x.ndim - 2, False, op)
 
 
 def _embed(op: str, vectors: Tensor, offset: int, padding: float) -> Tensor:
     size = vectors.shape[-1] + abs(offset)
-    matrices = _C.full([*vectors.shape[:-1], size, size], padding, vectors.dtype)
+    matrices = _C.full([*vectors.shape[:-1], size, size], padding, vectors.dtype, vectors)
     return _with_diagonal(op, matrices, vectors, offset)
 
 
@@ -135,16 +135,18 @@ def fill_diagonal_(
     require_rank("fill_diagonal_", "x", x, 2)
     if x.ndim == 2:
         rows, columns = x.shape
-        row = _C.iota(rows, int64)[:, None]
+        row = _C.iota(rows, int64, x)[:, None]
         start = row % (columns + 1) if wrap else row
-        return _C.assign_(x, _C.where(_C.iota(columns, int64) == start + offset, like(x, value), x))
+        return _C.assign_(
+            x, _C.where(_C.iota(columns, int64, x) == start + offset, like(x, value), x)
+        )
     if len(set(x.shape)) > 1 or offset:
         raise invalid_argument(
             "fill_diagonal_",
             f"past two axes the sizes must be equal and offset 0, but got {list(x.shape)} "
             f"and {offset}",
         )
-    x[(_C.iota(x.shape[0], int64),) * x.ndim] = value
+    x[(_C.iota(x.shape[0], int64, x),) * x.ndim] = value
     return x
 
 

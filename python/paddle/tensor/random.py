@@ -10,6 +10,7 @@ from paddle._aliases import aliases, variadic
 from paddle._C import Tensor
 from paddle._errors import invalid_argument, out_of_range
 from paddle.framework.dtype import float32, float64, int64
+from paddle.framework.place import device_kind
 from paddle.framework.random import private_stream
 from paddle.tensor._support import (
     Int,
@@ -44,7 +45,12 @@ def _standard(op: str, draw: Any, doc: str) -> Any:
         requires_grad: bool = False,
         pin_memory: bool = False,
     ) -> Tensor:
-        return created(draw(shape, 0.0, 1.0, or_default(dtype)), out, device, requires_grad)
+        return created(
+            draw(shape, 0.0, 1.0, or_default(dtype), device_kind(device)),
+            out,
+            device,
+            requires_grad,
+        )
 
     return variadic(0, size="shape")(named(function, op, doc))
 
@@ -65,7 +71,7 @@ def rand_like(
     """`rand`, with the shape and dtype of `input`."""
     require_tensor("rand_like", "input", input)
     dtype = input.dtype if dtype is None else dtype
-    return rand(input.shape, dtype, device=device, requires_grad=requires_grad)
+    return rand(input.shape, dtype, device=device or input.place, requires_grad=requires_grad)
 
 
 @aliases(input="x")
@@ -80,7 +86,7 @@ def randn_like(
     """`randn`, with the shape and dtype of `x`."""
     require_tensor("randn_like", "x", x)
     dtype = x.dtype if dtype is None else dtype
-    return randn(x.shape, dtype, device=device, requires_grad=requires_grad)
+    return randn(x.shape, dtype, device=device or x.place, requires_grad=requires_grad)
 
 
 def uniform(
@@ -119,7 +125,7 @@ def normal(
     if isinstance(template, Tensor):
         scale = like(template, std)
         shape = broadcast_shape(template.shape, scale.shape)
-        return into(out, _C.normal(shape, 0.0, 1.0, template.dtype) * scale + mean)
+        return into(out, _C.normal(shape, 0.0, 1.0, template.dtype, template) * scale + mean)
     if shape is None:
         raise invalid_argument("normal", "needs a shape, unless mean or std is a tensor")
     return into(out, _C.normal(shape, float(mean), float(std), _C.get_default_dtype()))
@@ -142,7 +148,8 @@ def randint_like(
 ) -> Tensor:
     """`randint`, with the shape and dtype of `x`."""
     require_tensor("randint_like", "x", x)
-    return _C.cast(randint(low, high, x.shape), x.dtype if dtype is None else dtype)
+    drawn = _C.transfer(randint(low, high, x.shape), x)
+    return _C.cast(drawn, x.dtype if dtype is None else dtype)
 
 
 def randperm(
@@ -164,7 +171,7 @@ def randperm(
 
 def _unit_samples(x: Tensor) -> Tensor:
     """Samples from [0, 1) in the shape of `x`. Half types would be too coarse."""
-    return _C.uniform(x.shape, 0.0, 1.0, float64 if x.dtype is float64 else float32)
+    return _C.uniform(x.shape, 0.0, 1.0, float64 if x.dtype is float64 else float32, x)
 
 
 def _first(values: Tensor, where: Tensor) -> Any:
@@ -212,7 +219,7 @@ def multinomial(
     if replacement and count > 1:
         bounds = _C.cumsum(weights, -1)
         # Targets lie in (0, total], so the search cannot stop at a weight of zero.
-        targets = (1 - _C.uniform([*x.shape[:-1], count], 0.0, 1.0, float64)) * bounds[..., -1:]
+        targets = (1 - _C.uniform([*x.shape[:-1], count], 0.0, 1.0, float64, x)) * bounds[..., -1:]
         return searchsorted(bounds, targets, out=out)
     # A race of exponential clocks: the first to ring are a sample without replacement.
     waits = _C.where(weights > 0, -_C.log1p(-_unit_samples(weights)) / weights, float("inf"))
@@ -228,7 +235,7 @@ def uniform_(
 
 def normal_(x: Tensor, mean: float = 0.0, std: float = 1.0, name: str | None = None) -> Tensor:
     """Fills `x` with normal samples."""
-    return _C.assign_(x, _C.normal(x.shape, float(mean), float(std), x.dtype))
+    return _C.assign_(x, _C.normal(x.shape, float(mean), float(std), x.dtype, x))
 
 
 def bernoulli_(x: Tensor, p: float | Tensor = 0.5, name: str | None = None) -> Tensor:

@@ -217,7 +217,7 @@ def searchsorted(
 
     # A binary search of all values at once, which settles one bit of the count in each pass.
     size, is_nan = rows.shape[-1], _C.isnan(targets)
-    count = _C.full(targets.shape, 0, int64)
+    count = _C.full(targets.shape, 0, int64, targets)
     for bit in reversed(range(size.bit_length())):
         trial = _C.minimum(count + (1 << bit), size)
         probe = _C.take_along_axis(rows, trial - 1, -1)
@@ -270,9 +270,9 @@ def _runs(columns: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Of runs of equal columns: where each starts, which one a column is in, and their lengths."""
     count = columns.shape[1]
     changes = any(columns[:, 1:] != columns[:, :-1], 0)
-    opens_run = _C.concat([_C.full([min(count, 1)], True, dtypes.bool), changes], 0)
+    opens_run = _C.concat([_C.full([min(count, 1)], True, dtypes.bool, changes), changes], 0)
     starts = _C.nonzero(opens_run)[:, 0]
-    ends = _C.concat([starts, _C.full([1], count, int64)], 0)[1:]
+    ends = _C.concat([starts, _C.full([1], count, int64, starts)], 0)[1:]
     return starts, _C.cumsum(_C.cast(opens_run, int64), 0) - 1, ends - starts
 
 
@@ -297,7 +297,7 @@ def unique(
     On request also: where each first occurs, which one each item of `x` is, and their counts.
     """
     source, axis, columns = _items("unique", x, axis)
-    order = _C.iota(columns.shape[1], int64)
+    order = _C.iota(columns.shape[1], int64, columns)
     for keys in reversed(_C.unbind(columns, 0)):
         order = order[_C.argsort(keys[order], 0, False, -1)]
     starts, run, counts = _runs(columns[:, order])

@@ -80,7 +80,7 @@ def _sorted_rows(op: str, x: Tensor, axis: Axes, keepdim: bool) -> tuple[Tensor,
     count = math.prod(x.shape[i] for i in axes)
     rows = with_shape(move_to_end(x, axes), [*kept, count])
     if count == 0:
-        rows = _C.full([*kept, 1], math.nan, floating(x).dtype)
+        rows = _C.full([*kept, 1], math.nan, floating(x).dtype, x)
     return rows, _C.argsort(rows, -1, False, -1)
 
 
@@ -155,7 +155,7 @@ def quantile(
 
 
 def _tally(op: str, bins: Tensor, weights: Tensor, length: int) -> Tensor:
-    return _C.put(_C.full([length], 0, weights.dtype), weights, [bins], 0, True, op)
+    return _C.put(_C.full([length], 0, weights.dtype, weights), weights, [bins], 0, True, op)
 
 
 def bincount(
@@ -171,7 +171,7 @@ def bincount(
             "bincount", f"x and minlength must not be negative, but got {min(low, int(minlength))}"
         )
     if weights is None:
-        weights = _C.full(x.shape, 1, int64)
+        weights = _C.full(x.shape, 1, int64, x)
     else:
         require_same_shape("bincount", x, weights)
         weights = weights if weights.dtype is float32 else _C.cast(weights, float64)
@@ -200,7 +200,7 @@ def histogram(
         )
     if weight is not None:
         require_same_shape("histogram", input, weight)
-    weights = _C.full(values.shape, 1, int64) if weight is None else flat(weight.detach())
+    weights = _C.full(values.shape, 1, int64, values) if weight is None else flat(weight.detach())
     inside = (values >= min) & (values <= max)
     index = _C.minimum(_C.cast((values[inside] - min) * bins / (max - min), int64), bins - 1)
     counts = _tally("histogram", index, weights[inside], bins)

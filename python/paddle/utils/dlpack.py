@@ -5,7 +5,7 @@ from typing import Any
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import wrong_type
-from paddle.framework.place import to_place
+from paddle.framework.place import device_kind
 
 __all__ = ["from_dlpack", "to_dlpack"]
 
@@ -21,13 +21,15 @@ def to_dlpack(x: Tensor) -> Any:
 
 def from_dlpack(dlpack: Any, *, device: Any = None, copy: bool | None = None) -> Tensor:
     """A tensor that shares the memory of a capsule, or of an object with `__dlpack__`."""
-    to_place(device)
+    kind = device_kind(device, "cpu")
+    if kind != "cpu" and copy is False:
+        raise BufferError("from_dlpack: only a copy can be on the GPU")
     if hasattr(dlpack, "__dlpack__"):
         try:
             dlpack = dlpack.__dlpack__(max_version=(1, 0))
         except TypeError:  # The protocol's way to recognise a producer from before DLPack 1.0.
             dlpack = dlpack.__dlpack__()
-    tensor = _C.from_dlpack(dlpack)
+    tensor = _C.transfer(_C.from_dlpack(dlpack), kind)
     return _C.clone(tensor) if copy else tensor
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from paddle import autograd
 from paddle.autograd import grad
+from paddle.device import get_device, set_device
 from paddle.framework import disable_static as enable_dygraph
 from paddle.framework import in_dynamic_mode as enabled
 from paddle.utils import unique_name
@@ -16,9 +17,13 @@ __all__ = ["enable_dygraph", "enabled", "grad", "guard", "no_grad"]
 @contextlib.contextmanager
 def guard(place: Any = None) -> Iterator[None]:
     """Runs a block in dynamic mode on `place`, with generated names counting from 0 again."""
+    previous = get_device()
     enable_dygraph(place)
-    with unique_name.guard():
-        yield
+    try:
+        with unique_name.guard():
+            yield
+    finally:
+        set_device(previous)
 
 
 def no_grad(func: Callable[..., Any] | None = None) -> Any:

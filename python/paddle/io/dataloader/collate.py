@@ -55,14 +55,14 @@ def default_convert_fn(batch: Any) -> Any:
     return batch
 
 
-def to_tensors(batch: Any) -> Any:
-    """What a loader yields: numeric arrays become tensors, and no tensor has a history."""
+def to_tensors(batch: Any, device: str | None) -> Any:
+    """What a loader yields: numeric arrays become tensors, all on `device` and with no history."""
     if isinstance(batch, Tensor):
-        return batch.detach()
+        return _C.transfer(batch.detach(), device)
     if isinstance(batch, np.ndarray):
-        return _C.from_numpy(batch) if batch.dtype.kind in "biufc" else batch
+        return _C.from_numpy(batch, device) if batch.dtype.kind in "biufc" else batch
     if isinstance(batch, (list, tuple)):
-        return [to_tensors(field) for field in batch]
+        return [to_tensors(field, device) for field in batch]
     if isinstance(batch, Mapping):
-        return {key: to_tensors(value) for key, value in batch.items()}
+        return {key: to_tensors(value, device) for key, value in batch.items()}
     return batch

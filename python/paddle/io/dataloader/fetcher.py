@@ -43,9 +43,10 @@ def _gather(dataset: Any, indices: Any) -> list[Any] | None:
         isinstance(t, (Tensor, np.ndarray)) for t in dataset.tensors
     ):
         return None
-    index = [_C.from_numpy(rows)]
     return [
-        _C.take(field, index, 0, "DataLoader") if isinstance(field, Tensor) else field[rows]
+        _C.take(field, [_C.from_numpy(rows, field)], 0, "DataLoader")
+        if isinstance(field, Tensor)
+        else field[rows]
         for field in dataset.tensors
     ]
 

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 def random_order(count: int) -> list[int]:
     """A permutation drawn from the generator of `paddle.seed`."""
-    keys = _C.uniform([count], 0.0, 1.0, "float64")
+    keys = _C.uniform([count], 0.0, 1.0, "float64", "cpu")
     return _C.argsort(keys, 0, False, -1).numpy().tolist()
 
 

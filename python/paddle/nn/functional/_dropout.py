@@ -62,7 +62,7 @@ def _dropout(
     scale = 1 / (1 - p) if upscale and p < 1 else 1.0
     if axis is None:
         return _C.dropout(x, p, scale)
-    return x * _C.dropout(_C.full(_mask_shape(op, x, axis), 1, x.dtype), p, scale)
+    return x * _C.dropout(_C.full(_mask_shape(op, x, axis), 1, x.dtype, x), p, scale)
 
 
 @aliases(input="x")
@@ -135,7 +135,7 @@ def _alpha_dropout(
         return x
     if p == 1:
         return _C.dropout(x, 1.0, 1.0)
-    kept = _C.uniform(shape, 0.0, 1.0, "float32") >= p
+    kept = _C.uniform(shape, 0.0, 1.0, "float32", x) >= p
     floor = _SELU_AT_MINUS_INFINITY
     factor = ((1 - p) * (1 + p * floor**2)) ** -0.5
     return _C.scale(_C.where(kept, x, floor), factor, -factor * floor * p)

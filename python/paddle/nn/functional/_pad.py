@@ -29,13 +29,14 @@ def _spatial_axes(x: Tensor, mode: str, data_format: str | None) -> range:
     return range(1, x.ndim - 1) if formats[data_format.upper()] else range(2, x.ndim)
 
 
-def _sources(mode: str, size: int, before: int, after: int) -> Tensor:
+def _sources(mode: str, x: Tensor, axis: int, before: int, after: int) -> Tensor:
     """For each position along a padded axis, the position that it copies."""
+    size = x.shape[axis]
     if size == 0 or before + size + after < 0 or (mode == "reflect" and max(before, after) >= size):
         raise invalid_argument(
             "pad", f"an axis of size {size} is too short to {mode!r} by {before} and {after}"
         )
-    positions = _C.iota(before + size + after, int64) - before
+    positions = _C.iota(before + size + after, int64, x) - before
     last = size - 1
     if mode == "reflect":
         return last - abs(last - abs(positions))
@@ -86,7 +87,7 @@ def pad(
         return _C.pad(x, before, after, value.item() if isinstance(value, Tensor) else value)
     for axis in axes:
         if before[axis] or after[axis]:
-            x = _C.take(x, [_sources(mode, x.shape[axis], before[axis], after[axis])], axis, "pad")
+            x = _C.take(x, [_sources(mode, x, axis, before[axis], after[axis])], axis, "pad")
     return x
 
 

@@ -76,7 +76,7 @@ def rrelu(
             "rrelu", f"needs 0 <= lower <= upper <= 1, but got {lower} and {upper}"
         )
     if training and lower < upper:
-        return _C.leaky_relu(x, _C.uniform(x.shape, lower, upper, x.dtype))
+        return _C.leaky_relu(x, _C.uniform(x.shape, lower, upper, x.dtype, x))
     return _C.leaky_relu(x, (lower + upper) / 2)
 
 

@@ -22,4 +22,4 @@ def sequence_mask(
     width = -1 if maxlen is None else int(maxlen)
     if width < 0:
         width = max(int(_C.max(lengths, (), False)), 0) if x.size else 0
-    return _C.cast(_C.iota(width, int64) < _C.unsqueeze(lengths, -1), dtype)
+    return _C.cast(_C.iota(width, int64, lengths) < _C.unsqueeze(lengths, -1), dtype)

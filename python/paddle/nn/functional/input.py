@@ -26,7 +26,7 @@ def one_hot(x: Tensor, num_classes: int | Tensor = -1, name: str | None = None) 
     if count < 0:
         raise invalid_argument("one_hot", f"cannot make {count} classes for x of {list(x.shape)}")
     require_classes("one_hot", x, count)
-    return _C.cast(_C.unsqueeze(_C.cast(x, int64), -1) == _C.iota(count, int64), float32)
+    return _C.cast(_C.unsqueeze(_C.cast(x, int64), -1) == _C.iota(count, int64, x), float32)
 
 
 def _rows(x: Tensor, table: Tensor) -> Tensor:
@@ -75,8 +75,8 @@ def embedding(
         embedding_renorm_(x, weight, max_norm, norm_type)
     rows = _rows(x, weight)
     if scale_grad_by_freq:
-        ones = _C.full((*x.shape, 1), 1, int64)
-        uses = _C.put(_C.full((count, 1), 0, int64), ones, (x,), 0, True, "embedding")
+        ones = _C.full((*x.shape, 1), 1, int64, x)
+        uses = _C.put(_C.full((count, 1), 0, int64, x), ones, (x,), 0, True, "embedding")
         # Interpolating between equal values changes only the gradient.
         rows = _C.lerp(rows.detach(), rows, 1 / _C.cast(_rows(x, uses), rows.dtype))
     if padding_idx is not None:

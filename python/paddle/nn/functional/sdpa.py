@@ -28,20 +28,22 @@ def _share_heads(x: Tensor, heads: int, enable_gqa: bool) -> Tensor:
         raise AssertionError(
             f"{_OP}: the {heads} heads of query must be {need} the {own} of key and value"
         )
-    return _C.take(x, [_C.iota(heads, int64) // (heads // own)], x.ndim - 3, _OP)
+    return _C.take(x, [_C.iota(heads, int64, x) // (heads // own)], x.ndim - 3, _OP)
 
 
 def _additive_mask(
     mask: Tensor | None, is_causal: bool, query: Tensor, key: Tensor
 ) -> Tensor | None:
-    zero = _C.full((), 0, query.dtype)
+    zero = _C.full((), 0, query.dtype, query)
     if mask is not None:
         require_tensor(_OP, "attn_mask", mask)
         if mask.dtype is DataType.BOOL:
             mask = _C.where(mask, zero, -math.inf)
         mask = _C.cast(mask, query.dtype)
     if is_causal:
-        visible = _C.iota(key.shape[-2], int64) <= _C.unsqueeze(_C.iota(query.shape[-2], int64), 1)
+        visible = _C.iota(key.shape[-2], int64, query) <= _C.unsqueeze(
+            _C.iota(query.shape[-2], int64, query), 1
+        )
         mask = _C.where(visible, zero if mask is None else mask, -math.inf)
     return mask
 

@@ -64,7 +64,7 @@ def _as_tensor(key: str, value: Any) -> Tensor:
     if isinstance(value, Tensor):
         return value.detach()
     if isinstance(value, np.ndarray | np.generic):
-        return _C.from_numpy(np.asarray(value))
+        return _C.from_numpy(np.asarray(value), "cpu")
     raise AssertionError(
         f"set_state_dict: {key} must be a tensor or an array, but got {type(value).__name__}"
     )

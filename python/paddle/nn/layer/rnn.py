@@ -102,7 +102,7 @@ class RNNCellBase(Layer):
         def fill(sizes: Any, kinds: Any) -> Any:
             if all(isinstance(size, int) for size in sizes):
                 rest = sizes[1:] if sizes and sizes[0] == -1 else sizes
-                return _C.full([batch, *rest], init_value, kinds)
+                return _C.full([batch, *rest], init_value, kinds, reference)
             kinds = kinds if isinstance(kinds, list | tuple) else [kinds] * len(sizes)
             return type(sizes)(map(fill, sizes, kinds))
 
@@ -249,7 +249,7 @@ class LSTMCell(_FusedCell):
         driven = _C.matmul(x, self.weight_ih, False, True) + (self.bias_ih + self.bias_hh)
         outputs, states = _unroll(self._projected_step, driven, states, lengths, reverse)
         if lengths is not None:
-            running = _C.unsqueeze(_C.iota(len(x), lengths.dtype), 1) < lengths
+            running = _C.unsqueeze(_C.iota(len(x), lengths.dtype, lengths), 1) < lengths
             outputs = _C.where(_C.unsqueeze(running, 2), outputs, 0.0)
         return outputs, states
 

@@ -121,7 +121,7 @@ class MultiHeadAttention(Layer):
         if value is not None:
             return self.Cache(key, value)
         shape = [key.shape[0], self.num_heads, 0, self.head_dim]
-        return self.Cache(_C.full(shape, 0, key.dtype), _C.full(shape, 0, key.dtype))
+        return self.Cache(_C.full(shape, 0, key.dtype, key), _C.full(shape, 0, key.dtype, key))
 
     def forward(
         self,
