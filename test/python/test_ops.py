@@ -1,4 +1,4 @@
-"""Runs every check of `records.checks` over every record."""
+"""Runs every check of `records.checks` over every record, on each device present."""
 
 import pytest
 
@@ -6,6 +6,8 @@ import paddle
 from records import all_ops, checks
 
 OPS = all_ops()
+
+pytestmark = pytest.mark.usefixtures("each_device")
 
 
 def each(ops):

@@ -57,7 +57,7 @@ def test_a_shape_is_a_list_that_gets_along_with_tuples():
 def test_devices():
     assert paddle.set_device("cpu") == paddle.CPUPlace()
     assert paddle.get_device() == "cpu"
-    assert not paddle.is_compiled_with_cuda()
+    assert paddle.is_compiled_with_cuda() == (paddle.device.cuda.device_count() == 1)
     for choose in (lambda: paddle.set_device("gpu:1"), lambda: paddle.CUDAPlace(1)):
         with pytest.raises(ValueError, match="gpu:1"):
             choose()

@@ -135,7 +135,7 @@ def test_creation(make, expected):
         (lambda: paddle.zeros([2**40, 2**40]), ValueError, str(2**40)),
         (lambda: paddle.zeros([2**50]), MemoryError, None),
         (lambda: paddle.zeros([1], "real"), TypeError, "real"),
-        (lambda: paddle.zeros([1], device="gpu"), ValueError, "gpu"),
+        (lambda: paddle.zeros([1], device="gpu:7"), ValueError, "gpu:7"),
         (lambda: paddle.arange(0, 1, 0), ValueError, "step"),
         (lambda: paddle.arange(np.inf), ValueError, "inf"),
         (lambda: paddle.arange(1e30), ValueError, "too many"),

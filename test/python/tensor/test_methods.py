@@ -63,8 +63,8 @@ def test_to(x):
     assert x.to(x, copy=True).data_ptr() != x.data_ptr()
     doubles = [x.to("float64"), x.to("cpu", paddle.float64, True), x.to(dtype=float), x.double()]
     assert {y.dtype for y in doubles} == {x.to(doubles[0]).dtype} == {paddle.float64}
-    for move in (lambda: x.to("gpu:0"), x.cuda):
-        with pytest.raises(ValueError, match="gpu:0"):
+    for move in (lambda: x.to("gpu:7"), lambda: x.cuda(7)):
+        with pytest.raises(ValueError, match="gpu:7"):
             move()
 
 
