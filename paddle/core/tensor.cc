@@ -77,7 +77,8 @@ Tensor Tensor::empty(Shape shape, DType dtype, Place place) {
     check(!__builtin_mul_overflow(bytes, size.value(), &bytes), "the shape {} is too big", shape);
   }
   Ints strides = row_major_strides(shape);
-  return {Ref<Storage>::make(place, bytes), dtype, {std::move(shape), std::move(strides)}};
+  return Tensor(Ref<TensorImpl>::make(Ref<Storage>::make(place, bytes), dtype,
+                                      Geometry{std::move(shape), std::move(strides)}));
 }
 
 Tensor Tensor::dataless(Shape shape, DType dtype) { return {{}, dtype, {std::move(shape)}}; }

@@ -48,12 +48,16 @@ DType promoted_dtype(TensorList operands, bool any_mix) {
 }
 
 Specs infer(TensorList operands, Attributes attributes) {
-  Specs specs;
-  specs.push_back({{}, attributes.as<ElementwiseAttributes>().result});
+  Specs specs(1);
+  specs[0].dtype = attributes.as<ElementwiseAttributes>().result;
   Shape& shape = specs[0].shape;
   for (const Tensor& operand : operands) {
     if (!operand || operand.rank() == 0 || operand.shape() == shape) continue;
-    shape = shape.empty() ? operand.shape() : broadcast_shapes(shape, operand.shape());
+    if (shape.empty()) {
+      shape = operand.shape();
+    } else {
+      shape = broadcast_shapes(shape, operand.shape());
+    }
   }
   return specs;
 }

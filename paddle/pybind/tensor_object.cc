@@ -11,8 +11,20 @@ namespace {
 
 TensorObject* as_object(PyObject* self) { return reinterpret_cast<TensorObject*>(self); }
 
+// Dead objects of the plain type, with their fields cleared. Reusing one is a tenth of a small op.
+constexpr size_t kMostSpares = 64;
+SmallVector<PyObject*, kMostSpares> spares;
+
+PyObject* allocate(PyTypeObject* type) {
+  if (type != tensor_type || spares.empty()) return type->tp_alloc(type, 0);
+  PyObject* self = PyObject_Init(spares.back(), type);
+  spares.pop_back();
+  PyObject_GC_Track(self);
+  return self;
+}
+
 py::object make_object(PyTypeObject* type, Tensor tensor) {
-  py::object self = checked(type->tp_alloc(type, 0));
+  py::object self = checked(allocate(type));
   tensor.impl().binding = self.ptr();
   as_object(self.ptr())->tensor = std::move(tensor);  // zeroed memory is an undefined tensor
   return self;
@@ -72,8 +84,12 @@ void destroy(PyObject* self) {
   if (object->tensor) object->tensor.impl().binding = nullptr;
   if (object->weak_references) PyObject_ClearWeakRefs(self);
   Py_CLEAR(object->dict);
-  std::destroy_at(&object->tensor);
-  type->tp_free(self);
+  object->tensor = {};
+  if (type == tensor_type && !type->tp_finalize && spares.size() < kMostSpares) {
+    spares.push_back(self);
+  } else {
+    type->tp_free(self);
+  }
   Py_DECREF(type);
 }
 
