@@ -70,8 +70,10 @@ def assigned(x, values):
 
 def recurrent(layer):
     def function(x):
-        outputs, _ = layer(24, 40, direction="bidirect").to(dtype=x.dtype)(x)
-        return outputs
+        network = layer(24, 40, direction="bidirect").to(dtype=x.dtype)
+        for weight in network.parameters():  # float32 draws may differ in their last bit
+            weight.set_value(paddle.uniform(weight.shape, x.dtype, -0.15, 0.15))
+        return network(x)[0]
 
     return function
 
