@@ -3,7 +3,7 @@ project(paddlewheel LANGUAGES CXX)
 
 option(PADDLE_SYSTEM_DEPENDENCIES "Use installed libraries instead of fetching and bundling them" OFF)
 option(PADDLE_WITH_ONEDNN "Use oneDNN where it is available" ON)
-option(PADDLE_WITH_CUDA "Build the GPU runtime where a CUDA toolkit with cuDNN is found" ON)
+option(PADDLE_WITH_CUDA "Build the GPU runtime where a CUDA toolkit with cuDNN is found" OFF)
 option(PADDLE_BUILD_TESTS "Build the C++ tests" OFF)
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)

@@ -12,7 +12,9 @@ add_compile_options(
   # Integer tensors wrap around, and kernels view one buffer as several types.
   -fwrapv -fno-strict-aliasing
   # Neither changes a result; both let loops with selects and square roots vectorise.
-  -fno-math-errno -fno-trapping-math)
+  -fno-math-errno -fno-trapping-math
+  # Small ops are mostly calls, many of them into libpython.
+  -fno-plt)
 
 find_program(CCACHE ccache)
 if(CCACHE)

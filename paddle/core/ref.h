@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 
@@ -26,6 +27,26 @@ class RefCounted {
 
  private:
   std::atomic<uint32_t> count_{1};
+};
+
+// For final types that every op makes and drops: the last block freed is the next one allocated,
+// which is much cheaper than a round trip through malloc.
+template <class T>
+class Recycled {
+ public:
+  static void* operator new(size_t bytes) {
+    void* block = spare_.exchange(nullptr, std::memory_order_acquire);
+    return block ? block : ::operator new(bytes);
+  }
+  static void operator delete(void* block) {
+    if (void* older = spare_.exchange(block, std::memory_order_acq_rel)) ::operator delete(older);
+  }
+
+ private:
+  friend T;
+  Recycled() = default;
+
+  static inline std::atomic<void*> spare_ = nullptr;
 };
 
 template <class T>

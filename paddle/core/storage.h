@@ -15,7 +15,7 @@ namespace paddle {
 // A kernel may leave an image channels-last. That is a fact of the storage, which the strides of
 // its tensors don't show: `data()` converts it to row-major, once and for all aliases, and only
 // kernels that ask through `Tensor::physical()` meet the other layout.
-class Storage final : public RefCounted {
+class Storage final : public RefCounted, public Recycled<Storage> {
  public:
   struct ChannelsLast {
     Ref<Storage> elements;  // [batch, pixels, channels]

@@ -41,7 +41,7 @@ struct History {
   uint64_t rewrites = 0;
 };
 
-struct TensorImpl final : RefCounted {
+struct TensorImpl final : RefCounted, Recycled<TensorImpl> {
   TensorImpl(Ref<Storage> storage, DType dtype, Geometry&& geometry);
 
   DType dtype;

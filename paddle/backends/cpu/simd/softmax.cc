@@ -34,6 +34,7 @@ template <class T>
 T exp_sum(const T* x, T shift, int64_t count, T* terms = nullptr) {
   const auto offset = splat(shift);
   return sum_of<T>(count, [&](auto at) PADDLE_VECTOR {
+    __builtin_prefetch(x + count + at.index);  // the next row arrives during this arithmetic
     const auto term = math::exp(at.load(x) - offset);
     if (terms) at.store(terms, term);
     return term;
