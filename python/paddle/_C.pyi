@@ -392,3 +392,170 @@ def adam_(
 ) -> None:
     """`moment2_max` is empty unless AMSGrad is wanted. The powers have shape [1], start at
     beta and advance here. Decoupled decay multiplies a parameter by 1 - rate * decay."""
+
+# Capture. While a `Capture` is the thread's current one, no op runs: each adds a node and gives
+# tensors without data. A tensor from outside that is touched in any way, a parameter say, becomes
+# an *external*: an input of the program, which the capture never changes. Views, in-place writes,
+# `backward`, `grad`, `.grad`, `clear_grads`, `stop_gradient`, `record_function` and random draws
+# work as they do in eager mode.
+
+class CaptureError(RuntimeError):
+    """What a program cannot express: reading a value (`numpy`, `item`, `bool`) unless it comes from
+    constants alone, a `Dim` as an int, a gradient hook, or a write whose aliases are uncertain."""
+
+class Dim:
+    """A size, or another integer, that is known only when the program runs. Shapes hold these
+    beside ints, and ops take them wherever they take a size, an index, a slice bound or an operand.
+    An integer tensor in those places becomes one. Axes, windows, strides and counts must be ints.
+
+    + - * // % and negation with ints give an int or a Dim. Other arithmetic gives a tensor that
+    promotes like a Python number. A comparison gives a bool if that is certain, and otherwise a
+    0-D bool tensor. `bool()` of a tensor that depends on sizes alone answers as if every size were
+    large and all were equal, and the program checks that answer when it runs."""
+
+    def __init__(self) -> None:
+        """A new unknown size."""
+    def expression(self) -> tuple[Any, ...]:
+        """("symbol", number), or ("add" | "mul" | "floordiv" | "min", a, b) of ints and Dims."""
+    @staticmethod
+    def of(kind: str, a: int | Dim, b: int | Dim) -> int | Dim:
+        """The inverse of `expression`, apart from symbols."""
+    def __getattr__(self, name: str) -> Any: ...
+
+def as_size(value: Any) -> Any:
+    """`operator.index` that lets a Dim pass, and turns a captured integer tensor into one."""
+
+def sizes(values: Sequence[int | Dim]) -> Tensor:
+    """The sizes as an int64 vector. As a shape or an index, its items are those sizes again."""
+
+def number(value: Scalar | Dim) -> Tensor:
+    """A 0-D bool, int64, float64 or complex128 host tensor that promotes like a Python number, as
+    do the results of operators on such tensors alone. `Tensor._is_number()` tells them."""
+
+def is_captured(x: Tensor) -> bool:
+    """Whether its value is unknown here: it has no data, or a capture is current. False for a
+    captured tensor that comes from constants alone, whose value can be read."""
+
+class Capture:
+    def __init__(self, nested: bool = False, differentiable: bool = False) -> None:
+        """A `nested` capture is a region of the current one, whose tensors are its externals.
+        `differentiable` records gradient flow from every float input, whatever its stop_gradient:
+        a program that is saved needs that."""
+    def __enter__(self) -> Capture:
+        """Makes it current. It can be entered again at any time, also after `finish`."""
+    def __exit__(self, *exception: object) -> None: ...
+    node_count: int
+    def input(
+        self, shape: Sequence[int | Dim | None], dtype: DTypeLike, place: Where, stop_gradient: bool
+    ) -> Tensor:
+        """A declared input. None is a new unknown size."""
+    def generalize(self, x: Tensor, shape: Sequence[int | Dim | None]) -> None:
+        """Makes `x` an external with these sizes in place of its own. Precedes any use of `x`."""
+    def finish(
+        self, outputs: Sequence[Tensor], for_test: bool = False
+    ) -> tuple[Function, list[Tensor]]:
+        """What has been captured so far, and its externals. The function takes the declared inputs
+        and then those, or others like them. `for_test` takes the second operand of each `by_mode`,
+        and drops writes and random draws that the outputs do not need."""
+
+def current_capture() -> Capture | None: ...
+def set_capture(capture: Capture | None) -> Capture | None:
+    """Returns the one that was current. With None, ops run."""
+
+class Function:
+    """A program, with how its results reach the caller. It holds no external."""
+
+    def __init__(self, program: Program) -> None:
+        """Takes the program's inputs, whatever their strides and stop_gradient; gives its outputs."""
+    program: Program
+    """Its outputs are `results`, then the new value of each of `written`."""
+    results: int
+    written: list[int]
+    """The positions of the inputs that it writes in place."""
+    used: list[bool]
+    """For each input, whether anything needs it. The others may be None in a call."""
+    def optimized(self) -> Program:
+        """What runs when no gradient is wanted."""
+    def try_call(self, inputs: Sequence[Tensor | None]) -> list[Tensor] | None:
+        """Does what the captured code would: the same results (an input that was returned is that
+        object, and views alias), writes, gradients and history. Under a capture, it adds its nodes.
+        None, with nothing done, if the inputs differ from the captured ones in dtype, place, sizes,
+        stop_gradient, aliasing, or the presence of a gradient that the code touched, or if an
+        assumption about sizes fails. The caller checks grad mode and the default dtype and device."""
+    def __call__(self, inputs: Sequence[Tensor | None]) -> list[Tensor]:
+        """`try_call`, but it raises with the cause, and stop_gradient may differ."""
+
+Region: TypeAlias = tuple[Function, list[Tensor]]  # from `finish` of a nested capture
+
+def cond(condition: Tensor, if_true: Region, if_false: Region) -> list[Tensor]:
+    """The regions have no declared inputs, and their outputs match in count, rank and dtype. Sizes
+    that differ become unknown. In-place writes and gradients follow the branch that runs."""
+
+def while_loop(condition: Tensor, initial: Sequence[Tensor], body: Region) -> list[Tensor]:
+    """While the condition holds, `condition, *values = body(*values)`. The body declares an input
+    for each value, with None for each size that changes, and stop_gradient=False for floats."""
+
+def require(condition: Tensor, message: str) -> None:
+    """Raises ValueError, when it runs, unless the one element is true."""
+
+def by_mode(training: Tensor, testing: Tensor) -> Tensor:
+    """The first, unless the capture is finished `for_test`."""
+
+class Node:
+    """One call of a primitive. Values are numbers; None is an absent operand."""
+
+    def __init__(
+        self,
+        op: str,
+        inputs: Sequence[int | None],
+        outputs: Sequence[int],
+        attributes: dict[str, Any],
+    ) -> None: ...
+    op: str
+    inputs: list[int | None]
+    outputs: list[int]
+    attributes: dict[str, Any]
+    """The fields of the primitive's attribute struct, by their C++ names. Each is a bool, int,
+    float, str (dtypes and devices too), Dim, Program, or a list of ints and Dims or of floats.
+    Ranges are `starts`, `counts` and `steps`. An elementwise op is `name`, `arity`, `compute`,
+    `result`, and its code as `opcodes` (names joined by spaces: "input input add"), `operands`
+    (three for each instruction) and `constants` (one for each)."""
+    location: str
+    """The user's "file:line", if it was captured in this process."""
+
+class Program:
+    """An immutable graph in SSA form, which prints readably.
+
+    A symbol gets its value where it first stands alone in a shape: of an input, or of a result
+    whose size depends on data. `read_size` binds its `symbol` to its operand. A region starts with
+    its own `sizes` bound to the `sizes` attribute of the node that holds it.
+
+    Beside the primitives of paddle/ops there are: `size` (the int64 vector of its `values`),
+    `read_size`, `assume` (its `slack` is not negative), `require`, `random_key`, `slice_update`
+    (x, values; ranges), `sum_to` (`shape`), `recurrence` (a GRU or plain RNN: the input's share of
+    the gates, the first h, weight_hh, optional bias_hh; `mode`), `cond` (the condition, then the
+    inputs of `body` and of `other`, which are the same), `while` (the condition, `carried` values,
+    then further inputs of `body`, whose outputs are the next condition and values) and `call`.
+    The last result of those three is the tape for `pullback`. `detach`, `reroute`, `by_mode` and
+    `custom_gradient` pass their leading operands on, and only direct gradients."""
+
+    def __init__(
+        self,
+        types: Sequence[tuple[Sequence[int | Dim], DTypeLike]],
+        sizes: Sequence[Dim],
+        inputs: Sequence[int],
+        constants: dict[int, Tensor],
+        nodes: Sequence[Node],
+        outputs: Sequence[int],
+    ) -> None:
+        """Checks every node, and raises ValueError for a program that makes no sense."""
+    types: list[tuple[list[Any], DataType]]
+    sizes: list[Dim]
+    inputs: list[int]
+    constants: dict[int, Tensor]
+    nodes: list[Node]
+    outputs: list[int]
+    def simplified(self, expand: Sequence[str] = ()) -> Program:
+        """For running without gradients, regions included: no marker, `call`, dead or repeated
+        node, and constants folded. Primitives named in `expand` give way to their definitions,
+        where the known sizes allow."""
