@@ -1,0 +1,96 @@
+"""The base of optimizers whose update is a few tensor ops on each parameter."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeAlias
+
+from paddle import _C
+from paddle._C import Tensor
+from paddle.autograd import no_grad
+from paddle.framework.dtype import HALVES, DataType, float32
+from paddle.nn.clip import scaled
+from paddle.optimizer.optimizer import Columns, Group, Optimizer, single_precision
+
+# A tensor while a step is captured.
+Rate: TypeAlias = float | Tensor
+Check: TypeAlias = tuple[Callable[[float], bool], str]
+
+NOT_NEGATIVE: Check = (lambda value: value >= 0, ">= 0")
+FRACTION: Check = (lambda value: 0 <= value < 1, "in [0, 1)")
+UP_TO_ONE: Check = (lambda value: 0 <= value <= 1, "in [0, 1]")
+
+
+class ComposedOptimizer(Optimizer):
+    """A subclass lists its numeric hyperparameters in `_checks`, and defines `_advance`.
+
+    The hyperparameter `name` is the attribute `_name`, unless a group has its own.
+    """
+
+    _checks: ClassVar[dict[str, Check]] = {}
+
+    def _set_options(self, **options: Any) -> None:
+        self._check_options(options)
+        for name, value in options.items():
+            setattr(self, f"_{name}", value)
+
+    def _check_options(self, options: dict[str, Any]) -> None:
+        for name in self._checks.keys() & options:
+            holds, need = self._checks[name]
+            if (value := options[name]) is None or not holds(float(value)):
+                raise ValueError(f"{type(self).__name__}: {name} must be {need}, but got {value}")
+
+    def _prepare_group(self, options: dict[str, Any]) -> None:
+        self._check_options(options)
+        super()._prepare_group(options)
+
+    def _option(self, options: dict[str, Any], name: str) -> Any:
+        value = options.get(name, getattr(self, f"_{name}"))
+        return single_precision(float(value)) if name in self._checks else value
+
+    def _new_slot(
+        self, slot: str, param: Tensor, dtype: DataType, options: dict[str, Any]
+    ) -> Tensor:
+        return self._initial(slot, param, float32 if dtype in HALVES else dtype, options)
+
+    def _initial(
+        self, slot: str, param: Tensor, dtype: DataType, options: dict[str, Any]
+    ) -> Tensor:
+        return _C.full(param.shape, 0, dtype, param)
+
+    def _run(
+        self,
+        group: Group,
+        columns: Columns,
+        grads: list[Tensor],
+        rates: list[Any],
+        l2: list[float],
+        scale: Tensor | None,
+    ) -> None:
+        with no_grad():
+            for i, (value, *state) in enumerate(zip(*columns, strict=True)):
+                grad = grads[i] if scale is None else scaled(grads[i], scale)
+                if l2[i]:
+                    grad = grad + value * l2[i]
+                rate = _C.cast(rates[i], value.dtype) if isinstance(rates[i], Tensor) else rates[i]
+                options = self._options_of(group.active[i], group.options)
+                self._advance(value, grad, rate, state, options)
+
+    def _options_of(self, param: Tensor, options: dict[str, Any]) -> dict[str, Any]:
+        return options
+
+    def _advance(
+        self, value: Tensor, grad: Tensor, rate: Rate, state: list[Tensor], options: dict[str, Any]
+    ) -> None:
+        """Updates `value` and its `state`, which follows `_slots`, in place."""
+        raise NotImplementedError
+
+
+def average_(mean: Tensor, sample: Tensor, decay: float) -> Tensor:
+    """Moves an exponential moving average on by one sample."""
+    return _C.lerp_(mean, sample, 1 - decay)
+
+
+def scale_like(x: Tensor, factor: Tensor) -> Tensor:
+    """`x` times a one-element `factor`, in the shape and dtype of `x`."""
+    return x * _C.cast(_C.reshape(factor, ()), x.dtype)

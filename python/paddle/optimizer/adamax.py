@@ -1,0 +1,66 @@
+"""Adamax: Adam with the infinity norm (Kingma and Ba, 2015)."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from paddle import _C
+from paddle._C import Tensor
+from paddle.framework.dtype import DataType
+from paddle.nn.clip import ClipGradBase
+from paddle.optimizer._composed import (
+    FRACTION,
+    NOT_NEGATIVE,
+    Check,
+    ComposedOptimizer,
+    Rate,
+    average_,
+    scale_like,
+)
+from paddle.optimizer.lr import LRScheduler
+from paddle.optimizer.optimizer import Parameters, WeightDecay
+
+
+class Adamax(ComposedOptimizer):
+    """Steps along the running mean of the gradient, over a decaying maximum of its size."""
+
+    _slots = ("moment", "inf_norm", "beta1_pow_acc")
+    _checks: ClassVar[dict[str, Check]] = {
+        "beta1": FRACTION,
+        "beta2": FRACTION,
+        "epsilon": NOT_NEGATIVE,
+    }
+
+    def __init__(
+        self,
+        learning_rate: float | LRScheduler = 0.001,
+        beta1: float | Tensor = 0.9,
+        beta2: float | Tensor = 0.999,
+        epsilon: float | Tensor = 1e-08,
+        parameters: Parameters = None,
+        weight_decay: WeightDecay = None,
+        grad_clip: ClipGradBase | None = None,
+        name: str | None = None,
+    ) -> None:
+        self._set_options(beta1=beta1, beta2=beta2, epsilon=epsilon)
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
+
+    def _initial(
+        self, slot: str, param: Tensor, dtype: DataType, options: dict[str, Any]
+    ) -> Tensor:
+        if slot == "beta1_pow_acc":
+            return _C.full([1], self._option(options, "beta1"), dtype, param)
+        return super()._initial(slot, param, dtype, options)
+
+    def _advance(
+        self, value: Tensor, grad: Tensor, rate: Rate, state: list[Tensor], options: dict[str, Any]
+    ) -> None:
+        moment, peak, power = state
+        beta1 = self._option(options, "beta1")
+        average_(moment, grad, beta1)
+        _C.add_(
+            _C.multiply_(peak, self._option(options, "beta2")), self._option(options, "epsilon")
+        )
+        _C.maximum_(peak, _C.abs(grad))
+        _C.subtract_(value, scale_like(moment / peak, rate / (1 - power)))
+        _C.multiply_(power, beta1)
