@@ -17,7 +17,7 @@ import numpy as np
 
 from paddle import _C
 from paddle._C import Tensor
-from paddle.framework import io_record
+from paddle.framework import _mode, io_record
 from paddle.framework.dtype import DataType, Size, numpy_dtype
 from paddle.framework.io_unpickle import (
     NAMESPACES,
@@ -30,7 +30,7 @@ from paddle.framework.io_unpickle import (
 
 PathOrStream = str | os.PathLike[str] | IO[bytes]
 
-_NAME_TABLE = "StructuredToParameterName@@"
+NAME_TABLE = "StructuredToParameterName@@"
 _SPLIT_TABLE = "UnpackBigParamInfor@@"
 # Protocols 2 and 3 cannot hold 4 GiB in one object, so larger arrays are saved in pieces.
 _PIECE_BYTES = 2**30 - 1
@@ -43,11 +43,17 @@ _FOREIGN_FORMATS = {
     b"\x89HDF": "an HDF5 file",
     b"version https": "a Git LFS pointer; `git lfs pull` fetches the real file",
     b"<": "an HTML or XML page, perhaps from a failed download",
+    b"\0PDWHEEL": "a saved program, which paddle.jit.load reads",
     b"{": "JSON, such as a saved program",
 }
 
 
-def _check_configs(op: str, configs: Mapping[str, Any], known: tuple[str, ...]) -> None:
+def describe_foreign(data: bytes, otherwise: str) -> str:
+    known = (text for magic, text in _FOREIGN_FORMATS.items() if data.startswith(magic))
+    return next(known, f"{otherwise}, and starts with {data[:16]!r}")
+
+
+def check_options(op: str, configs: Mapping[str, Any], known: tuple[str, ...]) -> None:
     for name in configs:
         if name not in known:
             raise ValueError(f"{op}: the options are {', '.join(known)}, but got {name}")
@@ -114,7 +120,7 @@ def _is_state_dict(obj: Any) -> bool:
 
 def _with_tables(state: Mapping[Any, Any], split: bool) -> dict[Any, Any]:
     tensors = {key: value for key, value in state.items() if isinstance(value, Tensor)}
-    layout = {**state, _NAME_TABLE: {key: tensor.name for key, tensor in tensors.items()}}
+    layout = {**state, NAME_TABLE: {key: tensor.name for key, tensor in tensors.items()}}
     for key, tensor in tensors.items():
         length = _PIECE_BYTES // numpy_dtype(tensor.dtype).itemsize
         if split and tensor.size > length:
@@ -177,7 +183,7 @@ def save(obj: Any, path: PathOrStream, protocol: int = 4, **configs: Any) -> Non
 
     `use_binary_format=True` writes one tensor as a binary record instead of a pickle.
     """
-    _check_configs("save", configs, ("use_binary_format", "pickle_protocol"))
+    check_options("save", configs, ("use_binary_format", "pickle_protocol"))
     if configs.get("pickle_protocol") is not None:
         protocol = configs["pickle_protocol"]
     if not isinstance(protocol, int) or not 2 <= protocol <= 4:
@@ -299,8 +305,8 @@ def _restore(obj: Any, return_numpy: bool, keep_name_table: bool) -> Any:
     restorer = _Restorer(return_numpy)
     if isinstance(obj, dict):
         _join_pieces(obj)
-        if _NAME_TABLE in obj:
-            names = obj[_NAME_TABLE] if keep_name_table else obj.pop(_NAME_TABLE)
+        if NAME_TABLE in obj:
+            names = obj[NAME_TABLE] if keep_name_table else obj.pop(NAME_TABLE)
             for key, name in names.items():
                 if _is_tensor_data(obj.get(key)):
                     obj[key] = restorer.tensor(obj[key], name)
@@ -331,18 +337,17 @@ def _read(stream: IO[bytes], is_whole_file: bool) -> Any:
             raise CheckpointError("it holds several unnamed tensors, as a .pdiparams file does")
         return array
     if head and not head.startswith(pickle.PROTO):
-        known = (text for magic, text in _FOREIGN_FORMATS.items() if head.startswith(magic))
-        raise CheckpointError(f"it is {next(known, f'not a checkpoint, and starts with {head!r}')}")
+        raise CheckpointError(f"it is {describe_foreign(head, 'not a checkpoint')}")
     return unpickle(reader)
 
 
 def load(path: PathOrStream, **configs: Any) -> Any:
     """Reads what `save` wrote, here or in PaddlePaddle. No file can make it run code.
 
-    `return_numpy=True` gives arrays for tensors, and `keep_name_table=True` keeps a state dict's
-    table of parameter names. A stream is left at the end of the object, ready for the next.
+    `return_numpy=True` gives arrays for tensors, as static mode does, and `keep_name_table=True`
+    keeps a state dict's table of parameter names. A stream is left ready for the next object.
     """
-    _check_configs("load", configs, ("return_numpy", "keep_name_table"))
+    check_options("load", configs, ("return_numpy", "keep_name_table"))
     where: Any = path
     is_stream = _is_stream("load", path, "read")
     label = "the stream" if is_stream else repr(os.fsdecode(where))
@@ -352,7 +357,7 @@ def load(path: PathOrStream, **configs: Any) -> Any:
         try:
             return _restore(
                 _read(stream, is_whole_file=not is_stream),
-                configs.get("return_numpy", False),
+                configs.get("return_numpy", False) or _mode.state.is_static,
                 configs.get("keep_name_table", False),
             )
         except CheckpointError as error:

@@ -9,6 +9,7 @@ from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle.framework import _mode
 from paddle.framework.param_attr import ParamAttr, ParamAttrLike
 from paddle.utils import unique_name
 
@@ -102,23 +103,31 @@ def make_parameter(
     is_bias: bool,
     default_initializer: Callable[..., Any] | None,
 ) -> Any:
-    """An initialised parameter named after `owner`, or None if `attr` is False."""
+    """An initialised parameter named after `owner`, or None if `attr` is False.
+
+    In static mode the startup program initialises it, and a name that is taken shares a parameter.
+    """
     from paddle.nn.initializer import choose_initializer
 
     attr = ParamAttr._to_attr(attr)
     if attr is False:
         return None
-    data = _zeros(shape, dtype)
-    initializer = attr.initializer or choose_initializer(data, is_bias, default_initializer)
-    parameter = EagerParamBase(
-        data,
-        name=attr.name or unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}"),
-        trainable=attr.trainable,
-        optimize_attr={"learning_rate": attr.learning_rate},
-        regularizer=attr.regularizer,
-        do_model_average=attr.do_model_average,
-        need_clip=attr.need_clip,
-    )
+    with _mode.dynamic_mode():
+        data = _zeros(shape, dtype)
+        initializer = attr.initializer or choose_initializer(data, is_bias, default_initializer)
+    options = {
+        "name": attr.name or unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}"),
+        "trainable": attr.trainable,
+        "optimize_attr": {"learning_rate": attr.learning_rate},
+        "regularizer": attr.regularizer,
+        "do_model_average": attr.do_model_average,
+        "need_clip": attr.need_clip,
+    }
+    if _mode.state.is_static:
+        from paddle.static.program import declare_parameter
+
+        return declare_parameter(data, options, initializer)
+    parameter = EagerParamBase(data, **options)
     initializer(parameter, None)
     if attr.name:
         unique_name.claim(attr.name)

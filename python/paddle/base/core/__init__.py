@@ -9,6 +9,7 @@ from paddle._install import refuse_mixed_install
 
 refuse_mixed_install()
 
+from paddle._lazy import lazy_attributes
 from paddle.device import is_compiled_with_cuda, is_compiled_with_rocm, is_compiled_with_xpu
 from paddle.framework.dtype import DataType
 from paddle.framework.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, Place
@@ -23,3 +24,7 @@ __all__ = [
     "is_compiled_with_rocm",
     "is_compiled_with_xpu",
 ]
+
+__getattr__, __dir__ = lazy_attributes(
+    __name__, [], dict.fromkeys(("DenseTensor", "Scope"), "paddle.static.scope")
+)

@@ -10,6 +10,7 @@ import numpy as np
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle.framework import _mode
 
 
 class IncompatibleKeys(NamedTuple):
@@ -23,6 +24,13 @@ def load_state(
     targets: Mapping[str, Tensor], source: Mapping[str, Any], strict: bool, assign: bool
 ) -> IncompatibleKeys:
     """Copies each value of `source` into its target. If this raises, nothing was written."""
+    if _mode.state.is_static:
+        from paddle.static.variable import held_in_scope
+
+        arrays = {key: v.numpy() if isinstance(v, Tensor) else v for key, v in source.items()}
+        with _mode.running():
+            held = {key: held_in_scope(target) for key, target in targets.items()}
+            return load_state(held, arrays, strict, False)
     values: dict[str, Tensor] = {}
     skipped: dict[str, str] = {}
     for key, target in targets.items():
