@@ -27,7 +27,7 @@ from paddle.device import (
     is_compiled_with_xpu,
     set_device,
 )
-from paddle.framework import disable_static, in_dynamic_mode
+from paddle.framework import disable_static, enable_static, in_dynamic_mode
 from paddle.framework.dtype import DataType as dtype
 from paddle.framework.dtype import (
     Size,
@@ -50,11 +50,18 @@ from paddle.framework.dtype import (
 )
 from paddle.framework.flags import get_flags, set_flags
 from paddle.framework.place import CPUPlace, CUDAPinnedPlace, CUDAPlace
-from paddle.framework.random import get_rng_state, manual_seed, seed, set_rng_state
+from paddle.framework.random import (
+    get_cuda_rng_state,
+    get_rng_state,
+    manual_seed,
+    seed,
+    set_cuda_rng_state,
+    set_rng_state,
+)
 from paddle.tensor import *
 
 if TYPE_CHECKING:
-    from paddle import base, io, linalg, metric, nn, optimizer, regularizer, utils
+    from paddle import base, io, linalg, metric, nn, onnx, optimizer, regularizer, static, utils
     from paddle.framework.io import load, save
     from paddle.framework.param_attr import ParamAttr
     from paddle.framework.parameter import create_parameter
@@ -69,9 +76,13 @@ cfloat, cdouble = complex64, complex128
 
 __getattr__, __dir__ = _lazy_attributes(
     __name__,
-    ["base", "io", "linalg", "metric", "nn", "optimizer", "regularizer", "utils"],
+    ["base", "io", "linalg", "metric", "nn", "onnx", "optimizer", "regularizer", "static", "utils"],
     {
         "ParamAttr": "paddle.framework.param_attr",
+        **dict.fromkeys(
+            ["adaptive_avg_pool1d", "conv1d", "conv2d", "conv3d", "group_norm", "layer_norm"],
+            "paddle.nn.functional",
+        ),
         "create_parameter": "paddle.framework.parameter",
         "load": "paddle.framework.io",
         "save": "paddle.framework.io",

@@ -1,16 +1,21 @@
-"""Products and norms."""
+"""Products, norms and covariances."""
 
-from paddle.tensor.linalg import cross, matmul, matrix_norm, norm, vecdot, vector_norm
+from paddle.tensor.linalg import (
+    cross,
+    matmul,
+    matrix_exp,
+    matrix_norm,
+    matrix_power,
+    multi_dot,
+    norm,
+    vecdot,
+    vector_norm,
+)
 from paddle.tensor.manipulation import matrix_transpose
 from paddle.tensor.matrices import diagonal
+from paddle.tensor.stat import corrcoef, cov
 
 __all__ = [
-    "cross",
-    "diagonal",
-    "matmul",
-    "matrix_norm",
-    "matrix_transpose",
-    "norm",
-    "vecdot",
-    "vector_norm",
-]
+    "corrcoef", "cov", "cross", "diagonal", "matmul", "matrix_exp", "matrix_norm", "matrix_power",
+    "matrix_transpose", "multi_dot", "norm", "vecdot", "vector_norm",
+]  # fmt: skip

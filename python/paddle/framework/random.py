@@ -54,6 +54,17 @@ def set_rng_state(state_list: Sequence[State], device: Any = None) -> None:
     _C.set_rng_state(*state_list[0])
 
 
+def get_cuda_rng_state() -> list[State]:
+    """One state for each GPU that can be used."""
+    return [] if _C.gpu_obstacle() else get_rng_state()
+
+
+def set_cuda_rng_state(state_list: Sequence[State]) -> None:
+    """Returns to the states that `get_cuda_rng_state` gave."""
+    if state_list or not _C.gpu_obstacle():
+        set_rng_state(state_list)
+
+
 @contextlib.contextmanager
 def private_stream(seed: int) -> Iterator[None]:
     """Draws from the stream of `seed`, and leaves the global one where it was."""

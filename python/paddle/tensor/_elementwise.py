@@ -46,4 +46,5 @@ def binary_inplace(op: str) -> Function:
     def function(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
         return kernel(x, y)
 
-    return named(function, op + "_", f"`{op}`, in place.")
+    spelled = aliases(input="x", other="y")(named(function, op + "_", f"`{op}`, in place."))
+    return shortcut(2)(spelled)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import inspect
 import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -12,19 +11,22 @@ import numpy as np
 
 from paddle import _C
 from paddle._aliases import variadic
-from paddle._C import Tensor
+from paddle._C import Dim, Tensor
 from paddle._errors import invalid_argument, wrong_type
 from paddle.autograd import backward, no_grad
 from paddle.device import get_device
+from paddle.framework import _mode
 from paddle.framework import dtype as dtypes
 from paddle.framework.dtype import bfloat16, dtype_name, float32, numpy_dtype, to_dtype
-from paddle.framework.place import Place, device_kind
-from paddle.tensor import creation, manipulation
-from paddle.tensor._support import Ints, flat, named
+from paddle.framework.place import Place, device_kind, device_name
+from paddle.tensor import creation, joining, manipulation
+from paddle.tensor._sizes import possibly, same_sizes
+from paddle.tensor._support import Ints, first_parameter, flat, int_list, into, named
 from paddle.tensor.to_string import to_string
 from paddle.utils import dlpack
 
 _native_init = Tensor.__init__
+_native_size = vars(Tensor)["size"].__get__
 _serial_numbers = itertools.count()
 
 
@@ -34,7 +36,9 @@ class _GeneratedName:
     def __get__(self, tensor: Tensor | None, owner: type) -> Any:
         if tensor is None:
             return self
-        return vars(tensor).setdefault("name", f"generated_tensor_{next(_serial_numbers)}")
+        name = vars(tensor).setdefault("name", f"generated_tensor_{next(_serial_numbers)}")
+        _mode.remember_name(tensor, name)
+        return name
 
 
 class TensorHookRemoveHelper:
@@ -48,6 +52,29 @@ class TensorHookRemoveHelper:
         return tensor is not None and tensor._remove_hook(self._key)
 
 
+class _ElementCount(int):
+    """`x.size`, which can also be called: `x.size()` is the shape, and `x.size(dim)` one size."""
+
+    _shape: list[int]
+
+    def __call__(self, dim: int | None = None) -> list[int] | int:
+        return self._shape if dim is None else self._shape[dim]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return int, (int(self),)
+
+
+class GradNode:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def name(self) -> str:
+        return self._name
+
+    def __repr__(self) -> str:
+        return f"<GradNode {self._name}>"
+
+
 def _restore(cls: type[Tensor], data: Tensor | np.ndarray, stop_gradient: bool) -> Tensor:
     tensor = cls.__new__(cls)
     _native_init(tensor, data if isinstance(data, Tensor) else _C.from_numpy(data))
@@ -57,7 +84,7 @@ def _restore(cls: type[Tensor], data: Tensor | np.ndarray, stop_gradient: bool) 
 
 def _initial_value(args: tuple[Any, ...], dtype: Any) -> Tensor:
     """What `Tensor(...)` holds: a tensor's memory, a copy of data, or zeros of given sizes."""
-    if all(isinstance(size, int) for size in args):
+    if all(isinstance(size, (int, Dim)) for size in args):
         return _C.full(args or [0], 0, dtype or float32)
     if len(args) > 1:
         found = [type(argument).__name__ for argument in args]
@@ -66,6 +93,21 @@ def _initial_value(args: tuple[Any, ...], dtype: Any) -> Tensor:
         return args[0] if dtype is None else _C.cast(args[0], dtype)
     keeps_dtype = isinstance(args[0], np.ndarray)
     return creation.to_tensor(args[0], dtype or (None if keeps_dtype else float32))
+
+
+def _new_filled(name: str, value: int) -> Callable[..., Tensor]:
+    def method(
+        self: Tensor,
+        size: Ints,
+        *,
+        dtype: Any = None,
+        device: Any = None,
+        requires_grad: bool = False,
+        pin_memory: bool = False,
+    ) -> Tensor:
+        return self.new_full(size, value, dtype=dtype, device=device, requires_grad=requires_grad)
+
+    return variadic(1)(named(method, name, f"`new_full` with {value}."))
 
 
 class TensorMembers:
@@ -97,12 +139,37 @@ class TensorMembers:
     # Description
 
     @property
+    def size(self: Any) -> Any:
+        count = _native_size(self)
+        if isinstance(count, int):
+            count = _ElementCount(count)
+            count._shape = self.shape
+        return count
+
+    @property
     def place(self: Any) -> Place:
         return Place(*self._device())
 
     @property
     def is_cuda(self: Any) -> bool:
         return self.place.is_gpu_place()
+
+    @property
+    def device(self: Any) -> str:
+        """The name of the place, such as "cpu" or "gpu:0"."""
+        return device_name(self.place)
+
+    def is_dense(self: Any) -> bool:
+        """Every tensor is."""
+        return True
+
+    def is_sparse(self: Any) -> bool:
+        return not self.is_dense()
+
+    is_sparse_coo = is_sparse_csr = is_selected_rows = is_dist = is_sparse
+
+    def is_same_shape(self: Any, y: Tensor) -> bool:
+        return self.shape == y.shape
 
     def dim(self: Any) -> int:
         return self.ndim
@@ -117,6 +184,9 @@ class TensorMembers:
 
     def stride(self: Any, dim: int | None = None) -> list[int] | int:
         return self.strides if dim is None else self.strides[dim]
+
+    def get_strides(self: Any) -> list[int]:
+        return self.strides
 
     @property
     def T(self: Any) -> Tensor:
@@ -183,22 +253,46 @@ class TensorMembers:
         """The same as `tile`."""
         return manipulation.tile(self, repeats)
 
+    def split_with_sizes(self: Any, split_sizes: Ints, dim: int = 0) -> list[Tensor]:
+        """`split` into parts of the given sizes."""
+        return joining.split(self, int_list(split_sizes), dim)
+
+    def apply(self: Any, func: Callable[[Tensor], Tensor]) -> Tensor:
+        """`func(self)`, for a tensor that needs no gradient."""
+        if not self.stop_gradient:
+            raise RuntimeError(f"apply: {self.name} has stop_gradient=False")
+        return func(self)
+
+    def apply_(self: Any, func: Callable[[Tensor], Tensor]) -> Tensor:
+        """`apply`, in place."""
+        return into(self, self.apply(func))
+
+    def value(self: Any) -> Tensor:
+        """The tensor itself."""
+        return self
+
+    def get_tensor(self: Any) -> Tensor:
+        """The same memory with no history. Its `set(array, place)` changes this tensor."""
+        from paddle.tensor._dense import Contents
+
+        return Contents(self)
+
     def new_full(
-        self: Any, size: Ints, fill_value: Any, *, dtype: Any = None, **options: Any
+        self: Any,
+        size: Ints,
+        fill_value: Any,
+        *,
+        dtype: Any = None,
+        device: Any = None,
+        requires_grad: bool = False,
+        pin_memory: bool = False,
     ) -> Tensor:
         """`full`, by default in the dtype and on the device of this tensor."""
-        options["device"] = options.get("device") or self.place
-        return creation.full(size, fill_value, self.dtype if dtype is None else dtype, **options)
+        dtype, device = self.dtype if dtype is None else dtype, device or self.place
+        return creation.full(size, fill_value, dtype, device=device, requires_grad=requires_grad)
 
-    @variadic(1)
-    def new_zeros(self: Any, size: Ints, **options: Any) -> Tensor:
-        return self.new_full(size, 0, **options)
-
-    @variadic(1)
-    def new_ones(self: Any, size: Ints, **options: Any) -> Tensor:
-        return self.new_full(size, 1, **options)
-
-    new_empty = new_zeros
+    new_zeros = new_empty = _new_filled("new_zeros", 0)
+    new_ones = _new_filled("new_ones", 1)
 
     # Overwriting
 
@@ -216,7 +310,7 @@ class TensorMembers:
         if not isinstance(value, (Tensor, np.ndarray)):
             raise AssertionError(f"set_value: needs a Tensor or an ndarray, not {type(value)}")
         source = value if isinstance(value, Tensor) else creation.to_tensor(value)
-        if source.shape != self.shape or source.dtype is not self.dtype:
+        if not possibly(same_sizes(source.shape, self.shape)) or source.dtype is not self.dtype:
             raise AssertionError(
                 f"set_value: {self.name} is {dtype_name(self.dtype)} {list(self.shape)}, "
                 f"but the value is {dtype_name(source.dtype)} {list(source.shape)}"
@@ -250,6 +344,12 @@ class TensorMembers:
     @requires_grad.setter
     def requires_grad(self: Any, value: bool) -> None:
         self.stop_gradient = not value
+
+    @property
+    def grad_fn(self: Any) -> GradNode | None:
+        """The op that made this tensor, or None for a leaf."""
+        name = self._grad_fn_name()
+        return None if name is None else GradNode(name)
 
     def requires_grad_(self: Any, requires_grad: bool = True) -> Tensor:
         self.stop_gradient = not requires_grad
@@ -300,6 +400,8 @@ class TensorMembers:
         return complex(self._item())
 
     def __format__(self: Any, spec: str) -> str:
+        if not spec and _mode.state.is_static and _C.is_captured(self):
+            return str(self)
         if self.ndim == 0 or (spec and self.size == 1):
             return format(self._item(), spec)
         return object.__format__(self, spec)
@@ -334,20 +436,19 @@ def _converter(name: str, dtype: dtypes.DataType) -> Callable[..., Tensor]:
     return named(lambda self: _C.cast(self, dtype), name, f"`astype({dtype})`.")
 
 
-def _takes_tensor(function: Callable[..., Any]) -> bool:
-    code = inspect.unwrap(function).__code__
-    return code.co_varnames[0] in ("x", "input", "arr", "condition")
+_TENSOR_PARAMETERS = frozenset({"x", "input", "inputs", "arr", "condition", "y", "abs", "index"})
 
 
 def install(functions: dict[str, Callable[..., Any]]) -> None:
     """Gives `Tensor` its members, and as methods those of `functions` that take a tensor first."""
     for name, function in functions.items():
-        if _takes_tensor(function) and not hasattr(Tensor, name):
+        if first_parameter(function) in _TENSOR_PARAMETERS and not hasattr(Tensor, name):
             setattr(Tensor, name, function)
     for name, member in vars(TensorMembers).items():
         if name not in ("__dict__", "__doc__", "__module__", "__weakref__"):
             setattr(Tensor, name, member)
     short_names = {"half": "float16", "float": "float32", "double": "float64"}
-    short_names |= {"byte": "uint8", "short": "int16", "int": "int32", "long": "int64"}
-    for name in (*short_names, "bool", "bfloat16"):
+    short_names |= {"byte": "uint8", "char": "int8", "short": "int16", "int": "int32"}
+    short_names |= {"long": "int64", "cfloat": "complex64", "cdouble": "complex128"}
+    for name in (*short_names, *short_names.values(), "bool", "bfloat16"):
         setattr(Tensor, name, _converter(name, to_dtype(short_names.get(name, name))))

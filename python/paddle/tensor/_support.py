@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from paddle import _C
-from paddle._C import Tensor
+from paddle._C import Dim, Tensor
 from paddle._errors import invalid_argument, wrong_type
 from paddle.framework.dtype import (
     COMPLEXES,
@@ -22,6 +25,12 @@ from paddle.framework.dtype import (
     to_dtype,
 )
 from paddle.framework.place import device_kind
+from paddle.tensor._sizes import (
+    check,
+    check_shape,
+    doubling,
+    same_sizes,
+)
 
 Scalar: TypeAlias = bool | int | float | complex
 Int: TypeAlias = int | Tensor
@@ -54,10 +63,8 @@ def require_choice(op: str, argument: str, value: object, *choices: object) -> N
 def require_same_shape(op: str, x: Tensor, y: Tensor) -> None:
     require_tensor(op, "x", x)
     require_tensor(op, "y", y)
-    if x.shape != y.shape:
-        raise invalid_argument(
-            op, f"shapes must match, but got {list(x.shape)} and {list(y.shape)}"
-        )
+    holds = same_sizes(x.shape, y.shape)
+    check(op, holds, "shapes must match", lambda: f"{list(x.shape)} and {list(y.shape)}")
 
 
 def index_dtype(op: str, spec: Any) -> DataType:
@@ -72,12 +79,14 @@ def or_default(dtype: Any) -> Any:
 
 
 def int_list(values: Any) -> list[int]:
-    """One integer, or a sequence, array or tensor of them, as a list."""
-    if hasattr(values, "tolist"):
+    """One integer, or a sequence, array or tensor of them, as a list. Unknown ones are `Dim`s."""
+    if isinstance(values, Tensor) and _C.is_captured(values):
+        values = _C.unbind(values, 0) if values.ndim else values
+    elif isinstance(values, (Tensor, np.ndarray)):
         values = values.tolist()
     if isinstance(values, (list, tuple, range)):
-        return [operator.index(value) for value in values]
-    return [operator.index(values)]
+        return list(map(_C.as_size, values))
+    return [_C.as_size(values)]
 
 
 def normalize_axis(
@@ -116,11 +125,7 @@ def flat(x: Tensor) -> Tensor:
 
 
 def with_shape(x: Tensor, shape: Sequence[int]) -> Tensor:
-    """`reshape` for computed shapes, in which 0 is a size and not "keep this size"."""
-    if 0 not in shape:
-        return _C.reshape(x, shape)
-    # Broadcasting a sum of nothing keeps the history.
-    return _C.clone(_C.expand(_C.sum(x, (), False), shape))
+    return _C.reshape(x, shape)
 
 
 def along(x: Tensor, axis: int, index: Any) -> Tensor:
@@ -138,8 +143,24 @@ def positions(x: Tensor, axis: int) -> Tensor:
 
 
 def like(x: Tensor, value: Any) -> Tensor:
-    """A number or a tensor, as a tensor with the dtype of `x`."""
-    return _C.cast(value, x.dtype) if isinstance(value, Tensor) else _C.full((), value, x.dtype, x)
+    """A number, a `Dim` or a tensor, as a tensor with the dtype of `x`."""
+    if isinstance(value, Tensor):
+        return _C.cast(value, x.dtype)
+    return filled((), value, x.dtype, x)
+
+
+def filled(shape: Ints, value: Any, dtype: Any, place: Any) -> Tensor:
+    """`_C.full`, for any result of `number`."""
+    if isinstance(value, Dim):
+        value = _C.number(value)
+    elif not isinstance(value, Tensor):
+        return _C.full(shape, value, dtype, place)
+    return _C.clone(_C.expand(_C.transfer(_C.cast(value, dtype), place), shape))
+
+
+def scaled(x: Tensor, factor: Any) -> Tensor:
+    """x * factor, with no pass for a factor of 1."""
+    return x if not isinstance(factor, (Tensor, Dim)) and factor == 1 else x * factor
 
 
 def floating(x: Tensor) -> Tensor:
@@ -157,14 +178,21 @@ def narrowed(result: Tensor, x: Tensor) -> Tensor:
     return _C.cast(result, x.dtype) if x.dtype in HALVES else result
 
 
+def pairs_apart(x: Tensor, axis: int, reach: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The first `reach` items along `axis`; then both sides of all pairs that far apart."""
+    rest = x.shape[axis] - reach
+    head, later = _C.split(x, [reach, rest], axis)
+    return head, _C.split(x, [rest, reach], axis)[0], later
+
+
 def scan(x: Tensor, axis: int, combine: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
     """The running `combine(earlier, later)` along `axis`, in log2(size) passes."""
-    x, reach = _C.clone(x), 1
-    while reach < x.shape[axis]:
-        tail = combine(along(x, axis, slice(-reach)), along(x, axis, slice(reach, None)))
-        x = _C.concat([along(x, axis, slice(reach)), tail], axis)
-        reach *= 2
-    return x
+
+    def step(totals: Tensor, reach: int) -> Tensor:
+        head, earlier, later = pairs_apart(totals, axis, reach)
+        return _C.concat([head, combine(earlier, later)], axis)
+
+    return doubling(_C.clone(x), x.shape[axis], step)
 
 
 def become(x: Tensor, result: Tensor) -> Tensor:
@@ -206,21 +234,25 @@ def named(function: Callable[..., Any], name: str, doc: str | None) -> Callable[
     return function
 
 
+def first_parameter(function: Callable[..., Any]) -> str:
+    code = inspect.unwrap(function).__code__
+    return code.co_varnames[0 if code.co_argcount else code.co_kwonlyargcount]
+
+
 def inplace(function: Callable[..., Tensor], *, view: bool = False) -> Callable[..., Tensor]:
     """The in-place form of a function. A `view` changes the shape and moves no data."""
-    name = function.__name__ + "_"
+    name, first = function.__name__ + "_", first_parameter(function)
 
     @functools.wraps(function)
-    def wrapper(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    def wrapper(x: Any = None, /, *args: Any, **kwargs: Any) -> Tensor:
+        if x is None:
+            x = kwargs.pop(first if first in kwargs else "input", None)
         require_tensor(name, "x", x)
         if view:
             return become(x, function(x, *args, **kwargs))
         # The gradient may need the values that are about to be overwritten.
         result = function(_C.clone(x) if _C.is_grad_enabled() else x, *args, **kwargs)
-        if result.shape != x.shape:
-            raise invalid_argument(
-                name, f"the result has shape {list(result.shape)}, but x has {list(x.shape)}"
-            )
+        check_shape(name, "the result", result, x.shape)
         return into(x, result)
 
     return named(wrapper, name, f"`{function.__name__}`, in place.")

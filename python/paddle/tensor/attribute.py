@@ -4,8 +4,7 @@ from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle.framework import dtype as dtypes
-from paddle.tensor._support import require_tensor
-from paddle.tensor.creation import to_tensor
+from paddle.tensor._support import filled, require_tensor
 
 __all__ = [
     "is_complex", "is_empty", "is_floating_point", "is_integer", "is_tensor", "numel", "rank",
@@ -37,13 +36,13 @@ def is_integer(x: Tensor) -> bool:
 def is_empty(x: Tensor, name: str | None = None) -> Tensor:
     """Whether `x` has no elements, as a tensor."""
     require_tensor("is_empty", "x", x)
-    return _C.full((), x.size == 0, dtypes.bool, x)
+    return filled((), x.size == 0, dtypes.bool, x)
 
 
 def shape(input: Tensor) -> Tensor:
     """The sizes, as a tensor."""
     require_tensor("shape", "input", input)
-    return to_tensor(input.shape, dtypes.int64)
+    return _C.transfer(_C.sizes(input.shape), input)
 
 
 def rank(input: Tensor) -> Tensor:
@@ -55,4 +54,4 @@ def rank(input: Tensor) -> Tensor:
 def numel(x: Tensor, name: str | None = None) -> Tensor:
     """The number of elements, as a tensor."""
     require_tensor("numel", "x", x)
-    return _C.full((), x.size, dtypes.int64, x)
+    return _C.transfer(_C.sizes([x.size])[0], x)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,6 +13,13 @@ from paddle._C import Tensor
 from paddle._errors import invalid_argument, out_of_range
 from paddle.framework import dtype as dtypes
 from paddle.framework.dtype import int64
+from paddle.tensor._sizes import (
+    check,
+    check_shape,
+    check_values,
+    doubling,
+    possibly,
+)
 from paddle.tensor._support import (
     INEXACT,
     Int,
@@ -22,21 +30,23 @@ from paddle.tensor._support import (
     into,
     like,
     normalize_axis,
+    pairs_apart,
     positions,
     require_choice,
     require_rank,
     require_tensor,
-    with_shape,
+    scaled,
 )
 from paddle.tensor.manipulation import broadcast_shape
 from paddle.tensor.math import maximum, minimum, multiply
-from paddle.tensor.reduction import any
+from paddle.tensor.search import runs
 
 __all__ = [
     "gather", "gather_nd", "index_add", "index_add_", "index_fill", "index_fill_", "index_put",
     "index_put_", "index_sample", "index_select", "masked_fill", "masked_fill_", "masked_scatter",
-    "masked_scatter_", "masked_select", "put_along_axis", "put_along_axis_", "scatter", "scatter_",
-    "scatter_nd", "scatter_nd_add", "take", "take_along_axis",
+    "masked_scatter_", "masked_select", "multiplex", "put_along_axis", "put_along_axis_", "scatter",
+    "scatter_", "scatter_add", "scatter_add_", "scatter_nd", "scatter_nd_add", "scatter_reduce",
+    "shard_index", "take", "take_along_axis", "take_along_dim",
 ]  # fmt: skip
 
 
@@ -44,8 +54,8 @@ def _index_vector(op: str, index: Tensor, lowest_rank: int) -> Tensor:
     """`index` as a vector, or as a scalar. A single column counts as a vector."""
     require_tensor(op, "index", index)
     index_dtype(op, index.dtype)
-    if index.ndim == 2 and index.shape[1] == 1:
-        return index[:, 0]
+    if index.ndim == 2 and possibly(index.shape[1] == 1):
+        return _C.reshape(index, index.shape[:1])
     require_rank(op, "index", index, lowest_rank, 1)
     return index
 
@@ -70,6 +80,20 @@ def _or_along_axis(other: Callable[..., Tensor]) -> Callable[[Any], Callable[...
         return wrapper
 
     return decorate
+
+
+def _or_axis_first(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Accepts `(input, dim, index, ...)` in place of `(x, index, axis, ...)`."""
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, **kwargs: Any) -> Tensor:
+        if len(args) > 2 and isinstance(args[1], int):
+            args = args[0], args[2], args[1], *args[3:]
+        elif len(args) == 2 and isinstance(args[1], int):
+            return function(args[0], axis=args[1], **kwargs)
+        return function(*args, **kwargs)
+
+    return wrapper
 
 
 def _gather_along(input: Tensor, dim: int, index: Tensor, out: Tensor | None = None) -> Tensor:
@@ -97,6 +121,7 @@ def gather(
     return into(out, _C.take(x, [_index_vector("gather", index, 0)], axis, "gather"))
 
 
+@_or_axis_first
 @aliases(input="x", dim="axis")
 def index_select(
     x: Tensor, index: Tensor, axis: int = 0, name: str | None = None, *, out: Tensor | None = None
@@ -112,11 +137,12 @@ def _coordinates(op: str, x: Tensor, index: Tensor) -> tuple[Tensor, list[Tensor
     """`x` and an index for each leading axis, from coordinates along the last axis of `index`."""
     require_rank(op, "index", index, 1)
     index_dtype(op, index.dtype)
-    if index.shape[-1] > x.ndim:
+    depth = operator.index(index.shape[-1])
+    if depth > x.ndim:
         raise invalid_argument(
             op, f"index {list(index.shape)} has more coordinates than x {list(x.shape)} has axes"
         )
-    if index.shape[-1] == 0:
+    if depth == 0:
         return x[None], [_C.full(index.shape[:-1], 0, int64, x)]
     return x, _C.unbind(index, -1)
 
@@ -133,7 +159,7 @@ def scatter_nd_add(x: Tensor, index: Tensor, updates: Tensor, name: str | None =
     require_tensor("scatter_nd_add", "updates", updates)
     op = "scatter_nd_add"
     target, indices = _coordinates(op, x, index)
-    _require_shape(op, updates, [*index.shape[:-1], *x.shape[index.shape[-1] :]])
+    check_shape(op, "updates", updates, [*index.shape[:-1], *x.shape[index.shape[-1] :]])
     result = _C.put(target, updates, indices, 0, True, op)
     return result if target is x else result[0]
 
@@ -142,11 +168,6 @@ def scatter_nd(index: Tensor, updates: Tensor, shape: Ints, name: str | None = N
     """`scatter_nd_add` into zeros of the given shape."""
     require_tensor("scatter_nd", "updates", updates)
     return scatter_nd_add(_C.full(shape, 0, updates.dtype, updates), index, updates)
-
-
-def _require_shape(op: str, values: Tensor, shape: list[int]) -> None:
-    if values.shape != shape:
-        raise invalid_argument(op, f"the values must have shape {shape}, not {list(values.shape)}")
 
 
 @_or_along_axis(_scatter_along)
@@ -167,12 +188,14 @@ def scatter(
     index = _index_vector("scatter", index, 0)
     if index.ndim and updates.ndim:
         updates = updates[: index.size]
-    _require_shape("scatter", updates, [*index.shape, *x.shape[1:]])
+    check_shape("scatter", "updates", updates, [*index.shape, *x.shape[1:]])
     if not overwrite:
         x = _C.put(x, like(x, 0), [index], 0, False, "scatter")
     return into(out, _C.put(x, updates, [index], 0, not overwrite, "scatter"))
 
 
+@_or_axis_first
+@aliases(input="x", dim="axis", source="value")
 def index_add(
     x: Tensor,
     index: Tensor,
@@ -188,8 +211,8 @@ def index_add(
     require_tensor("index_add", "value", value)
     op = "index_add"
     axis, index = normalize_axis(op, axis, x.ndim, out_of_range), _index_vector(op, index, 1)
-    _require_shape(op, value, [*x.shape[:axis], index.size, *x.shape[axis + 1 :]])
-    return into(out, _C.put(x, value if alpha == 1 else value * alpha, [index], axis, True, op))
+    check_shape(op, "value", value, [*x.shape[:axis], index.size, *x.shape[axis + 1 :]])
+    return into(out, _C.put(x, scaled(value, alpha), [index], axis, True, op))
 
 
 def index_fill(
@@ -216,7 +239,7 @@ def index_put(
         require_tensor("index_put", "index", index)
         if index.dtype is dtypes.bool:
             axis = len(coordinates)
-            _require_shape("index_put", index, list(x.shape[axis : axis + index.ndim]))
+            check_shape("index_put", "a mask", index, x.shape[axis : axis + index.ndim])
             coordinates += _C.unbind(_C.nonzero(index), 1)
         else:
             coordinates.append(index)
@@ -227,11 +250,12 @@ def index_sample(x: Tensor, index: Tensor) -> Tensor:
     """From each row of the matrix `x`, the items that the same row of `index` lists."""
     require_tensor("index_sample", "x", x)
     require_tensor("index_sample", "index", index)
-    if not (x.ndim == index.ndim == 2 and x.shape[0] == index.shape[0]):
-        raise invalid_argument(
-            "index_sample",
-            f"needs matrices with equally many rows, not {list(x.shape)} and {list(index.shape)}",
-        )
+    check(
+        "index_sample",
+        x.ndim == index.ndim == 2 and x.shape[0] == index.shape[0],
+        "needs matrices with equally many rows",
+        lambda: f"{list(x.shape)} and {list(index.shape)}",
+    )
     return _invalid_index(_C.take, x, [positions(x, 0), index], 0, "index_sample")
 
 
@@ -241,7 +265,7 @@ def take(x: Tensor, index: Tensor, mode: str = "raise", name: str | None = None)
     require_tensor("take", "index", index)
     require_choice("take", "mode", mode, "raise", "wrap", "clip")
     index_dtype("take", index.dtype)
-    if x.size and mode != "raise":
+    if mode != "raise" and possibly(x.size > 0):
         index = index % x.size if mode == "wrap" else _C.clip(index, 0, x.size - 1)
     return _invalid_index(_C.take, flat(x), [index], 0, "take")
 
@@ -324,17 +348,58 @@ def _fold_along_axis(
     x: Tensor, index: Tensor, values: Tensor, axis: int, combine: Any, include_self: bool
 ) -> Tensor:
     """Sorts the values by their destination, and combines each run in log2(length) passes."""
-    places = flat(_C.take_along_axis(with_shape(_C.iota(x.size, int64, x), x.shape), index, axis))
+    places = flat(_C.take_along_axis(_C.reshape(_C.iota(x.size, int64, x), x.shape), index, axis))
     order = _C.argsort(places, 0, False, -1)
-    places, totals, reach = places[order], flat(values)[order], 1
-    while any(same := places[reach:] == places[:-reach]):
-        tail = _C.where(same, combine(totals[:-reach], totals[reach:]), totals[reach:])
-        totals, reach = _C.concat([totals[:reach], tail], 0), reach * 2
-    ends_run = places != _C.pad(places[1:], 0, min(places.size, 1), -1)
-    places, totals = places[ends_run], totals[ends_run]
+    places = places[order]
+    starts, _, lengths = runs(places[None])
+
+    def step(totals: Tensor, reach: int) -> Tensor:
+        head, earlier, later = pairs_apart(totals, 0, reach)
+        same = operator.eq(*pairs_apart(places, 0, reach)[1:])
+        return _C.concat([head, _C.where(same, combine(earlier, later), later)], 0)
+
+    longest = _C.as_size(_C.max(_C.pad(lengths, 0, 1, 0), (), False))
+    totals = doubling(flat(values)[order], longest, step)[starts + lengths - 1]
+    places = places[starts]
     if include_self:
         totals = combine(flat(x)[places], totals)
-    return with_shape(_C.put(flat(x), totals, [places], 0, False, "put_along_axis"), x.shape)
+    return _C.reshape(_C.put(flat(x), totals, [places], 0, False, "put_along_axis"), x.shape)
+
+
+def scatter_reduce(
+    input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
+) -> Tensor:
+    """`put_along_axis` without broadcasting, which also takes "sum" and "prod" for `reduce`."""
+    reduce = {"sum": "add", "prod": "mul"}.get(reduce, reduce)
+    return put_along_axis(input, index, src, dim, reduce, include_self, broadcast=False)
+
+
+def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    """`input` with each item of `src` added at the position along `dim` that `index` gives."""
+    return scatter_reduce(input, dim, index, src, "sum")
+
+
+def multiplex(inputs: Sequence[Tensor], index: Tensor, name: str | None = None) -> Tensor:
+    """Row i of the result is row i of `inputs[index[i]]`."""
+    choices, index = _C.stack(inputs, 0), _index_vector("multiplex", index, 1)
+    require_rank("multiplex", "each input", inputs[0], 2)
+    rows = _C.iota(index.shape[0], int64, index)
+    return _invalid_index(_C.take, choices, [index, rows], 0, "multiplex")
+
+
+def shard_index(
+    input: Tensor, index_num: int, nshards: int, shard_id: int, ignore_value: int = -1
+) -> Tensor:
+    """Each index's place in one of `nshards` equal ranges, or `ignore_value` if it is outside."""
+    op = "shard_index"
+    require_tensor(op, "input", input)
+    index_dtype(op, input.dtype)
+    if not 0 <= shard_id < nshards:
+        raise invalid_argument(op, f"shard_id must be in [0, {nshards}), but got {shard_id}")
+    valid = (input >= 0) & (input < index_num)
+    check_values(op, input, valid, f"indices must be in [0, {index_num})")
+    size = -(-index_num // nshards)
+    return _C.where(input // size == shard_id, input % size, ignore_value)
 
 
 @aliases(input="x")
@@ -362,9 +427,9 @@ def masked_scatter(x: Tensor, mask: Tensor, value: Tensor, name: str | None = No
     require_tensor("masked_scatter", "value", value)
     op = "masked_scatter"
     places = _C.nonzero(flat(_C.expand(mask, x.shape)))[:, 0]
-    if value.size < places.size:
-        raise invalid_argument(op, f"mask has {places.size} places, but value {value.size} items")
-    return with_shape(_C.put(flat(x), flat(value)[: places.size], [places], 0, False, op), x.shape)
+    need = "value must have an item for each place in mask"
+    check(op, value.size >= places.size, need, lambda: f"{value.size} for {places.size}")
+    return _C.reshape(_C.put(flat(x), flat(value)[: places.size], [places], 0, False, op), x.shape)
 
 
 index_add_ = inplace(index_add)
@@ -374,3 +439,6 @@ masked_fill_ = inplace(masked_fill)
 masked_scatter_ = inplace(masked_scatter)
 put_along_axis_ = inplace(put_along_axis)
 scatter_ = inplace(scatter)
+scatter_add_ = inplace(scatter_add)
+
+take_along_dim = take_along_axis

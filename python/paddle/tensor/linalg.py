@@ -1,8 +1,10 @@
-"""Products and norms."""
+"""Products, norms and distances."""
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,10 +12,21 @@ from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
-from paddle.framework.dtype import COMPLEXES, HALVES
+from paddle.framework.dtype import COMPLEXES, HALVES, complex128, float64, int64
+from paddle.tensor import reduction
+from paddle.tensor._sizes import (
+    check,
+    estimate,
+    larger,
+    possibly,
+    repeat_while,
+    same_sizes,
+    surely,
+)
 from paddle.tensor._support import (
     Axes,
     flat,
+    floating,
     inplace,
     int_list,
     into,
@@ -27,14 +40,16 @@ from paddle.tensor._support import (
     require_rank,
     require_same_shape,
     require_tensor,
+    scaled,
     widened,
-    with_shape,
 )
 from paddle.tensor.manipulation import roll
+from paddle.tensor.matrices import triu_indices
 
 __all__ = [
-    "addmm", "addmm_", "bmm", "cross", "dist", "dot", "inner", "kron", "matmul", "mm", "mv", "norm",
-    "outer", "tensordot", "vecdot",
+    "addmm", "addmm_", "baddbmm", "baddbmm_", "bmm", "cdist", "cross", "dist", "dot", "ger",
+    "inner", "kron", "matmul", "matrix_power", "mm", "multi_dot", "mv", "norm", "outer", "pdist",
+    "renorm", "renorm_", "tensordot", "vecdot",
 ]  # fmt: skip
 
 
@@ -62,10 +77,9 @@ def bmm(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = N
     """The products of two equally long batches of matrices."""
     require_tensor("bmm", "x", x)
     require_tensor("bmm", "y", y)
-    if not (x.ndim == y.ndim == 3 and x.shape[0] == y.shape[0]):
-        raise invalid_argument(
-            "bmm", f"needs [b, m, k] and [b, k, n], but got {list(x.shape)} and {list(y.shape)}"
-        )
+    holds = x.ndim == y.ndim == 3 and x.shape[0] == y.shape[0]
+    need = "needs [b, m, k] and [b, k, n]"
+    check("bmm", holds, need, lambda: f"{list(x.shape)} and {list(y.shape)}")
     return into(out, _C.matmul(x, y, False, False))
 
 
@@ -87,10 +101,99 @@ def addmm(
     """beta * input + alpha * (x @ y), for matrices. A beta of 0 leaves `input` out."""
     require_rank("addmm", "x", x, 2, 2)
     require_rank("addmm", "y", y, 2, 2)
-    product = _C.matmul(x, y, False, False)
-    addend = _C.expand(input, product.shape)
-    product = product if alpha == 1 else product * alpha
-    return product if beta == 0 else product + (addend if beta == 1 else addend * beta)
+    return _blend(input, _C.matmul(x, y, False, False), beta, alpha)
+
+
+def baddbmm(
+    input: Tensor,
+    x: Tensor,
+    y: Tensor,
+    beta: float = 1.0,
+    alpha: float = 1.0,
+    name: str | None = None,
+) -> Tensor:
+    """`addmm`, for batches of matrices."""
+    return _blend(input, bmm(x, y), beta, alpha)
+
+
+def _blend(addend: Tensor, product: Tensor, beta: float, alpha: float) -> Tensor:
+    addend, product = _C.expand(addend, product.shape), scaled(product, alpha)
+    return product if surely(beta == 0) else product + scaled(addend, beta)
+
+
+def multi_dot(x: Sequence[Tensor], name: str | None = None) -> Tensor:
+    """The product of matrices, in the cheapest order. The first and last may be vectors."""
+    if len(x) < 2:
+        raise invalid_argument("multi_dot", f"needs at least two tensors, but got {len(x)}")
+    for i, factor in enumerate(x):
+        require_rank("multi_dot", f"x[{i}]", factor, 1 if i in (0, len(x) - 1) else 2, 2)
+    sizes = [x[0].shape[0] if x[0].ndim == 2 else 1, *(factor.shape[-1] for factor in x[:-1])]
+    sizes = [estimate(size) for size in (*sizes, x[-1].shape[1] if x[-1].ndim == 2 else 1)]
+
+    # For each run of factors, the least cost and where to cut it.
+    best = {(i, i + 1): (0, i) for i in range(len(x))}
+    for length in range(2, len(x) + 1):
+        for i in range(len(x) - length + 1):
+            j = i + length
+            best[i, j] = min(
+                (best[i, k][0] + best[k, j][0] + sizes[i] * sizes[k] * sizes[j], k)
+                for k in range(i + 1, j)
+            )
+
+    def product(i: int, j: int) -> Tensor:
+        cut = best[i, j][1]
+        return x[i] if j == i + 1 else product(i, cut) @ product(cut, j)
+
+    return product(0, len(x))
+
+
+def _identity_for(op: str, x: Tensor) -> Tensor:
+    require_rank(op, "x", x, 2)
+    check(op, x.shape[-2] == x.shape[-1], "matrices must be square", lambda: list(x.shape))
+    steps = _C.iota(x.shape[-1], int64, x)
+    return _C.expand(like(x, steps[:, None] == steps), x.shape)
+
+
+def matrix_power(x: Tensor, n: int, name: str | None = None) -> Tensor:
+    """Each square matrix multiplied by itself `n` times, for n >= 0."""
+    identity = _identity_for("matrix_power", x)
+    if n < 0:
+        raise NotImplementedError(f"matrix_power: n={n} needs the inverse of a matrix")
+    result = _C.clone(x if n else identity)
+    for bit in f"{n:b}"[1:]:
+        result = result @ result @ x if bit == "1" else result @ result
+    return result
+
+
+def matrix_exp(x: Tensor, name: str | None = None) -> Tensor:
+    """The exponential of each square matrix."""
+    identity = _C.cast(_identity_for("matrix_exp", x), wide := _widest(x))
+    # Halves each matrix until its norm is at most 1, where 19 terms of the series are exact in
+    # float64, and then squares the result as often.
+    matrices = _C.cast(x, wide)
+    norms = _C.sqrt(_C.sum(_C.square(_C.abs(matrices.detach())), [-2, -1], True))
+    halvings = _C.where(_C.isfinite(norms), _C.relu(_C.ceil(_C.log2(norms))), 0)
+    small = matrices * 0.5**halvings
+    powers = [identity, small, square := small @ small, square @ small]
+    fourth = square @ square
+    parts = [
+        functools.reduce(
+            _C.add, (p / float(math.factorial(k)) for k, p in enumerate(powers, first))
+        )
+        for first in (16, 12, 8, 4, 0)
+    ]
+    series = functools.reduce(lambda higher, part: higher @ fourth + part, parts)
+    result, _ = repeat_while(
+        lambda _, left: reduction.any(left > 0),
+        lambda value, left: (_C.where(left > 0, value @ value, value), left - 1),
+        series,
+        halvings,
+    )
+    return like(floating(x), result)
+
+
+def _widest(x: Tensor) -> Any:
+    return complex128 if x.dtype in COMPLEXES else float64
 
 
 @aliases(input="x", tensor="y")
@@ -117,15 +220,17 @@ def outer(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None =
 def _contract(op: str, x: Tensor, y: Tensor, x_axes: list[int], y_axes: list[int]) -> Tensor:
     x_axes, y_axes = normalize_axes(op, x_axes, x.ndim), normalize_axes(op, y_axes, y.ndim)
     shared = [x.shape[axis] for axis in x_axes]
-    if shared != [y.shape[axis] for axis in y_axes]:
-        raise invalid_argument(
-            op, f"axes {x_axes} of {list(x.shape)} do not match axes {y_axes} of {list(y.shape)}"
-        )
+    check(
+        op,
+        same_sizes(shared, [y.shape[axis] for axis in y_axes]),
+        "paired axes must have one size",
+        lambda: f"axes {x_axes} of {list(x.shape)} and axes {y_axes} of {list(y.shape)}",
+    )
     x, y = move_to_end(x, x_axes), move_to_end(y, y_axes)
     x_rest, y_rest = x.shape[: x.ndim - len(shared)], y.shape[: y.ndim - len(shared)]
-    left = with_shape(x, [math.prod(x_rest), math.prod(shared)])
-    right = with_shape(y, [math.prod(y_rest), math.prod(shared)])
-    return with_shape(_C.matmul(left, right, False, True), x_rest + y_rest)
+    left = _C.reshape(x, [math.prod(x_rest), math.prod(shared)])
+    right = _C.reshape(y, [math.prod(y_rest), math.prod(shared)])
+    return _C.reshape(_C.matmul(left, right, False, True), x_rest + y_rest)
 
 
 def inner(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
@@ -161,18 +266,21 @@ def kron(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     require_tensor("kron", "y", y)
     rank = max(x.ndim, y.ndim)
     outer_sizes, inner_sizes = ([1] * (rank - v.ndim) + v.shape for v in (x, y))
-    left = with_shape(x, [n for size in outer_sizes for n in (size, 1)])
-    right = with_shape(y, [n for size in inner_sizes for n in (1, size)])
-    return with_shape(left * right, [a * b for a, b in zip(outer_sizes, inner_sizes, strict=True)])
+    left = _C.reshape(x, [n for size in outer_sizes for n in (size, 1)])
+    right = _C.reshape(y, [n for size in inner_sizes for n in (1, size)])
+    return _C.reshape(left * right, [a * b for a, b in zip(outer_sizes, inner_sizes, strict=True)])
 
 
+@aliases(dim="axis")
 def cross(x: Tensor, y: Tensor, axis: int | None = 9, name: str | None = None) -> Tensor:
     """The cross product along `axis`. The default, 9, means the first axis of size 3."""
     require_same_shape("cross", x, y)
     if axis is None or axis == 9:
-        axis = x.shape.index(3) if 3 in x.shape else 0
-    if x.ndim == 0 or x.shape[normalize_axis("cross", axis, x.ndim)] != 3:
-        raise invalid_argument("cross", f"axis {axis} must have size 3, but x is {list(x.shape)}")
+        # Unknown sizes are taken to differ from 3, unless the axis must be among them.
+        sizes = x.shape if any(surely(n == 3) for n in x.shape) else [*map(operator.index, x.shape)]
+        axis = sizes.index(3) if 3 in sizes else 0
+    holds = x.ndim > 0 and x.shape[normalize_axis("cross", axis, x.ndim)] == 3
+    check("cross", holds, f"axis {axis} must have size 3", lambda: list(x.shape))
     a, b = (widened(v) if v.dtype in HALVES else v for v in (x, y))
     return narrowed(roll(a * roll(b, -1, axis) - roll(a, -1, axis) * b, -1, axis), x)
 
@@ -195,7 +303,7 @@ def vector_norm(
     sizes = wide if p == 2 and x.dtype not in COMPLEXES else _C.abs(wide)
     if p == 0:
         result = _C.sum(like(sizes, sizes != 0), axes, keepdim)
-    elif p == 1 or (p == math.inf and x.size == 0):
+    elif p == 1 or (p == math.inf and surely(x.size == 0)):
         result = _C.sum(sizes, axes, keepdim)
     elif math.isinf(p):
         result = (_C.max if p > 0 else _C.min)(sizes, axes, keepdim)
@@ -228,7 +336,7 @@ def matrix_norm(
     return (_C.max if p > 0 else _C.min)(sums, axes, keepdim)
 
 
-@aliases(input="x", ord="p", dim="axis")
+@aliases(input="x", ord="p", dim="axis", A="x")
 def norm(
     x: Tensor,
     p: float | str | None = None,
@@ -253,4 +361,56 @@ def dist(x: Tensor, y: Tensor, p: float = 2, name: str | None = None) -> Tensor:
     return vector_norm(x - y, p)
 
 
+def cdist(
+    x: Tensor,
+    y: Tensor,
+    p: float = 2.0,
+    compute_mode: str = "use_mm_for_euclid_dist_if_necessary",
+    name: str | None = None,
+) -> Tensor:
+    """The p-norm distance from each row of `x` to each row of `y`. Leading axes broadcast.
+
+    Euclidean distances between more than 25 rows come from a float64 matrix product, unless
+    `compute_mode` is "donot_use_mm_for_euclid_dist". "use_mm_for_euclid_dist" always uses it.
+    """
+    modes = "use_mm_for_euclid_dist_if_necessary", "use_mm_for_euclid_dist"
+    require_choice("cdist", "compute_mode", compute_mode, *modes, "donot_use_mm_for_euclid_dist")
+    require_rank("cdist", "x", x, 2)
+    require_rank("cdist", "y", y, 2)
+    holds = p >= 0 and x.shape[-1] == y.shape[-1]
+    need = "needs p >= 0 and rows of one length"
+    check("cdist", holds, need, lambda: f"{p}, {list(x.shape)} and {list(y.shape)}")
+    many = compute_mode == modes[1] or possibly(larger(x.shape[-2], y.shape[-2]) > 25)
+    if p != 2 or compute_mode not in modes or not many:
+        return narrowed(
+            vector_norm(widened(x)[..., None, :] - widened(y)[..., None, :, :], p, -1), x
+        )
+    a, b = _C.cast(x, float64), _C.cast(y, float64)
+    squares = _C.sum(_C.square(a), -1, True) + _C.sum(_C.square(b), -1, False)[..., None, :]
+    # `relu` also stops the root's infinite slope at 0.
+    return like(floating(x), _C.sqrt(_C.relu(squares + _C.matmul(a * -2, b, False, True))))
+
+
+def pdist(x: Tensor, p: float = 2.0, name: str | None = None) -> Tensor:
+    """The p-norm distance between each pair of rows: 0 and 1, 0 and 2, ..., 1 and 2, ..."""
+    require_rank("pdist", "x", x, 2, 2)
+    first, second = _C.unbind(_C.transfer(triu_indices(x.shape[0], None, 1), x), 0)
+    wide = widened(x)
+    return narrowed(vector_norm(wide[first] - wide[second], p, 1), x)
+
+
+def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
+    """`x` with each slice along `axis` scaled down to a p-norm of at most `max_norm`."""
+    require_rank("renorm", "x", x, 1)
+    axis, wide = normalize_axis("renorm", axis, x.ndim), widened(x)[..., None]
+    norms = vector_norm(wide, p, [i for i in range(wide.ndim) if i != axis], True)
+    too_long = norms > max_norm
+    factors = _C.where(too_long, max_norm / _C.where(too_long, norms, 1), 1)
+    return narrowed((wide * factors)[..., 0], x)
+
+
 addmm_ = inplace(addmm)
+baddbmm_ = inplace(baddbmm)
+renorm_ = inplace(renorm)
+
+ger = outer

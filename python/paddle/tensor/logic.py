@@ -9,17 +9,31 @@ from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle.framework import dtype as dtypes
-from paddle.tensor._elementwise import binary, unary
-from paddle.tensor._support import INEXACT, inplace, into, like, named, require_tensor, widened
+from paddle.tensor._elementwise import binary, binary_inplace, unary, unary_inplace
+from paddle.tensor._sizes import (
+    same_sizes,
+    smaller,
+)
+from paddle.tensor._support import (
+    INEXACT,
+    inplace,
+    into,
+    like,
+    named,
+    require_tensor,
+    widened,
+)
 from paddle.tensor.reduction import all
 
 __all__ = [
-    "allclose", "bitwise_and", "bitwise_and_", "bitwise_left_shift", "bitwise_not", "bitwise_not_",
-    "bitwise_or", "bitwise_or_", "bitwise_right_shift", "bitwise_xor", "bitwise_xor_", "eq",
-    "equal", "equal_all", "ge", "greater", "greater_equal", "greater_than", "gt", "isclose",
-    "isfinite", "isinf", "isnan", "isneginf", "isposinf", "le", "less", "less_equal", "less_than",
-    "logical_and", "logical_and_", "logical_not", "logical_not_", "logical_or", "logical_or_",
-    "logical_xor", "logical_xor_", "lt", "ne", "not_equal",
+    "allclose", "bitwise_and", "bitwise_and_", "bitwise_invert", "bitwise_invert_",
+    "bitwise_left_shift", "bitwise_left_shift_", "bitwise_not", "bitwise_not_", "bitwise_or",
+    "bitwise_or_", "bitwise_right_shift", "bitwise_right_shift_", "bitwise_xor", "bitwise_xor_",
+    "eq", "equal", "equal_", "equal_all", "ge", "greater", "greater_equal", "greater_equal_",
+    "greater_than", "greater_than_", "gt", "isclose", "isfinite", "isinf", "isnan", "isneginf",
+    "isposinf", "isreal", "le", "less", "less_", "less_equal", "less_equal_", "less_than",
+    "less_than_", "logical_and", "logical_and_", "logical_not", "logical_not_", "logical_or",
+    "logical_or_", "logical_xor", "logical_xor_", "lt", "ne", "not_equal", "not_equal_",
 ]  # fmt: skip
 
 equal = eq = binary("equal", "x == y.")
@@ -47,6 +61,14 @@ def isposinf(x: Tensor, name: str | None = None) -> Tensor:
 def isneginf(x: Tensor, name: str | None = None) -> Tensor:
     require_tensor("isneginf", "x", x)
     return x == -math.inf
+
+
+def isreal(x: Tensor, name: str | None = None) -> Tensor:
+    """Whether the imaginary part is 0."""
+    require_tensor("isreal", "x", x)
+    if x.dtype in dtypes.COMPLEXES:
+        return _C.imag(x) == 0
+    return _C.full(x.shape, True, dtypes.bool, x)
 
 
 @aliases(input="x", other="y")
@@ -85,7 +107,11 @@ def equal_all(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """Whether the shapes and all the values are equal."""
     require_tensor("equal_all", "x", x)
     require_tensor("equal_all", "y", y)
-    return all(x == y) if x.shape == y.shape else _C.full((), False, dtypes.bool, x)
+    same = same_sizes(x.shape, y.shape)
+    if isinstance(same, bool):
+        return all(x == y) if same else _C.full((), False, dtypes.bool, x)
+    common = tuple(map(slice, map(smaller, x.shape, y.shape)))
+    return all(x[common] == y[common]) & same
 
 
 def _bitwise(op: str, doc: str) -> Callable[..., Tensor]:
@@ -136,11 +162,21 @@ def bitwise_right_shift(
     return into(out, _C.where(like(x, y) == 0, shifted, shifted & ~brought_in))
 
 
-bitwise_and_ = inplace(bitwise_and)
-bitwise_or_ = inplace(bitwise_or)
-bitwise_xor_ = inplace(bitwise_xor)
-bitwise_not_ = inplace(bitwise_not)
+bitwise_and_ = binary_inplace("bitwise_and")
+bitwise_or_ = binary_inplace("bitwise_or")
+bitwise_xor_ = binary_inplace("bitwise_xor")
+bitwise_not_ = bitwise_invert_ = unary_inplace("bitwise_not")
+bitwise_left_shift_ = inplace(bitwise_left_shift)
+bitwise_right_shift_ = inplace(bitwise_right_shift)
+equal_ = inplace(equal)
+not_equal_ = inplace(not_equal)
+less_than_ = less_ = inplace(less_than)
+less_equal_ = inplace(less_equal)
+greater_than_ = inplace(greater_than)
+greater_equal_ = inplace(greater_equal)
 logical_and_ = inplace(logical_and)
 logical_or_ = inplace(logical_or)
 logical_xor_ = inplace(logical_xor)
 logical_not_ = inplace(logical_not)
+
+bitwise_invert = bitwise_not

@@ -1,4 +1,4 @@
-"""Changing shapes, and joining, cutting and rearranging tensors.
+"""Changing shapes, and slicing and rearranging tensors.
 
 A result shares memory with its input just where PaddlePaddle's does, since programs write to both.
 """
@@ -8,15 +8,25 @@ from __future__ import annotations
 import builtins
 import functools
 import itertools
-import operator
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from paddle import _C
 from paddle._aliases import aliases, shortcut, variadic
-from paddle._C import Tensor
+from paddle._C import Dim, Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import DataType, bfloat16, float32, int64
+from paddle.tensor._sizes import (
+    check,
+    check_shape,
+    check_values,
+    larger,
+    possibly,
+    smaller,
+    surely,
+    wrapped,
+)
 from paddle.tensor._support import (
     Axes,
     Int,
@@ -26,25 +36,21 @@ from paddle.tensor._support import (
     flat,
     inplace,
     int_list,
-    into,
     normalize_axes,
     normalize_axis,
     one_axis,
     require_rank,
     require_tensor,
-    with_shape,
 )
-from paddle.tensor.creation import to_tensor
 
 __all__ = [
-    "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_shape", "broadcast_tensors",
-    "broadcast_to", "cast", "cast_", "cat", "chunk", "clone", "concat", "concatenate", "crop",
-    "dstack", "expand", "expand_as", "fill_", "flatten", "flatten_", "flip", "hstack",
+    "broadcast_shape", "broadcast_shapes", "broadcast_tensors", "broadcast_to", "cast", "cast_",
+    "clone", "crop", "expand", "expand_as", "fill_", "flatten", "flatten_", "flip",
     "matrix_transpose", "moveaxis", "narrow", "permute", "ravel", "repeat_interleave", "reshape",
-    "reshape_", "reverse", "roll", "rot90", "slice", "split", "squeeze", "squeeze_", "stack",
-    "strided_slice", "swapaxes", "t", "t_", "tensor_split", "tile", "tolist", "transpose",
-    "transpose_", "unbind", "unflatten", "unsqueeze", "unsqueeze_", "unstack", "view", "view_as",
-    "vstack", "zero_",
+    "reshape_", "resize_", "reverse", "roll", "rot90", "select_scatter", "slice", "slice_scatter",
+    "squeeze", "squeeze_", "strided_slice", "swapaxes", "swapdims", "t", "t_", "tile", "tolist",
+    "transpose", "transpose_", "unflatten", "unfold", "unsqueeze", "unsqueeze_", "view", "view_as",
+    "zero_",
 ]  # fmt: skip
 
 
@@ -100,9 +106,9 @@ def view_as(x: Tensor, other: Tensor, name: str | None = None) -> Tensor:
     """`x` in the shape of `other`."""
     require_tensor("view_as", "x", x)
     require_tensor("view_as", "other", other)
-    if x.size != other.size:
-        raise invalid_argument("view_as", f"cannot view {list(x.shape)} as {list(other.shape)}")
-    return with_shape(x, other.shape)
+    need = "x and other must have equally many elements"
+    check("view_as", x.size == other.size, need, lambda: f"{list(x.shape)}, {list(other.shape)}")
+    return _C.reshape(x, other.shape)
 
 
 @aliases(input="x", start_dim="start_axis", end_dim="stop_axis")
@@ -116,12 +122,13 @@ def ravel(input: Tensor) -> Tensor:
     return flat(input)
 
 
+@aliases(input="x", dim="axis", sizes="shape")
 def unflatten(x: Tensor, axis: int, shape: Ints, name: str | None = None) -> Tensor:
     """Splits one axis into the given sizes, one of which may be -1."""
     require_tensor("unflatten", "x", x)
     axis = normalize_axis("unflatten", axis, x.ndim)
     sizes = _C.reshape(_C.expand(_C.full((), 0, int64, "cpu"), x.shape[axis]), shape).shape
-    return with_shape(x, [*x.shape[:axis], *sizes, *x.shape[axis + 1 :]])
+    return _C.reshape(x, [*x.shape[:axis], *sizes, *x.shape[axis + 1 :]])
 
 
 @aliases(input="x", dim="axis")
@@ -216,12 +223,21 @@ def expand_as(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
 
 def broadcast_shape(x_shape: Sequence[int], y_shape: Sequence[int]) -> list[int]:
     """The shape that two shapes broadcast to."""
-    pairs = list(itertools.zip_longest(x_shape[::-1], y_shape[::-1], fillvalue=1))
-    if any(a != b and 1 not in (a, b) for a, b in pairs):
-        raise invalid_argument(
-            "broadcast", f"cannot broadcast {list(x_shape)} with {list(y_shape)}"
-        )
-    return [b if a == 1 else a for a, b in reversed(pairs)]
+    shape = []
+    for a, b in itertools.zip_longest(x_shape[::-1], y_shape[::-1], fillvalue=1):
+        # As in the core, a known size other than 1 settles an unknown one.
+        takes_b = (not isinstance(b, Dim) and b != 1) if isinstance(a, Dim) else a == 1
+        if not (takes_b or surely(b == 1) or possibly(a == b)):
+            raise invalid_argument(
+                "broadcast", f"cannot broadcast {list(x_shape)} with {list(y_shape)}"
+            )
+        shape.append(b if takes_b else a)
+    return shape[::-1]
+
+
+def broadcast_shapes(*shapes: Sequence[int]) -> list[int]:
+    """The shape that any number of shapes broadcast to."""
+    return functools.reduce(broadcast_shape, shapes, [])
 
 
 def broadcast_tensors(input: Sequence[Tensor], name: str | None = None) -> list[Tensor]:
@@ -238,12 +254,18 @@ def tile(x: Tensor, repeat_times: Ints, name: str | None = None) -> Tensor:
     """Repeats `x` along each axis. The shorter of the shape and the counts gains leading ones."""
     require_tensor("tile", "x", x)
     counts = int_list(repeat_times)
-    if any(count < 0 for count in counts):
+    if any(surely(count < 0) for count in counts):
         raise invalid_argument("tile", f"counts must not be negative, but got {counts}")
     pairs = list(itertools.zip_longest(counts[::-1], x.shape[::-1], fillvalue=1))[::-1]
-    spread = with_shape(x, [n for _, size in pairs for n in (1, size)])
+    spread = _C.reshape(x, [n for _, size in pairs for n in (1, size)])
     copies = _C.clone(_C.expand(spread, [n for pair in pairs for n in pair]))
-    return with_shape(copies, [count * size for count, size in pairs])
+    return _C.reshape(copies, [count * size for count, size in pairs])
+
+
+def _check_total(total: int, output_size: int | None) -> None:
+    if output_size is not None and not surely(output_size == -1):
+        need = f"the counts must add up to output_size={output_size}"
+        check("repeat_interleave", total == output_size, need, lambda: total)
 
 
 @aliases(input="x", dim="axis")
@@ -259,131 +281,23 @@ def repeat_interleave(
     op = "repeat_interleave"
     x, axis = one_axis(op, x, axis)
     size = x.shape[axis]
-    counts = flat(_C.cast(repeats, int64)) if isinstance(repeats, Tensor) else None
-    if counts is None or counts.size == 1:
-        counts = _C.full([size], operator.index(repeats), int64, x)
-    if counts.size != size:
-        raise invalid_argument(op, f"needs a count for each of {size} items, but got {counts.size}")
-    if size and (smallest := int(_C.min(counts, (), False))) < 0:
-        raise invalid_argument(op, f"counts must not be negative, but got {smallest}")
-    ends = _C.cumsum(counts, 0)
-    total = int(ends[-1]) if size else 0
-    if output_size not in (None, -1, total):
-        raise invalid_argument(op, f"the counts add up to {total}, but {output_size=}")
+    if not isinstance(repeats, Tensor) or surely(repeats.size == 1):
+        count = _C.as_size(repeats)
+        check(op, count >= 0, "counts must not be negative", lambda: count)
+        _check_total(size * count, output_size)
+        before, after = x.shape[:axis], x.shape[axis + 1 :]
+        copies = _C.expand(_C.unsqueeze(x, axis + 1), [*before, size, count, *after])
+        return _C.reshape(_C.clone(copies), [*before, size * count, *after])
+    counts = flat(_C.cast(repeats, int64))
+    check_shape(op, "repeats", counts, [size])
+    check_values(op, counts, counts >= 0, "counts must not be negative")
+    ends, total = _C.cumsum(counts, 0), _C.as_size(_C.sum(counts, (), False))
+    _check_total(total, output_size)
     # Each position reads the item whose number is that of the runs which have ended by then.
     endings = _C.put(
         _C.full([total + 1], 0, int64, x), _C.full([size], 1, int64, x), [ends], 0, True, op
     )
-    return _C.take(x, [_C.cumsum(endings[:-1], 0)], axis, op)
-
-
-@aliases(tensors="x", dim="axis")
-def concat(
-    x: Sequence[Tensor], axis: Int = 0, name: str | None = None, *, out: Tensor | None = None
-) -> Tensor:
-    """Joins tensors along an existing axis."""
-    return into(out, _C.concat(x, operator.index(axis)))
-
-
-@aliases(tensors="x", dim="axis")
-def stack(
-    x: Sequence[Tensor], axis: int = 0, name: str | None = None, *, out: Tensor | None = None
-) -> Tensor:
-    """Joins tensors of one shape along a new axis."""
-    return into(out, _C.stack(x, axis))
-
-
-def _at_least(rank: int, x: Any) -> Tensor:
-    x = x if isinstance(x, Tensor) else to_tensor(x)
-    if rank == 3 and x.ndim < 3:
-        return _at_least(2, x)[..., None]
-    return x[(None,) * (rank - x.ndim)] if x.ndim < rank else x
-
-
-def _each_at_least(rank: int, inputs: Sequence[Any]) -> Tensor | list[Tensor]:
-    results = [_at_least(rank, x) for x in inputs]
-    return results[0] if len(results) == 1 else results
-
-
-def atleast_1d(*inputs: Any, name: str | None = None) -> Tensor | list[Tensor]:
-    """Each input, with a scalar as a vector."""
-    return _each_at_least(1, inputs)
-
-
-def atleast_2d(*inputs: Any, name: str | None = None) -> Tensor | list[Tensor]:
-    """Each input, with a vector as a row."""
-    return _each_at_least(2, inputs)
-
-
-def atleast_3d(*inputs: Any, name: str | None = None) -> Tensor | list[Tensor]:
-    """Each input, with a matrix as a plane."""
-    return _each_at_least(3, inputs)
-
-
-def hstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
-    """Joins along axis 1, or end to end for vectors."""
-    parts = [_at_least(1, part) for part in x]
-    return _C.concat(parts, 1 if parts and parts[0].ndim > 1 else 0)
-
-
-def vstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
-    """Joins along axis 0, with vectors as rows."""
-    return _C.concat([_at_least(2, part) for part in x], 0)
-
-
-def dstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
-    """Joins along axis 2, with matrices as planes."""
-    return _C.concat([_at_least(3, part) for part in x], 2)
-
-
-def split(x: Tensor, num_or_sections: Ints, axis: Int = 0, name: str | None = None) -> list[Tensor]:
-    """Copies of a number of equal parts, or of parts of given sizes, one of which may be -1."""
-    require_rank("split", "x", x, 1)
-    axis = normalize_axis("split", axis, x.ndim)
-    sections = num_or_sections
-    if not isinstance(sections, (list, tuple)):
-        count, size = operator.index(sections), x.shape[axis]  # type: ignore[arg-type]
-        if count < 1 or size % count:
-            raise invalid_argument(
-                "split", f"cannot cut axis {axis} of {list(x.shape)} into {count} equal parts"
-            )
-        sections = [size // count] * count
-    return [_C.clone(part) for part in _C.split(x, sections, axis)]
-
-
-@aliases(input="x", dim="axis")
-def chunk(x: Tensor, chunks: int, axis: Int = 0, name: str | None = None) -> list[Tensor]:
-    """Copies of `chunks` equal parts."""
-    return split(x, chunks, axis)
-
-
-def tensor_split(
-    x: Tensor, num_or_indices: int | Sequence[int], axis: Int = 0, name: str | None = None
-) -> list[Tensor]:
-    """Copies of a number of nearly equal parts, or of the parts between given positions."""
-    require_rank("tensor_split", "x", x, 1)
-    axis = normalize_axis("tensor_split", axis, x.ndim)
-    if isinstance(num_or_indices, Sequence):
-        bounds = itertools.pairwise([None, *int_list(num_or_indices), None])
-        return [_C.clone(along(x, axis, builtins.slice(*pair))) for pair in bounds]
-    if num_or_indices < 1:
-        raise invalid_argument("tensor_split", f"cannot cut into {num_or_indices} parts")
-    size, longer = divmod(x.shape[axis], num_or_indices)
-    return split(x, [size + 1] * longer + [size] * (num_or_indices - longer), axis)
-
-
-@aliases(dim="axis")
-def unbind(input: Tensor, axis: int = 0) -> list[Tensor]:
-    """Views of the slices along `axis`."""
-    return _C.unbind(input, axis)
-
-
-def unstack(x: Tensor, axis: int = 0, num: int | None = None) -> list[Tensor]:
-    """Copies of the slices along `axis`, of which there must be `num`."""
-    parts = _C.unbind(x, axis)
-    if num not in (None, len(parts)):
-        raise invalid_argument("unstack", f"axis {axis} has size {len(parts)}, but {num=}")
-    return [_C.clone(part) for part in parts]
+    return _C.take(x, [_C.cumsum(_C.split(endings, [total, 1], 0)[0], 0)], axis, op)
 
 
 def _sliced(op: str, x: Tensor, axes: Ints, starts: Ints, ends: Ints, steps: Ints | None) -> Tensor:
@@ -407,19 +321,68 @@ def strided_slice(
     return _sliced("strided_slice", x, axes, starts, ends, strides)
 
 
+def slice_scatter(
+    x: Tensor,
+    value: Tensor,
+    axes: Ints,
+    starts: Ints,
+    ends: Ints,
+    strides: Ints,
+    name: str | None = None,
+) -> Tensor:
+    """A copy of `x` with `value` broadcast into what `strided_slice` would give."""
+    require_tensor("slice_scatter", "value", value)
+    result = _C.clone(x)
+    _C.assign_(_sliced("slice_scatter", result, axes, starts, ends, strides), value)
+    return result
+
+
+def select_scatter(
+    x: Tensor, values: Tensor, axis: int, index: int, name: str | None = None
+) -> Tensor:
+    """A copy of `x` with `values` as the slice at `index` along `axis`."""
+    require_rank("select_scatter", "x", x, 1)
+    require_tensor("select_scatter", "values", values)
+    result = _C.clone(x)
+    target = along(result, normalize_axis("select_scatter", axis, x.ndim), _C.as_size(index))
+    check_shape("select_scatter", "values", values, target.shape)
+    _C.assign_(target, values)
+    return result
+
+
 def _window(op: str, x: Tensor, axis: int, start: int, length: int) -> Tensor:
-    if not 0 <= start <= start + length <= x.shape[axis]:
-        raise invalid_argument(
-            op, f"{length} items from {start} do not fit in axis {axis} of {list(x.shape)}"
-        )
-    return along(x, axis, builtins.slice(start, start + length))
+    after = x.shape[axis] - start - length
+    check(
+        op,
+        smaller(smaller(start, length), after) >= 0,
+        f"the items must fit in axis {axis}",
+        lambda: f"{length} from {start} of {list(x.shape)}",
+    )
+    return _C.split(x, [start, length, after], axis)[1]
 
 
 def narrow(input: Tensor, dim: int, start: Int, length: int) -> Tensor:
     """A view of `length` items from `start` along one axis."""
     require_rank("narrow", "input", input, 1)
-    axis, start = normalize_axis("narrow", dim, input.ndim), operator.index(start)
-    return _window("narrow", input, axis, start + input.shape[axis] * (start < 0), length)
+    axis = normalize_axis("narrow", dim, input.ndim)
+    first = wrapped(_C.as_size(start), input.shape[axis])
+    return _window("narrow", input, axis, first, _C.as_size(length))
+
+
+@aliases(dimension="axis")
+def unfold(x: Tensor, axis: int, size: int, step: int, name: str | None = None) -> Tensor:
+    """Copies of the windows of `size` items, `step` apart along `axis`, as a new last axis."""
+    source, axis = one_axis("unfold", x, axis)
+    length, size = source.shape[axis], _C.as_size(size)
+    check(
+        "unfold",
+        (smaller(size, length - size) >= 0) & (step > 0),
+        "needs a size that fits in the axis and a positive step",
+        lambda: f"{size} and {step} for {list(x.shape)}",
+    )
+    index = _C.iota((length - size) // step + 1, int64, x)[:, None] * step + _C.iota(size, int64, x)
+    windows = moveaxis(_C.take(source, [index], axis, "unfold"), axis + 1, -1)
+    return windows if x.ndim else windows[0]
 
 
 def crop(
@@ -431,7 +394,8 @@ def crop(
     starts = [0] * x.ndim if offsets is None else int_list(offsets)
     _require_one_each("crop", x=list(x.shape), shape=sizes, offsets=starts)
     for axis, (start, size) in enumerate(zip(starts, sizes, strict=True)):
-        x = _window("crop", x, axis, start, x.shape[axis] - start if size == -1 else size)
+        check("crop", size >= -1, "sizes must be at least -1", lambda: sizes)
+        x = _window("crop", x, axis, start, wrapped(size, x.shape[axis] - start + 1))
     return _C.clone(x)
 
 
@@ -449,12 +413,13 @@ def roll(x: Tensor, shifts: Ints, axis: Axes = None, name: str | None = None) ->
     require_tensor("roll", "x", x)
     amounts, axes = int_list(shifts), [] if axis is None else int_list(axis)
     if not axes or x.ndim == 0:
-        return with_shape(roll(flat(x), amounts, axes or 0), x.shape)
+        return _C.reshape(roll(flat(x), amounts, axes or 0), x.shape)
     _require_one_each("roll", shifts=amounts, axis=axes)
     for amount, given in zip(amounts, axes, strict=True):
         position = normalize_axis("roll", given, x.ndim)
         size = x.shape[position]
-        x = _C.concat(_C.split(x, [-1, amount % max(size, 1)], position)[::-1], position)
+        moved = amount % larger(size, 1)
+        x = _C.concat(_C.split(x, [size - moved, moved], position)[::-1], position)
     return x
 
 
@@ -474,6 +439,17 @@ def rot90(
     return _swap(flip(x, plane[k % 4 == 1]), *plane)
 
 
+def resize_(x: Tensor, shape: Ints, fill_zero: bool = False, name: str | None = None) -> Tensor:
+    """Gives `x` any shape. It keeps as many elements as fit, and new ones are 0."""
+    require_tensor("resize_", "x", x)
+    sizes = int_list(shape)
+    if any(surely(size < 0) for size in sizes):
+        raise invalid_argument("resize_", f"sizes must not be negative, but got {sizes}")
+    count = math.prod(sizes)
+    values = flat(x)[:count] if surely(count <= x.size) else _C.pad(flat(x), 0, count - x.size, 0)
+    return become(x, _C.reshape(values, sizes))
+
+
 flatten_ = inplace(flatten, view=True)
 reshape_ = inplace(reshape, view=True)
 squeeze_ = inplace(squeeze, view=True)
@@ -482,6 +458,5 @@ transpose_ = inplace(transpose, view=True)
 unsqueeze_ = inplace(unsqueeze, view=True)
 
 broadcast_to = expand
-cat = concatenate = concat
 reverse = flip
-swapaxes = transpose
+swapaxes = swapdims = transpose

@@ -8,10 +8,17 @@ from typing import Any
 
 from paddle import _C
 from paddle._aliases import aliases, shortcut
-from paddle._C import Tensor
+from paddle._C import Dim, Tensor
 from paddle._errors import invalid_argument
+from paddle.framework import dtype as dtypes
 from paddle.framework.dtype import COMPLEXES, FLOATS, finfo, float64, iinfo
 from paddle.tensor._elementwise import binary, binary_inplace, unary, unary_inplace
+from paddle.tensor._sizes import (
+    check,
+    number,
+    repeat_while,
+    surely,
+)
 from paddle.tensor._support import (
     INEXACT,
     floating,
@@ -23,8 +30,10 @@ from paddle.tensor._support import (
     require_rank,
     require_same_shape,
     require_tensor,
+    scaled,
     widened,
 )
+from paddle.tensor.reduction import any
 
 __all__ = [
     "abs", "abs_", "acos", "acos_", "acosh", "acosh_", "add", "add_", "add_n", "angle",
@@ -33,14 +42,15 @@ __all__ = [
     "copysign_", "cos", "cos_", "cosh", "cosh_", "deg2rad", "div", "div_", "divide", "divide_",
     "erf", "erf_", "erfinv", "erfinv_", "exp", "exp_", "expm1", "expm1_", "floor", "floor_",
     "floor_divide", "floor_divide_", "floor_mod", "floor_mod_", "fmax", "fmin", "frac", "frac_",
-    "heaviside", "hypot", "hypot_", "imag", "increment", "lerp", "lerp_", "log", "log1p", "log1p_",
-    "log2", "log2_", "log10", "log10_", "log_", "logaddexp", "logit", "logit_", "maximum",
-    "minimum", "mod", "mod_", "mul", "mul_", "multiply", "multiply_", "nan_to_num", "nan_to_num_",
-    "neg", "neg_", "negative", "polar", "pow", "pow_", "rad2deg", "real", "reciprocal",
-    "reciprocal_", "remainder", "remainder_", "round", "round_", "rsqrt", "rsqrt_", "scale",
-    "scale_", "sigmoid", "sigmoid_", "sign", "sign_", "signbit", "sin", "sin_", "sinh", "sinh_",
+    "frexp", "gcd", "gcd_", "heaviside", "hypot", "hypot_", "imag", "increment", "lcm", "lcm_",
+    "ldexp", "ldexp_", "lerp", "lerp_", "log", "log1p", "log1p_", "log2", "log2_", "log10",
+    "log10_", "log_", "logaddexp", "logit", "logit_", "maximum", "minimum", "mod", "mod_", "mul",
+    "mul_", "multiply", "multiply_", "nan_to_num", "nan_to_num_", "neg", "neg_", "negative",
+    "nextafter", "polar", "positive", "pow", "pow_", "rad2deg", "real", "reciprocal", "reciprocal_",
+    "remainder", "remainder_", "round", "round_", "rsqrt", "rsqrt_", "scale", "scale_", "sgn",
+    "sigmoid", "sigmoid_", "sign", "sign_", "signbit", "sin", "sin_", "sinh", "sinh_", "softmax",
     "sqrt", "sqrt_", "square", "square_", "stanh", "sub", "sub_", "subtract", "subtract_", "tan",
-    "tan_", "tanh", "tanh_", "trunc", "trunc_",
+    "tan_", "tanh", "tanh_", "true_divide", "trunc", "trunc_", "view_as_complex", "view_as_real",
 ]  # fmt: skip
 
 abs, abs_ = unary("abs", "The magnitude."), unary_inplace("abs")
@@ -101,12 +111,14 @@ def add(
     x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1, out: Tensor | None = None
 ) -> Tensor:
     """x + alpha * y."""
-    return into(out, _C.add(x, y if alpha == 1 else y * alpha))
+    return into(out, _C.add(x, scaled(y, alpha)))
 
 
+@shortcut(2)
+@aliases(input="x", other="y")
 def add_(x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1) -> Tensor:
     """`add`, in place."""
-    return _C.add_(x, y if alpha == 1 else y * alpha)
+    return _C.add_(x, scaled(y, alpha))
 
 
 @shortcut(2)
@@ -115,12 +127,14 @@ def subtract(
     x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1, out: Tensor | None = None
 ) -> Tensor:
     """x - alpha * y."""
-    return into(out, _C.subtract(x, y if alpha == 1 else y * alpha))
+    return into(out, _C.subtract(x, scaled(y, alpha)))
 
 
+@shortcut(2)
+@aliases(input="x", other="y")
 def subtract_(x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1) -> Tensor:
     """`subtract`, in place."""
-    return _C.subtract_(x, y if alpha == 1 else y * alpha)
+    return _C.subtract_(x, scaled(y, alpha))
 
 
 @shortcut(2)
@@ -145,6 +159,43 @@ def divide(
     return into(out, _C.where((floored < 0) & (_C.remainder(x, y) != 0), floored + 1, floored))
 
 
+def true_divide(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """input / other."""
+    return into(out, _C.divide(input, other))
+
+
+def positive(x: Tensor, name: str | None = None) -> Tensor:
+    """`x` itself."""
+    require_tensor("positive", "x", x)
+    if x.dtype is dtypes.bool:
+        raise TypeError("positive: x must hold numbers, but is bool")
+    return x
+
+
+@aliases(input="x", other="y")
+def gcd(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    """The greatest common divisor of integers, which is 0 only for two zeros."""
+    for argument, value in ("x", x), ("y", y):
+        require_tensor("gcd", argument, value)
+        if value.dtype not in dtypes.INTEGERS:
+            raise TypeError(f"gcd: {argument} must hold integers, but is {value.dtype}")
+
+    def euclid(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+        done = b == 0
+        return _C.where(done, a, b), a % _C.where(done, 1, b)
+
+    sizes = _C.abs(x), _C.abs(y)
+    start = _C.maximum(*sizes), _C.minimum(*sizes)
+    return _C.abs(repeat_while(lambda _, b: any(b), euclid, *start)[0])
+
+
+@aliases(input="x", other="y")
+def lcm(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    """The least common multiple of integers, or 0 if either is."""
+    divisor = _C.maximum(gcd(x, y), 1)
+    return _C.abs(x // divisor * y)
+
+
 def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
     """The sum of tensors of one shape."""
     terms = [inputs] if isinstance(inputs, Tensor) else list(inputs)
@@ -161,8 +212,7 @@ def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
 def increment(x: Tensor, value: float = 1.0, name: str | None = None) -> Tensor:
     """Adds `value` to a one-element tensor, in place."""
     require_tensor("increment", "x", x)
-    if x.size != 1:
-        raise invalid_argument("increment", f"x must have one element, not shape {list(x.shape)}")
+    check("increment", x.size == 1, "x must have one element", lambda: f"shape {list(x.shape)}")
     return _C.add_(x, like(x, value))
 
 
@@ -176,11 +226,10 @@ def scale(
 ) -> Tensor:
     """scale * x + bias, or scale * (x + bias), in the dtype of `x`; then the activation `act`."""
     require_tensor("scale", "x", x)
-    factor: Any = scale.item() if isinstance(scale, Tensor) else scale
-    source = x
+    factor, source = number(scale), x
     if x.dtype not in INEXACT:
-        if factor % 1 == 0 and bias % 1 == 0:
-            factor, bias = int(factor), int(bias)
+        if (isinstance(factor, Dim) or surely(factor % 1 == 0)) and surely(bias % 1 == 0):
+            factor, bias = factor if isinstance(factor, Dim) else int(factor), int(bias)
         else:
             source = _C.cast(x, float64)
     if bias_after_scale and source.dtype in FLOATS:
@@ -200,7 +249,7 @@ def _bound(x: Tensor, bound: Any, infinity: float) -> Any:
     if bound is None:
         return iinfo(x.dtype).min if infinity < 0 else iinfo(x.dtype).max
     if isinstance(bound, Tensor):
-        return like(x, _C.reshape(bound, ()) if bound.size == 1 else bound)
+        return like(x, _C.reshape(bound, ()) if surely(bound.size == 1) else bound)
     return bound
 
 
@@ -218,7 +267,7 @@ def clip(
     if isinstance(min, float) or isinstance(max, float):
         x = floating(x)
     low, high = _bound(x, min, -math.inf), _bound(x, max, math.inf)
-    if not isinstance(low, Tensor) and not isinstance(high, Tensor) and low > high:
+    if not isinstance(low, Tensor) and not isinstance(high, Tensor) and surely(low > high):
         raise invalid_argument("clip", f"min must not exceed max, but got {low} and {high}")
     return into(out, _C.clip(x, low, high))
 
@@ -240,8 +289,8 @@ def round(
     wide, factor = _C.cast(x, float64), 10.0 ** math.fabs(decimals)
     if decimals < 0:
         return into(out, _C.cast(_C.round(wide / factor) * factor, x.dtype))
-    scaled = wide * factor
-    return into(out, _C.where(_C.isinf(scaled), x, _C.cast(_C.round(scaled) / factor, x.dtype)))
+    moved = wide * factor
+    return into(out, _C.where(_C.isinf(moved), x, _C.cast(_C.round(moved) / factor, x.dtype)))
 
 
 @aliases(input="x")
@@ -290,6 +339,78 @@ def copysign(x: Tensor, y: Tensor | float, name: str | None = None) -> Tensor:
     """The magnitude of `x` with the sign of `y`."""
     signs = y if isinstance(y, Tensor) else _C.full((), y, float64, x)
     return _C.where(signbit(signs), -_C.abs(x), _C.abs(x))
+
+
+def sgn(x: Tensor, name: str | None = None) -> Tensor:
+    """`sign`, which for complex numbers is x / |x|, or 0."""
+    require_tensor("sgn", "x", x)
+    if x.dtype not in COMPLEXES:
+        return _C.sign(x)
+    size = _C.abs(x)
+    return x / _C.where(size == 0, math.inf, size)
+
+
+def _times_power_of_two(x: Tensor, exponent: Tensor) -> Tensor:
+    """For float64. The power alone may be out of range, so it is applied in three parts."""
+    exponent = _C.clip(exponent, -3000, 3000)
+    third = _C.trunc(exponent.detach() / 3)
+    part = 2.0**third
+    return x * part * part * 2.0 ** (exponent - 2 * third)
+
+
+def ldexp(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    """x * 2 ** y, as float64 if either is, and otherwise as float32."""
+    require_tensor("ldexp", "x", x)
+    require_tensor("ldexp", "y", y)
+    dtype = float64 if float64 in (x.dtype, y.dtype) else dtypes.float32
+    return _C.cast(_times_power_of_two(_C.cast(x, float64), _C.cast(y, float64)), dtype)
+
+
+def _exponent(x: Tensor) -> Tensor:
+    """The e for which |x| / 2 ** e is in [0.5, 1), as float64. It is 0 where there is none."""
+    size = _C.abs(_C.cast(x.detach(), float64))
+    size = _C.where((size > 0) & (size < math.inf), size, 0.5)
+    nearest = _C.round(_C.log2(size))
+    return _C.where(_times_power_of_two(size, -nearest) < 1, nearest, nearest + 1)
+
+
+def _require_floats(op: str, argument: str, x: Tensor) -> None:
+    require_tensor(op, argument, x)
+    if x.dtype not in FLOATS:
+        raise TypeError(f"{op}: {argument} must hold floats, but is {x.dtype}")
+
+
+def frexp(x: Tensor, name: str | None = None) -> tuple[Tensor, Tensor]:
+    """The m in [0.5, 1), with the sign of `x`, and the e for which x == m * 2 ** e."""
+    _require_floats("frexp", "x", x)
+    exponent = _exponent(x)
+    return like(x, _times_power_of_two(_C.cast(x, float64), -exponent)), like(x, exponent)
+
+
+def nextafter(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    """The float next to `x` in the direction of `y`."""
+    _require_floats("nextafter", "x", x)
+    _require_floats("nextafter", "y", y)
+    limits = finfo(x.dtype)
+    start, goal = _C.cast(x.detach(), float64), _C.cast(y.detach(), float64)
+    size, direction = _C.abs(start), _C.sign(goal - start)
+    # Just below a power of two, the floats lie twice as close.
+    exponent = _exponent(_C.where(direction * start < 0, size * (1 - 2**-53), size))
+    exponent = _C.where(size <= limits.tiny, math.log2(limits.tiny), exponent - 1)
+    stepped = start + _times_power_of_two(direction, exponent + math.log2(limits.eps))
+    stepped = _C.where(size == math.inf, direction * -limits.max, stepped)
+    stepped = _C.where(stepped == 0, start * 0, stepped)
+    return like(x, _C.where(start == goal, goal, _C.where(_C.isnan(goal), goal, stepped)))
+
+
+def softmax(
+    input: Tensor, dim: int | None = None, dtype: Any = None, *, out: Tensor | None = None
+) -> Tensor:
+    """exp(x) over its sum along `dim`: by default axis 0 of 1 or 3 axes, and otherwise axis 1."""
+    require_tensor("softmax", "input", input)
+    if dim is None:
+        dim = 0 if input.ndim in (0, 1, 3) else 1
+    return into(out, _C.softmax(input if dtype is None else _C.cast(input, dtype), dim))
 
 
 def nan_to_num(
@@ -342,8 +463,7 @@ def angle(x: Tensor, name: str | None = None) -> Tensor:
 def as_complex(x: Tensor, name: str | None = None) -> Tensor:
     """Complex numbers from the pairs along the last axis."""
     require_rank("as_complex", "x", x, 1)
-    if x.shape[-1] != 2:
-        raise invalid_argument("as_complex", f"the last size must be 2, but x is {list(x.shape)}")
+    check("as_complex", x.shape[-1] == 2, "the last size must be 2", lambda: list(x.shape))
     return _C.complex(x[..., 0], x[..., 1])
 
 
@@ -352,11 +472,24 @@ def as_real(x: Tensor, name: str | None = None) -> Tensor:
     return _C.stack([_C.real(x), _C.imag(x)], -1)
 
 
+def view_as_complex(input: Tensor) -> Tensor:
+    """The same as `as_complex`."""
+    return as_complex(input)
+
+
+def view_as_real(input: Tensor) -> Tensor:
+    """The same as `as_real`."""
+    return as_real(input)
+
+
 divide_ = shortcut(2)(inplace(divide))
 round_ = shortcut(1)(inplace(round))
 clip_ = inplace(clip)
 copysign_ = inplace(copysign)
 frac_ = inplace(frac)
+gcd_ = inplace(gcd)
+lcm_ = inplace(lcm)
+ldexp_ = inplace(ldexp)
 lerp_ = inplace(lerp)
 logit_ = inplace(logit)
 nan_to_num_ = inplace(nan_to_num)

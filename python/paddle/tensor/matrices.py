@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from paddle import _C
 from paddle._aliases import aliases
-from paddle._C import Tensor
-from paddle._errors import invalid_argument
+from paddle._C import Dim, Tensor
 from paddle.framework.dtype import int64
+from paddle.tensor._sizes import (
+    check,
+    check_shape,
+    larger,
+    same_sizes,
+    smaller,
+)
 from paddle.tensor._support import (
     flat,
     index_dtype,
@@ -18,12 +25,15 @@ from paddle.tensor._support import (
     move_to_end,
     normalize_axes,
     require_rank,
+    require_tensor,
 )
-from paddle.tensor.manipulation import moveaxis
+from paddle.tensor.manipulation import flip, moveaxis
+from paddle.tensor.reduction import cumprod
 
 __all__ = [
-    "diag", "diag_embed", "diagflat", "diagonal", "fill_diagonal_", "trace", "tril", "tril_",
-    "tril_indices", "triu", "triu_", "triu_indices",
+    "block_diag", "diag", "diag_embed", "diagflat", "diagonal", "diagonal_scatter",
+    "fill_diagonal_", "fill_diagonal_tensor", "fill_diagonal_tensor_", "trace", "tril", "tril_",
+    "tril_indices", "triu", "triu_", "triu_indices", "vander",
 ]  # fmt: skip
 
 
@@ -68,10 +78,16 @@ def _span(x: Tensor, offset: int) -> tuple[int, int, int]:
     """The row and column at which a diagonal starts, and its length."""
     rows, columns = x.shape[-2:]
     row, column = max(-offset, 0), max(offset, 0)
-    return row, column, max(min(rows - row, columns - column), 0)
+    return row, column, larger(smaller(rows - row, columns - column), 0)
 
 
-@aliases(input="x")
+def _diagonal_index(x: Tensor, offset: int) -> list[Tensor]:
+    row, column, length = _span(x, offset)
+    steps = _C.iota(length, int64, x)
+    return [steps + row, steps + column]
+
+
+@aliases(input="x", dim1="axis1", dim2="axis2")
 def diagonal(
     x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
 ) -> Tensor:
@@ -81,11 +97,14 @@ def diagonal(
     """
     require_rank("diagonal", "x", x, 2)
     axes = normalize_axes("diagonal", [axis1, axis2], x.ndim)
-    if abs(x.strides[axes[0]]) < abs(x.strides[axes[1]]):
+    strides = range(x.ndim, 0, -1) if _C.current_capture() else x.strides
+    if abs(strides[axes[0]]) < abs(strides[axes[1]]):
         axes, offset = axes[::-1], -offset
     planes = move_to_end(x, axes)
     row, column, length = _span(planes, offset)
-    width = planes.shape[-1]
+    width: Any = planes.shape[-1]
+    if isinstance(width, Dim):  # The step of a slice must be known.
+        return _C.take(planes, _diagonal_index(planes, offset), x.ndim - 2, "diagonal")
     return _C.flatten(planes, -2, -1)[..., row * width + column :: width + 1][..., :length]
 
 
@@ -98,9 +117,27 @@ def trace(
 
 
 def _with_diagonal(op: str, x: Tensor, values: Tensor, offset: int) -> Tensor:
-    row, column, length = _span(x, offset)
-    steps = _C.iota(length, int64, x)
-    return _C.put(x, values, [steps + row, steps + column], x.ndim - 2, False, op)
+    return _C.put(x, values, _diagonal_index(x, offset), x.ndim - 2, False, op)
+
+
+def diagonal_scatter(
+    x: Tensor, y: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
+) -> Tensor:
+    """A copy of `x` with `y` in place of what `diagonal` would give."""
+    op = "diagonal_scatter"
+    require_rank(op, "x", x, 2)
+    require_tensor(op, "y", y)
+    axes = normalize_axes(op, [axis1, axis2], x.ndim)
+    planes = move_to_end(x, axes)
+    check_shape(op, "y", y, [*planes.shape[:-2], _span(planes, offset)[2]])
+    return moveaxis(_with_diagonal(op, planes, y, offset), [-2, -1], axes)
+
+
+def fill_diagonal_tensor(
+    x: Tensor, y: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, name: str | None = None
+) -> Tensor:
+    """The same as `diagonal_scatter`."""
+    return diagonal_scatter(x, y, offset, dim1, dim2)
 
 
 def _embed(op: str, vectors: Tensor, offset: int, padding: float) -> Tensor:
@@ -140,15 +177,38 @@ def fill_diagonal_(
         return _C.assign_(
             x, _C.where(_C.iota(columns, int64, x) == start + offset, like(x, value), x)
         )
-    if len(set(x.shape)) > 1 or offset:
-        raise invalid_argument(
-            "fill_diagonal_",
-            f"past two axes the sizes must be equal and offset 0, but got {list(x.shape)} "
-            f"and {offset}",
-        )
+    is_cube = same_sizes(x.shape, x.shape[:1] * x.ndim)
+    need = "past two axes the sizes must be equal and offset 0"
+    check("fill_diagonal_", offset == 0 and is_cube, need, lambda: f"{list(x.shape)} and {offset}")
     x[(_C.iota(x.shape[0], int64, x),) * x.ndim] = value
     return x
 
 
+def block_diag(inputs: Sequence[Tensor], name: str | None = None) -> Tensor:
+    """A matrix with the inputs along its diagonal, vectors as rows, and zeros elsewhere."""
+    for block in inputs:
+        require_rank("block_diag", "each tensor", block, 0, 2)
+    blocks = [block[(None,) * (2 - block.ndim)] for block in inputs]
+    left, right, bands = 0, sum(block.shape[1] for block in blocks), []
+    for block in blocks:
+        right -= block.shape[1]
+        bands.append(_C.pad(block, [0, left], [0, right], 0))
+        left += block.shape[1]
+    return _C.concat(bands, 0)
+
+
+def vander(
+    x: Tensor, n: int | None = None, increasing: bool = False, name: str | None = None
+) -> Tensor:
+    """A row of the powers 0 to n - 1 of each item of `x`, by default the highest first."""
+    require_rank("vander", "x", x, 1, 1)
+    count = x.shape[0] if n is None else _C.as_size(n)
+    check("vander", count >= 0, "n must not be negative", lambda: count)
+    factors = _C.where(_C.iota(count, int64, x) == 0, like(x, 1), x[:, None])
+    powers = cumprod(factors, 1)
+    return powers if increasing else flip(powers, 1)
+
+
+fill_diagonal_tensor_ = inplace(fill_diagonal_tensor)
 tril_ = inplace(tril)
 triu_ = inplace(triu)

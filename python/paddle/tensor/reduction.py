@@ -11,6 +11,13 @@ from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework import dtype as dtypes
 from paddle.framework.dtype import int32, int64
+from paddle.tensor._sizes import (
+    check,
+    check_shape,
+    possibly,
+    same_sizes,
+    surely,
+)
 from paddle.tensor._support import (
     INEXACT,
     Axes,
@@ -19,6 +26,7 @@ from paddle.tensor._support import (
     index_dtype,
     inplace,
     into,
+    like,
     narrowed,
     normalize_axis,
     one_axis,
@@ -31,8 +39,8 @@ from paddle.tensor._support import (
 
 __all__ = [
     "all", "amax", "amin", "any", "count_nonzero", "cummax", "cummin", "cumprod", "cumprod_",
-    "cumsum", "cumsum_", "diff", "logcumsumexp", "logsumexp", "max", "mean", "min", "nanmean",
-    "nansum", "prod", "sum",
+    "cumsum", "cumsum_", "cumulative_trapezoid", "diff", "logcumsumexp", "logsumexp", "max", "mean",
+    "min", "nanmean", "nansum", "prod", "reduce_as", "sum", "trapezoid",
 ]  # fmt: skip
 
 _SUMMED_AS_INT64 = frozenset({dtypes.bool, int32})
@@ -127,6 +135,19 @@ def amin(
     return into(out, min(x, axis, keepdim))
 
 
+def reduce_as(x: Tensor, target: Tensor, name: str | None = None) -> Tensor:
+    """`x` summed down to the shape of `target`, which must broadcast to that of `x`."""
+    require_tensor("reduce_as", "target", target)
+    require_rank("reduce_as", "x", x, target.ndim)
+    shape = [1] * (x.ndim - target.ndim) + target.shape
+    axes = [axis for axis, size in enumerate(shape) if surely(size == 1)]
+    total = sum(x[None], [0] + [axis + 1 for axis in axes], None, True)[0]
+    need = "target must broadcast to x"
+    holds = same_sizes(total.shape, shape)
+    check("reduce_as", holds, need, lambda: f"{list(target.shape)} and {list(x.shape)}")
+    return _C.reshape(total, target.shape)
+
+
 def count_nonzero(
     x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -145,8 +166,9 @@ def any(
     """Whether some value is non-zero."""
     truths = _C.cast(x, dtypes.bool)
     # The maximum is quicker than a count, but is not defined for no values.
-    found = max(truths, axis, keepdim) if x.size else count_nonzero(truths, axis, keepdim) > 0
-    return into(out, found)
+    if possibly(x.size == 0):
+        return into(out, count_nonzero(truths, axis, keepdim) > 0)
+    return into(out, max(truths, axis, keepdim))
 
 
 @_reduction_aliases
@@ -188,7 +210,7 @@ def logsumexp(
     """log(sum(exp(x))), without overflow."""
     require_tensor("logsumexp", "x", x)
     wide = widened(x)
-    peak = (max if x.size else sum)(wide.detach(), axis, keepdim=True)
+    peak = (sum if surely(x.size == 0) else max)(wide.detach(), axis, keepdim=True)
     peak = _C.where(_C.isfinite(peak), peak, 0)
     result = _C.log(sum(_C.exp(wide - peak), axis, None, True)) + peak
     return into(out, narrowed(result if keepdim else sum(result, axis), x))
@@ -228,6 +250,13 @@ def cumprod(
     source, axis = one_axis("cumprod", x if dtype is None else _C.cast(x, dtype), dim)
     products = scan(widened(source) if source.dtype in INEXACT else source, axis, _C.multiply)
     return into(out, _ranked_like(narrowed(products, source), x, dim))
+
+
+def cumprod_(
+    x: Tensor, dim: Int | None = None, dtype: Any = None, name: str | None = None
+) -> Tensor:
+    """`cumprod`, in place."""
+    return inplace(cumprod)(x, dim, dtype=dtype)
 
 
 def logcumsumexp(
@@ -284,10 +313,48 @@ def diff(
     difference = operator.ne if x.dtype is dtypes.bool else operator.sub
     for _ in range(n):
         x = difference(along(x, axis, slice(1, None)), along(x, axis, slice(-1)))
-        if x.shape[axis] == 0:
+        if surely(x.shape[axis] == 0):
             break
     return into(out, x)
 
 
+def _trapezoids(op: str, y: Tensor, x: Tensor | None, dx: Any, axis: int) -> Tensor:
+    """The area between each pair of neighbours."""
+    require_rank(op, "y", y, 1)
+    axis = normalize_axis(op, axis, y.ndim)
+    wide = widened(y)
+    if x is not None:
+        if dx is not None:
+            raise invalid_argument(op, "takes x or dx, but got both")
+        require_rank(op, "x", x, 1)
+        if x.ndim == 1:
+            check_shape(op, "x", x, [y.shape[axis]])
+            x = x[(..., *[None] * (y.ndim - axis - 1))]
+        dx = diff(like(wide, x), axis=axis - y.ndim)
+    sums = along(wide, axis, slice(-1)) + along(wide, axis, slice(1, None))
+    return sums * (0.5 if dx is None else like(wide, dx) / 2)
+
+
+def trapezoid(
+    y: Tensor,
+    x: Tensor | None = None,
+    dx: float | Tensor | None = None,
+    axis: int = -1,
+    name: str | None = None,
+) -> Tensor:
+    """The integral of samples `y`, taken at `x` or `dx` apart, by the trapezoid rule."""
+    return narrowed(_C.sum(_trapezoids("trapezoid", y, x, dx, axis), axis, False), y)
+
+
+def cumulative_trapezoid(
+    y: Tensor,
+    x: Tensor | None = None,
+    dx: float | Tensor | None = None,
+    axis: int = -1,
+    name: str | None = None,
+) -> Tensor:
+    """`trapezoid` up to each sample after the first."""
+    return narrowed(_C.cumsum(_trapezoids("cumulative_trapezoid", y, x, dx, axis), axis), y)
+
+
 cumsum_ = inplace(cumsum)
-cumprod_ = inplace(cumprod)

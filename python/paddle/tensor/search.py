@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any, NamedTuple
 
@@ -11,6 +12,12 @@ from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework import dtype as dtypes
 from paddle.framework.dtype import int32, int64
+from paddle.tensor._sizes import (
+    check,
+    repeat_while,
+    same_sizes,
+    smaller,
+)
 from paddle.tensor._support import (
     Int,
     along,
@@ -24,13 +31,12 @@ from paddle.tensor._support import (
     require_rank,
     require_tensor,
     scan,
-    with_shape,
 )
 from paddle.tensor.reduction import any
 
 __all__ = [
-    "argmax", "argmin", "argsort", "argwhere", "bucketize", "isin", "kthvalue", "mode", "nonzero",
-    "searchsorted", "sort", "topk", "unique", "unique_consecutive", "where",
+    "argmax", "argmin", "argsort", "argwhere", "bucketize", "isin", "kthvalue", "mode", "msort",
+    "nonzero", "searchsorted", "sort", "topk", "unique", "unique_consecutive", "where", "where_",
 ]  # fmt: skip
 
 
@@ -46,7 +52,7 @@ def _arg_extreme(
     return index if dtype == "int64" else _C.cast(index, index_dtype(op, dtype))
 
 
-@aliases(input="x", dim="axis")
+@aliases(input="x", dim="axis", keepdims="keepdim")
 def argmax(
     x: Tensor,
     axis: Int | None = None,
@@ -58,7 +64,7 @@ def argmax(
     return _arg_extreme("argmax", _C.argmax, x, axis, keepdim, dtype)
 
 
-@aliases(input="x", dim="axis")
+@aliases(input="x", dim="axis", keepdims="keepdim")
 def argmin(
     x: Tensor,
     axis: Int | None = None,
@@ -96,6 +102,11 @@ def sort(
     return values if x.ndim else values[0]
 
 
+def msort(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`sort` along axis 0."""
+    return into(out, sort(input, 0))
+
+
 class TopKRetType(NamedTuple):
     values: Tensor
     indices: Tensor
@@ -105,10 +116,10 @@ def _first_k(
     op: str, x: Tensor, k: Int, axis: Int | None, descending: bool
 ) -> tuple[Tensor, Tensor, int]:
     source, axis = one_axis(op, x, -1 if axis is None else axis)
-    k = operator.index(k)
-    if not 1 <= k <= source.shape[axis]:
-        raise invalid_argument(op, f"k must be in [1, {source.shape[axis]}], but got {k}")
-    return source, _C.argsort(source, axis, descending, k), axis
+    count, size = _C.as_size(k), source.shape[axis]
+    holds = (count >= 1) & (count <= size)
+    check(op, holds, "k must be from 1 to the size of the axis", lambda: f"{count} of {size}")
+    return source, _C.argsort(source, axis, descending, count), axis
 
 
 @aliases(input="x", dim="axis")
@@ -184,6 +195,17 @@ def where(
     return into(out, _C.where(condition, x, y))
 
 
+def where_(
+    condition: Tensor, x: Tensor | None = None, y: Tensor | None = None, name: str | None = None
+) -> Tensor:
+    """`where`, written into `x`."""
+    if x is None or y is None:
+        raise invalid_argument("where_", "needs both x and y")
+    require_tensor("where_", "x", x)
+    return _C.assign_(x, _C.where(condition, x, y))
+
+
+@aliases(input="values")
 def searchsorted(
     sorted_sequence: Tensor,
     values: Tensor,
@@ -202,11 +224,12 @@ def searchsorted(
     rows, targets = sorted_sequence.detach(), values.detach()
     if rows.ndim == 1:
         targets = flat(targets)
-    elif rows.shape[:-1] != targets.shape[:-1]:
-        raise invalid_argument(
+    else:
+        check(
             "searchsorted",
-            f"all sizes but the last must match, but got {list(rows.shape)} and "
-            f"{list(targets.shape)}",
+            same_sizes(rows.shape[:-1], targets.shape[:-1]),
+            "all sizes but the last must match",
+            lambda: f"{list(rows.shape)} and {list(values.shape)}",
         )
     if sorter is not None:
         rows = _C.take_along_axis(rows, sorter, -1)
@@ -215,19 +238,23 @@ def searchsorted(
         rows, targets = _C.cast(rows, common), _C.cast(targets, common)
     right = right if side is None else side == "right"
 
-    # A binary search of all values at once, which settles one bit of the count in each pass.
-    size, is_nan = rows.shape[-1], _C.isnan(targets)
-    count = _C.full(targets.shape, 0, int64, targets)
-    for bit in reversed(range(size.bit_length())):
-        trial = _C.minimum(count + (1 << bit), size)
+    is_nan = _C.isnan(targets)
+
+    # A binary search of all values at once. Each answer lies in [count, count + span].
+    def halve(count: Tensor, span: Any) -> tuple[Tensor, Any]:
+        trial = count + (span + 1) // 2
         probe = _C.take_along_axis(rows, trial - 1, -1)
         before = (
             (probe <= targets) | is_nan if right else (probe < targets) | is_nan & (probe == probe)
         )
-        count = _C.where(before, trial, count)
-    return into(out, _C.cast(with_shape(count, values.shape), int32 if out_int32 else int64))
+        return _C.where(before, trial, count), span // 2
+
+    start = _C.full(targets.shape, 0, int64, targets)
+    count, _ = repeat_while(lambda _, span: span > 0, halve, start, rows.shape[-1])
+    return into(out, _C.cast(_C.reshape(count, values.shape), int32 if out_int32 else int64))
 
 
+@aliases(input="x", boundaries="sorted_sequence")
 def bucketize(
     x: Tensor,
     sorted_sequence: Tensor,
@@ -242,6 +269,7 @@ def bucketize(
     return searchsorted(sorted_sequence, x, out_int32, right, out=out)
 
 
+@aliases(elements="x", test_elements="test_x")
 def isin(
     x: Tensor,
     test_x: Tensor,
@@ -261,18 +289,17 @@ def _items(op: str, x: Tensor, axis: Any) -> tuple[Tensor, int, Tensor]:
     """`one_axis`, and a matrix with a column for each item along that axis."""
     source, axis = one_axis(op, x, axis)
     source = source.detach()
-    count = source.shape[axis]
-    columns = with_shape(move_to_end(source, [axis]), [source.size // max(count, 1), count])
-    return source, axis, columns
+    moved = move_to_end(source, [axis])
+    return source, axis, _C.reshape(moved, [math.prod(moved.shape[:-1]), moved.shape[-1]])
 
 
-def _runs(columns: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def runs(columns: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Of runs of equal columns: where each starts, which one a column is in, and their lengths."""
     count = columns.shape[1]
     changes = any(columns[:, 1:] != columns[:, :-1], 0)
-    opens_run = _C.concat([_C.full([min(count, 1)], True, dtypes.bool, changes), changes], 0)
+    opens_run = _C.concat([_C.full([smaller(count, 1)], True, dtypes.bool, changes), changes], 0)
     starts = _C.nonzero(opens_run)[:, 0]
-    ends = _C.concat([starts, _C.full([1], count, int64, starts)], 0)[1:]
+    ends = _C.concat([starts, _C.transfer(_C.sizes([count]), starts)], 0)[1:]
     return starts, _C.cumsum(_C.cast(opens_run, int64), 0) - 1, ends - starts
 
 
@@ -297,10 +324,14 @@ def unique(
     On request also: where each first occurs, which one each item of `x` is, and their counts.
     """
     source, axis, columns = _items("unique", x, axis)
-    order = _C.iota(columns.shape[1], int64, columns)
-    for keys in reversed(_C.unbind(columns, 0)):
-        order = order[_C.argsort(keys[order], 0, False, -1)]
-    starts, run, counts = _runs(columns[:, order])
+
+    def sort_by_row(order: Tensor, row: Any) -> tuple[Tensor, Any]:
+        return order[_C.argsort(columns[row][order], 0, False, -1)], row - 1
+
+    # Stable sorts, from the last key to the first.
+    unsorted = _C.iota(columns.shape[1], int64, columns)
+    order, _ = repeat_while(lambda _, row: row >= 0, sort_by_row, unsorted, columns.shape[0] - 1)
+    starts, run, counts = runs(columns[:, order])
     first = order[starts]
     inverse = _C.put(run, run, [order], 0, False, "unique")
     extras = (return_index, first), (return_inverse, inverse), (return_counts, counts)
@@ -318,6 +349,6 @@ def unique_consecutive(
 ) -> Any:
     """`unique`, merging only equal neighbours and keeping the order."""
     source, axis, columns = _items("unique_consecutive", x, axis)
-    starts, run, counts = _runs(columns)
+    starts, run, counts = runs(columns)
     extras = (return_inverse, run), (return_counts, counts)
     return _with_extras("unique_consecutive", along(source, axis, starts), dtype, *extras)

@@ -1,35 +1,44 @@
-"""Spread, order statistics and counts."""
+"""Spread, covariance and order statistics."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
-from paddle.framework.dtype import COMPLEXES, INTEGERS, dtype_name, float32, float64, int64
+from paddle.framework.dtype import COMPLEXES, float64, int64
+from paddle.tensor._sizes import (
+    check,
+    check_shape,
+    check_values,
+    is_unknown,
+    surely,
+)
 from paddle.tensor._support import (
     Axes,
     Int,
     flat,
     floating,
     into,
+    like,
     move_to_end,
     narrowed,
     reduced_axes,
     require_choice,
     require_rank,
-    require_same_shape,
     require_tensor,
     widened,
-    with_shape,
 )
-from paddle.tensor.reduction import any
+from paddle.tensor.creation import to_tensor
+from paddle.tensor.manipulation import moveaxis
+from paddle.tensor.matrices import diagonal
 
 __all__ = [
-    "bincount", "histogram", "median", "quantile", "std", "var",
+    "corrcoef", "cov", "median", "nanmedian", "nanquantile", "quantile", "std", "var",
 ]  # fmt: skip
 
 
@@ -39,8 +48,9 @@ def _variance(op: str, x: Tensor, axis: Axes, correction: float, keepdim: bool) 
     deviations = wide - _C.mean(wide, axes, True)
     if x.dtype in COMPLEXES:
         deviations = _C.abs(deviations)
-    degrees_of_freedom = max(math.prod(x.shape[i] for i in axes) - correction, 0)
-    return _C.sum(_C.square(deviations), axes, keepdim) / float(degrees_of_freedom)
+    total = _C.sum(_C.square(deviations), axes, keepdim)
+    freedom = math.prod(x.shape[i] for i in axes) - correction
+    return total / (_C.relu(like(total, freedom)) if is_unknown(freedom) else max(freedom, 0.0))
 
 
 @aliases(input="x", dim="axis")
@@ -73,21 +83,100 @@ def std(
     return narrowed(_C.sqrt(_variance("std", x, axis, int(unbiased), keepdim)), x)
 
 
-def _sorted_rows(op: str, x: Tensor, axis: Axes, keepdim: bool) -> tuple[Tensor, Tensor]:
-    """`x` with the reduced axes merged into a last one, and the order that sorts that axis."""
-    axes = reduced_axes(op, x, axis)
-    kept = [1 if i in axes else n for i, n in enumerate(x.shape) if keepdim or i not in axes]
-    count = math.prod(x.shape[i] for i in axes)
-    rows = with_shape(move_to_end(x, axes), [*kept, count])
-    if count == 0:
-        rows = _C.full([*kept, 1], math.nan, floating(x).dtype, x)
-    return rows, _C.argsort(rows, -1, False, -1)
+def _observation_weights(name: str, weights: Tensor, rows: Tensor) -> Tensor:
+    require_tensor("cov", name, weights)
+    check_shape("cov", name, weights, rows.shape[1:])
+    check_values("cov", weights, weights >= 0, f"{name} must not be negative")
+    return like(rows, weights)
 
 
-def _ranked(rows: Tensor, order: Tensor, rank: int) -> tuple[Tensor, Tensor]:
-    """The value of this rank in each row, and its position. A NaN, sorted last, always wins."""
-    index = _C.where(any(_C.isnan(rows), -1), order[..., -1], order[..., rank])
-    return _C.take_along_axis(rows, index[..., None], -1)[..., 0], index
+def _covariance(
+    op: str, x: Tensor, rowvar: bool, ddof: bool, fweights: Tensor | None, aweights: Tensor | None
+) -> Tensor:
+    require_rank(op, "x", x, 1, 2)
+    rows = widened(x[None] if x.ndim == 1 else x if rowvar else x.T)
+    weights = _C.full(rows.shape[1:], 1, rows.dtype, rows)
+    if fweights is not None:
+        weights = _observation_weights("fweights", fweights, rows)
+        check_values(op, fweights, fweights % 1 == 0, "fweights must be whole numbers")
+    shares = None if aweights is None else _observation_weights("aweights", aweights, rows)
+    weights = weights if shares is None else weights * shares
+    total = _C.sum(weights, (), False)
+    lost = 1 if shares is None else _C.sum(weights * shares, (), False) / total
+    deviations = rows - (rows @ weights / total)[:, None]
+    weighted = deviations if fweights is None and shares is None else deviations * weights
+    other = _C.conj(deviations) if x.dtype in COMPLEXES else deviations
+    return _C.matmul(weighted, other, False, True) / (total - lost if ddof else total)
+
+
+def _matrix_or_scalar(matrix: Tensor, x: Tensor) -> Tensor:
+    return narrowed(matrix[0, 0] if surely(matrix.shape[0] == 1) else matrix, x)
+
+
+def cov(
+    x: Tensor,
+    rowvar: bool = True,
+    ddof: bool = True,
+    fweights: Tensor | None = None,
+    aweights: Tensor | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """The covariance matrix of the rows, or of the columns; unbiased with `ddof`.
+
+    `fweights` says how often each observation occurred, and `aweights` how much it counts.
+    """
+    return _matrix_or_scalar(_covariance("cov", x, rowvar, ddof, fweights, aweights), x)
+
+
+def corrcoef(x: Tensor, rowvar: bool = True, name: str | None = None) -> Tensor:
+    """The matrix of Pearson correlations of the rows, or of the columns."""
+    covariance = _covariance("corrcoef", x, rowvar, False, None, None)
+    spread = _C.sqrt(diagonal(covariance))
+    ratios = covariance / spread / spread[:, None]
+    if x.dtype not in COMPLEXES:  # Rounding may pass 1. Mending that leaves the gradient alone.
+        ratios = ratios + (_C.clip(ratios, -1, 1) - ratios).detach()
+    return _matrix_or_scalar(ratios, x)
+
+
+class _Ranking:
+    """`x` with the reduced axes merged into a last one, and that axis in order."""
+
+    def __init__(self, op: str, x: Tensor, axis: Axes, keepdim: bool, skips_nan: bool) -> None:
+        axes = reduced_axes(op, x, axis)
+        kept = [1 if i in axes else n for i, n in enumerate(x.shape) if keepdim or i not in axes]
+        count = math.prod(x.shape[i] for i in axes)
+        self.rows = _C.reshape(move_to_end(x, axes), [*kept, count])
+        if surely(count == 0):
+            self.rows = _C.full([*kept, count := 1], math.nan, floating(x).dtype, x)
+        self.order = _C.argsort(self.rows, -1, False, -1)
+        nans = _C.sum(_C.cast(_C.isnan(self.rows), int64), -1, True)
+        # The ranks that count. A NaN sorts last, and wins unless it is skipped.
+        self.first = 0 if skips_nan else _C.where(nans > 0, count - 1, like(nans, 0))
+        self.span = _C.relu(count - 1 - (nans if skips_nan else self.first))
+
+    def at(self, ranks: Tensor) -> tuple[Tensor, Tensor]:
+        """The values of these ranks in each row, and their positions."""
+        index = _C.take_along_axis(self.order, _C.cast(ranks, int64) + self.first, -1)
+        return _C.take_along_axis(self.rows, index, -1), index
+
+    def between(self, ranks: Tensor) -> Tensor:
+        """The values at fractional ranks."""
+        low, high = (widened(self.at(side(ranks))[0]) for side in (_C.floor, _C.ceil))
+        weight = like(low, ranks - _C.floor(ranks))
+        # Unlike low + weight * (high - low), this holds for infinities.
+        return _C.where(weight == 0, low, low * (1 - weight) + high * weight)
+
+
+def _median(
+    op: str, x: Tensor, axis: Axes, keepdim: bool, mode: str, skips_nan: bool
+) -> tuple[Tensor, Tensor | None]:
+    require_choice(op, "mode", mode, "avg", "min")
+    ranking = _Ranking(op, x, axis, keepdim, skips_nan)
+    if mode == "avg":
+        return ranking.between(_C.cast(ranking.span, float64) / 2)[..., 0], None
+    values, index = ranking.at(ranking.span // 2)
+    has_index = axis is not None and not (skips_nan and isinstance(axis, Sequence))
+    return values[..., 0], index[..., 0] if has_index else None
 
 
 @aliases(input="x", dim="axis")
@@ -104,21 +193,39 @@ def median(
 
     With "min" and an axis, the positions are returned too.
     """
-    require_choice("median", "mode", mode, "avg", "min")
-    rows, order = _sorted_rows("median", x, axis, keepdim)
-    values, index = _ranked(rows, order, (rows.shape[-1] - 1) // 2)
+    values, index = _median("median", x, axis, keepdim, mode, skips_nan=False)
     values_out, index_out = out if isinstance(out, tuple) else (out, None)
-    if mode == "avg":
-        upper, _ = _ranked(rows, order, rows.shape[-1] // 2)
-        values = _between(widened(values), widened(upper), 0.5)
-    elif axis is not None:
-        return into(values_out, values), into(index_out, index)
-    return into(values_out, values)
+    values = into(values_out, values)
+    return values if index is None else (values, into(index_out, index))
 
 
-def _between(low: Tensor, high: Tensor, weight: float) -> Tensor:
-    # Unlike low + weight * (high - low), this holds for infinities.
-    return low * (1 - weight) + high * weight if weight else low
+def nanmedian(
+    x: Tensor, axis: Axes = None, keepdim: bool = False, mode: str = "avg", name: str | None = None
+) -> Tensor | tuple[Tensor, Tensor]:
+    """`median`, passing over NaN. Where there is nothing else it is NaN, at position -1."""
+    values, index = _median("nanmedian", x, axis, keepdim, mode, skips_nan=True)
+    values = narrowed(values, x)
+    return values if index is None else (values, _C.where(_C.isnan(values), -1, index))
+
+
+def _quantile(
+    op: str, x: Tensor, q: Any, axis: Axes, keepdim: bool, interpolation: str, skips_nan: bool
+) -> Tensor:
+    rules: dict[str, Callable[[Tensor], Tensor]] = {
+        "linear": lambda rank: rank,
+        "lower": _C.floor,
+        "higher": _C.ceil,
+        "nearest": _C.round,
+        "midpoint": lambda rank: (_C.floor(rank) + _C.ceil(rank)) / 2,
+    }
+    require_choice(op, "interpolation", interpolation, *rules)
+    ranking = _Ranking(op, x, axis, keepdim, skips_nan)
+    fractions = flat(_C.transfer(to_tensor(q, float64), x))
+    check(op, fractions.size > 0, "q must hold a fraction", lambda: "none")
+    check_values(op, fractions, (fractions >= 0) & (fractions <= 1), "q must be in [0, 1]")
+    ranks = rules[interpolation](fractions * _C.cast(ranking.span, float64))
+    values = narrowed(ranking.between(ranks), x)
+    return values[..., 0] if surely(fractions.size == 1) else _C.contiguous(moveaxis(values, -1, 0))
 
 
 @aliases(input="x", dim="axis")
@@ -133,78 +240,15 @@ def quantile(
     out: Tensor | None = None,
 ) -> Tensor:
     """The value below which a fraction `q` lies. Several fractions add a leading axis."""
-    rules: dict[str, Callable[[float], float]] = {
-        "linear": lambda rank: rank,
-        "lower": math.floor,
-        "higher": math.ceil,
-        "nearest": round,
-        "midpoint": lambda rank: (math.floor(rank) + math.ceil(rank)) / 2,
-    }
-    require_choice("quantile", "interpolation", interpolation, *rules)
-    given = q.tolist() if isinstance(q, Tensor) else q
-    fractions = given if isinstance(given, Sequence) else [given]
-    if not fractions or not all(0 <= fraction <= 1 for fraction in fractions):
-        raise invalid_argument("quantile", f"q must be in [0, 1], but got {given}")
-    rows, order = _sorted_rows("quantile", x, axis, keepdim)
-    rows, results = widened(rows), []
-    for fraction in fractions:
-        rank = rules[interpolation](fraction * (rows.shape[-1] - 1))
-        low, high = (_ranked(rows, order, side(rank))[0] for side in (math.floor, math.ceil))
-        results.append(_between(low, high, rank % 1))
-    return into(out, narrowed(_C.stack(results, 0) if len(results) > 1 else results[0], x))
+    return into(out, _quantile("quantile", x, q, axis, keepdim, interpolation, skips_nan=False))
 
 
-def _tally(op: str, bins: Tensor, weights: Tensor, length: int) -> Tensor:
-    return _C.put(_C.full([length], 0, weights.dtype, weights), weights, [bins], 0, True, op)
-
-
-def bincount(
-    x: Tensor, weights: Tensor | None = None, minlength: Int = 0, name: str | None = None
+def nanquantile(
+    x: Tensor,
+    q: float | Sequence[float] | Tensor,
+    axis: Axes = None,
+    keepdim: bool = False,
+    interpolation: str = "linear",
 ) -> Tensor:
-    """How often each of 0, 1, 2, ... occurs in `x`, or the sum of its weights."""
-    require_rank("bincount", "x", x, 1, 1)
-    if x.dtype not in INTEGERS:
-        raise TypeError(f"bincount: x must hold integers, but is {dtype_name(x.dtype)}")
-    low, high = (int(_C.min(x, (), False)), int(_C.max(x, (), False))) if x.size else (0, -1)
-    if low < 0 or minlength < 0:
-        raise invalid_argument(
-            "bincount", f"x and minlength must not be negative, but got {min(low, int(minlength))}"
-        )
-    if weights is None:
-        weights = _C.full(x.shape, 1, int64, x)
-    else:
-        require_same_shape("bincount", x, weights)
-        weights = weights if weights.dtype is float32 else _C.cast(weights, float64)
-    return _tally("bincount", _C.cast(x, int64), weights, max(high + 1, int(minlength)))
-
-
-def histogram(
-    input: Tensor,
-    bins: int = 100,
-    min: float = 0.0,
-    max: float = 0.0,
-    weight: Tensor | None = None,
-    density: bool = False,
-    name: str | None = None,
-) -> Tensor:
-    """Counts in equal bins over [min, max], or over the range of the data if those are equal."""
-    require_tensor("histogram", "input", input)
-    values = flat(_C.cast(input.detach(), float64))
-    if min == max and values.size:
-        min, max = float(_C.min(values, (), False)), float(_C.max(values, (), False))
-    if min == max:
-        min, max = min - 1, max + 1
-    if bins < 1 or not -math.inf < min < max < math.inf:
-        raise invalid_argument(
-            "histogram", f"needs bins >= 1 and a finite range, but got {bins} and [{min}, {max}]"
-        )
-    if weight is not None:
-        require_same_shape("histogram", input, weight)
-    weights = _C.full(values.shape, 1, int64, values) if weight is None else flat(weight.detach())
-    inside = (values >= min) & (values <= max)
-    index = _C.minimum(_C.cast((values[inside] - min) * bins / (max - min), int64), bins - 1)
-    counts = _tally("histogram", index, weights[inside], bins)
-    if density:
-        counts = _C.cast(counts, float64)
-        counts = counts / (_C.sum(counts, (), False) * ((max - min) / bins))
-    return counts if weight is None and not density else _C.cast(counts, float32)
+    """`quantile`, passing over NaN."""
+    return _quantile("nanquantile", x, q, axis, keepdim, interpolation, skips_nan=True)

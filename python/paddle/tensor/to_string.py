@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import dtype_name
@@ -79,6 +80,13 @@ def _block(values: Any, rank: int, indent: int, width: int, signed: bool) -> str
 
 
 def to_string(x: Tensor) -> str:
+    """The shape, dtype and place, and the values unless the tensor is captured."""
+    head = (
+        f"Tensor(shape={list(x.shape)}, dtype={dtype_name(x.dtype)}, place={x.place}, "
+        f"stop_gradient={x.stop_gradient}"
+    )
+    if _C.is_captured(x):
+        return f"{head})"
     body = "[]"
     if x.size:
         values = _visible(x.detach(), x.size > _options["threshold"])
@@ -86,7 +94,4 @@ def to_string(x: Tensor) -> str:
         numbers = list(_leaves(_visible(x.detach(), True)))
         width = max(map(len, map(_number, numbers)), default=0)
         body = _block(values, x.ndim, _INDENT, width, any(map(_is_negative, numbers)))
-    return (
-        f"Tensor(shape={list(x.shape)}, dtype={dtype_name(x.dtype)}, place={x.place}, "
-        f"stop_gradient={x.stop_gradient},\n{' ' * _INDENT}{body})"
-    )
+    return f"{head},\n{' ' * _INDENT}{body})"

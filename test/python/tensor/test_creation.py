@@ -153,3 +153,20 @@ def test_creation_keywords():
     assert paddle.ones([2], out=out, requires_grad=True, device="cpu") is out
     assert described(out) == ("float32", [1, 1])
     assert not out.stop_gradient
+
+
+def test_range_includes_its_end():
+    assert paddle.range(3).tolist() == [0.0, 1.0, 2.0, 3.0]
+    assert paddle.range(1, 2, 0.5).tolist() == [1, 1.5, 2]
+    assert paddle.range(4, 1, -2, "int64").tolist() == [4, 2]
+
+
+def test_other_ways_to_wrap_data():
+    array = np.ones(2)
+    for tensor in paddle.from_numpy(array), paddle.as_tensor(array), paddle.asarray(array):
+        assert (tensor.dtype, tensor.add_(1).tolist()) == (paddle.float64, [2, 2])
+    assert array.tolist() == [1, 1]
+    assert paddle.asarray(tensor, copy=False).data_ptr() == tensor.data_ptr()
+    assert not paddle.as_tensor([1.0], requires_grad=True).stop_gradient
+    assert paddle.LongTensor([1.5, 2]).tolist() == [1, 2]
+    assert (paddle.HalfTensor(2, 3).shape, paddle.HalfTensor().dtype) == ([2, 3], paddle.float16)

@@ -27,6 +27,13 @@ def seeded():
         (lambda: paddle.normal(1, paddle.full([COUNT], 2)), stats.norm(1, 2)),
         (lambda: paddle.zeros([COUNT]).normal_(1, 2), stats.norm(1, 2)),
         (lambda: paddle.zeros([COUNT]).exponential_(4), stats.expon(scale=0.25)),
+        (lambda: paddle.tensor.random.gaussian([COUNT], 1, 2, seed=5), stats.norm(1, 2)),
+        (lambda: paddle.log_normal(0, 0.5, [COUNT]), stats.lognorm(0.5)),
+        (lambda: paddle.zeros([COUNT]).log_normal_(), stats.lognorm(2, scale=np.e)),
+        (lambda: paddle.zeros([COUNT]).cauchy_(1, 2), stats.cauchy(1, 2)),
+        (lambda: paddle.zeros([COUNT]).geometric_(0.5), stats.expon(scale=1 / np.log(2))),
+        (lambda: paddle.standard_gamma(paddle.full([COUNT], 0.3)), stats.gamma(0.3)),
+        (lambda: paddle.standard_gamma(paddle.full([COUNT], 40)), stats.gamma(40)),
     ],
 )
 def test_continuous_distributions(draw, distribution):
@@ -41,6 +48,8 @@ WEIGHTS = [1.0, 0.0, 3.0, 6.0]
     [
         (lambda: paddle.randint(-1, 2, [COUNT]) + 1, [1 / 3] * 3),
         (lambda: paddle.randint_like(paddle.zeros([COUNT]), 2), [0.5, 0.5]),
+        (lambda: paddle.zeros([COUNT]).random_(2, 4) - 2, [0.5, 0.5]),
+        (lambda: paddle.zeros([COUNT], "int8").random_() // 64, [0.5, 0.5]),
         (lambda: paddle.bernoulli(paddle.full([COUNT], 0.3)), [0.7, 0.3]),
         (lambda: paddle.zeros([COUNT], "bfloat16").bernoulli_(0.9), [0.1, 0.9]),
         (lambda: paddle.multinomial(paddle.to_tensor(WEIGHTS), COUNT, True), [0.1, 0, 0.3, 0.6]),
@@ -51,6 +60,28 @@ WEIGHTS = [1.0, 0.0, 3.0, 6.0]
 def test_discrete_distributions(draw, chances):
     shares = np.bincount(draw().astype("int64").numpy()) / COUNT
     np.testing.assert_allclose(shares, chances, rtol=0.08)
+
+
+def binomial(count, prob):
+    return paddle.binomial(paddle.full([COUNT], count, "int64"), paddle.to_tensor(prob, "float64"))
+
+
+@pytest.mark.parametrize(
+    ("draw", "distribution"),
+    [
+        *(
+            (lambda mean=mean: paddle.poisson(paddle.full([COUNT], mean)), stats.poisson(mean))
+            for mean in (0, 0.4, 7, 1e5)
+        ),
+        *(
+            (lambda case=case: binomial(*case), stats.binom(*case))
+            for case in [(0, 0.5), (5, 0), (5, 1), (9, 0.3), (10**6, 0.99)]
+        ),
+    ],
+)
+def test_counting_distributions(draw, distribution):
+    values, counts = np.unique(draw().numpy(), return_counts=True)
+    assert np.abs(counts.cumsum() / COUNT - distribution.cdf(values)).max() < 2 / COUNT**0.5
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
@@ -89,9 +120,12 @@ def test_an_op_with_its_own_seed_leaves_the_stream_alone():
         (lambda: paddle.normal(), ValueError, "shape"),
         (lambda: paddle.bernoulli(paddle.to_tensor([0.5, 2.0])), IndexError, "2.0"),
         (lambda: paddle.multinomial(paddle.to_tensor([1.0, -2.0])), ValueError, "-2.0"),
-        (lambda: paddle.multinomial(paddle.zeros([2])), ValueError, "has 0"),
+        (lambda: paddle.multinomial(paddle.zeros([2])), ValueError, "got 0"),
         (lambda: paddle.multinomial(paddle.to_tensor(WEIGHTS), 4), ValueError, "needs 4"),
         (lambda: paddle.zeros([1]).exponential_(0), ValueError, "lam"),
+        (lambda: paddle.poisson(paddle.to_tensor([1.0, np.nan])), ValueError, "nan"),
+        (lambda: paddle.standard_gamma(paddle.to_tensor([-1.0])), ValueError, "-1.0"),
+        (lambda: binomial(3, 1.5), IndexError, "1.5"),
     ],
 )
 def test_bad_arguments(draw, error, text):
