@@ -154,7 +154,9 @@ def clip_grad_norm_(
     if not grads:
         return _C.full((), 0, _C.get_default_dtype())
     norm = _joint_norm(grads, order)
-    if error_if_nonfinite and not math.isfinite(float(norm)):
+    if error_if_nonfinite and _C.is_captured(norm):
+        _C.require(_C.isfinite(norm), f"clip_grad_norm_: the norm of order {order} is not finite")
+    elif error_if_nonfinite and not math.isfinite(float(norm)):
         raise RuntimeError(f"clip_grad_norm_: the norm of order {order} is {float(norm)}")
     factor = _C.minimum(float(max_norm) / (norm + 1e-6), 1.0)
     for grad in grads:

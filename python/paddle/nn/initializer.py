@@ -10,6 +10,7 @@ import numpy as np
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle.framework import _mode
 from paddle.framework.dtype import COMPLEXES, FLOATS
 
 __all__ = [
@@ -34,10 +35,13 @@ class Initializer:
     """Subclasses override `forward`, or `_values` if they need only the shape and dtype."""
 
     def __call__(self, param: Tensor, block: Any = None) -> None:
-        return self.forward(param, block)
+        if _mode.state.is_static and hasattr(param, "_initializers"):
+            param._initializers = [*param._initializers, self]  # For the startup program.
+        else:
+            self.forward(param, block)
 
-    def forward(self, param: Tensor, block: Any = None) -> None:
-        _C.assign_(param.detach(), self._values(list(param.shape), param.dtype))
+    def forward(self, var: Tensor, block: Any = None) -> None:
+        _C.assign_(var.detach(), self._values(list(var.shape), var.dtype))
 
     def _values(self, shape: list[int], dtype: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must implement forward")
@@ -199,16 +203,17 @@ class Assign(Initializer):
         if isinstance(value, Tensor):
             self._value = _C.clone(value.detach())
         elif isinstance(value, np.ndarray | list | tuple):
-            self._value = _C.from_numpy(np.asarray(value), "cpu")
+            with _mode.dynamic_mode():
+                self._value = _C.from_numpy(np.asarray(value), "cpu")
         else:
             raise AssertionError(
                 f"Assign: expected an array, a list or a tensor, but got {type(value).__name__}"
             )
 
-    def forward(self, param: Tensor, block: Any = None) -> None:
-        if param.shape != self._value.shape:
-            param._share(_C.full(self._value.shape, 0, param.dtype, param))
-        _C.assign_(param.detach(), self._value)
+    def forward(self, var: Tensor, block: Any = None) -> None:
+        if var.shape != self._value.shape:
+            var._share(_C.full(self._value.shape, 0, var.dtype, var))
+        _C.assign_(var.detach(), self._value)
 
 
 class Bilinear(Initializer):

@@ -148,6 +148,20 @@ def binary(name, reference, *, x=(-3.0, 3.0), y=(-3.0, 3.0), **fields):
     return Op(name, reference, samples, **{"bad": [mismatch], **fields})
 
 
+def float64_apart(op):
+    """Two records for an op whose float64 PaddlePaddle computes partly in float32."""
+    return (
+        replace(op, dtypes=tuple(dtype for dtype in op.dtypes if dtype != "float64")),
+        replace(
+            op,
+            name=op.name + ("_float64" if ":" in op.name else ":float64"),
+            dtypes=("float64",),
+            bad=(),
+            differs="it has only the precision of float32",
+        ),
+    )
+
+
 def all_ops():
     """The records of every module in this package."""
     names = [module.name for module in pkgutil.iter_modules(__path__)]

@@ -64,7 +64,19 @@ SOFTMAX_SAMPLES = [
 ]
 BAD_AXIS = [bad(call(data(2, 3), 2), ValueError, "softmax", "2")]
 
+
+def swiglu(x, y=None):
+    gates, values = np.split(x, 2, -1) if y is None else (x, y)
+    return gates * special.expit(gates) * values
+
+
 OPS = [
+    Op(
+        F + "swiglu",
+        swiglu,
+        [call(data(3, 8)), call(data(3, 4), data(3, 4))],
+        bad=[bad(call(data(2, 3)), ValueError, "swiglu", "[2, 3]")],
+    ),
     activation("relu", lambda x: np.maximum(x, 0), inplace=True),
     activation("relu6", lambda x: np.clip(x, 0, 6)),
     activation("leaky_relu", leaky_relu, {"negative_slope": -1.5}, inplace=True),

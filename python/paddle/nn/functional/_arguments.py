@@ -8,6 +8,8 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import FLOATS, INTEGERS
+from paddle.nn.functional._sizes import shapes_match
+from paddle.tensor._sizes import check
 from paddle.tensor._support import require_choice, require_tensor
 
 # For each number of spatial axes, whether a data format has its channels last.
@@ -43,7 +45,7 @@ def per_channel(op: str, argument: str, values: Tensor, x: Tensor, axis: int = 1
 
 def require_shape(op: str, argument: str, x: Tensor, shape: Sequence[int]) -> None:
     require_tensor(op, argument, x)
-    if x.shape != shape:
+    if not shapes_match(op, x.shape, shape):
         raise invalid_argument(
             op, f"{argument} must have shape {list(shape)}, but has {list(x.shape)}"
         )
@@ -60,12 +62,34 @@ def require_probability(op: str, argument: str, value: float) -> None:
         raise invalid_argument(op, f"{argument} must be in [0, 1], but got {value}")
 
 
-def require_classes(
-    op: str, label: Tensor, count: int, error: Callable[[str, str], Exception] = invalid_argument
+def require_all(op: str, condition: Tensor, need: str) -> None:
+    """Every element is true. A captured program checks that as it runs."""
+    check(op, condition, need, lambda: "a value for which that is false")
+
+
+def require_integers(op: str, argument: str, x: Tensor) -> None:
+    require_tensor(op, argument, x)
+    if x.dtype not in INTEGERS:
+        raise invalid_argument(op, f"{argument} must hold integers, but is {x.dtype}")
+
+
+def require_indices(
+    op: str,
+    what: str,
+    x: Tensor,
+    count: int,
+    error: Callable[[str, str], Exception] = invalid_argument,
 ) -> None:
-    if label.dtype not in INTEGERS:
-        raise invalid_argument(op, f"class indices must be integers, but are {label.dtype}")
-    if label.size:
-        for extreme in int(_C.min(label, (), False)), int(_C.max(label, (), False)):
+    """`x` holds integers in [0, count)."""
+    require_integers(op, what, x)
+    if _C.is_captured(x) or isinstance(count, _C.Dim):
+        require_all(op, (x >= 0) & (x < count), f"{what} must be in [0, {count})")
+    elif x.size:
+        for extreme in int(_C.min(x, (), False)), int(_C.max(x, (), False)):
             if not 0 <= extreme < count:
-                raise error(op, f"class indices must be in [0, {count}), but one is {extreme}")
+                raise error(op, f"{what} must be in [0, {count}), but one is {extreme}")
+
+
+def require_one_process(op: str, group: object) -> None:
+    if getattr(group, "nranks", 1) != 1:
+        raise NotImplementedError(f"{op}: classes cannot be spread over a group of processes")

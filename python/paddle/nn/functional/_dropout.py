@@ -9,6 +9,7 @@ from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument, wrong_type
+from paddle.framework import _mode
 from paddle.nn.functional._arguments import (
     SPATIAL_FORMATS,
     has_channels_last,
@@ -57,12 +58,16 @@ def _dropout(
     if p == 0:
         return x
     upscale = mode == "upscale_in_train"
-    if not training:
-        return _C.clone(x) if upscale else x * (1 - p)
-    scale = 1 / (1 - p) if upscale and p < 1 else 1.0
-    if axis is None:
-        return _C.dropout(x, p, scale)
-    return x * _C.dropout(_C.full(_mask_shape(op, x, axis), 1, x.dtype, x), p, scale)
+
+    def compute(training: bool) -> Tensor:
+        if not training:
+            return _C.clone(x) if upscale else x * (1 - p)
+        scale = 1 / (1 - p) if upscale and p < 1 else 1.0
+        if axis is None:
+            return _C.dropout(x, p, scale)
+        return x * _C.dropout(_C.full(_mask_shape(op, x, axis), 1, x.dtype, x), p, scale)
+
+    return _mode.for_both_modes(compute, training)
 
 
 @aliases(input="x")
@@ -131,14 +136,18 @@ def _alpha_dropout(
     require_floats(op, "x", x)
     p = _probability(op, p)
     shape = x.shape if axis is None else _mask_shape(op, x, axis)
-    if not training:
-        return x
-    if p == 1:
-        return _C.dropout(x, 1.0, 1.0)
-    kept = _C.uniform(shape, 0.0, 1.0, "float32", x) >= p
-    floor = _SELU_AT_MINUS_INFINITY
-    factor = ((1 - p) * (1 + p * floor**2)) ** -0.5
-    return _C.scale(_C.where(kept, x, floor), factor, -factor * floor * p)
+
+    def compute(training: bool) -> Tensor:
+        if not training:
+            return x
+        if p == 1:
+            return _C.dropout(x, 1.0, 1.0)
+        kept = _C.uniform(shape, 0.0, 1.0, "float32", x) >= p
+        floor = _SELU_AT_MINUS_INFINITY
+        factor = ((1 - p) * (1 + p * floor**2)) ** -0.5
+        return _C.scale(_C.where(kept, x, floor), factor, -factor * floor * p)
+
+    return _mode.for_both_modes(compute, training)
 
 
 def alpha_dropout(

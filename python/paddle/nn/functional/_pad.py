@@ -10,6 +10,8 @@ from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import int64
 from paddle.nn.functional._arguments import SPATIAL_FORMATS
+from paddle.nn.functional._sizes import holds, items_of, truncated
+from paddle.tensor._sizes import larger, surely
 from paddle.tensor._support import require_tensor
 
 _MODES = ["constant", "reflect", "replicate", "circular"]
@@ -32,7 +34,8 @@ def _spatial_axes(x: Tensor, mode: str, data_format: str | None) -> range:
 def _sources(mode: str, x: Tensor, axis: int, before: int, after: int) -> Tensor:
     """For each position along a padded axis, the position that it copies."""
     size = x.shape[axis]
-    if size == 0 or before + size + after < 0 or (mode == "reflect" and max(before, after) >= size):
+    least = larger(larger(before, after) + 1 if mode == "reflect" else 1, -before - after)
+    if not holds("pad", size >= larger(least, 1)):
         raise invalid_argument(
             "pad", f"an axis of size {size} is too short to {mode!r} by {before} and {after}"
         )
@@ -41,6 +44,14 @@ def _sources(mode: str, x: Tensor, axis: int, before: int, after: int) -> Tensor
     if mode == "reflect":
         return last - abs(last - abs(positions))
     return positions % size if mode == "circular" else _C.clip(positions, 0, last)
+
+
+def _pad_with(x: Tensor, before: list[int], after: list[int], value: float | Tensor) -> Tensor:
+    if not isinstance(value, Tensor):
+        return _C.pad(x, before, after, value)
+    inside = _C.pad(_C.full(x.shape, True, "bool", x), before, after, False)
+    filler = _C.cast(_C.reshape(value.detach(), ()), x.dtype)
+    return _C.where(inside, _C.pad(x, before, after, 0), filler)
 
 
 @aliases(input="x")
@@ -62,7 +73,7 @@ def pad(
     require_tensor("pad", "x", x)
     if mode not in _MODES:
         raise AssertionError(f"pad: mode must be one of {_MODES}, but got {mode!r}")
-    counts = [int(count) for count in (pad.tolist() if isinstance(pad, Tensor) else pad)]
+    counts = [truncated(count) for count in items_of(pad)]
     pairs, odd = divmod(len(counts), 2)
     rank = x.ndim
     if odd or pairs > rank:
@@ -83,12 +94,14 @@ def pad(
     before, after = [0] * rank, [0] * rank
     for i, axis in enumerate(axes):
         before[axis], after[axis] = counts[2 * i : 2 * i + 2]
-    if mode == "constant" or not any(counts):
-        return _C.pad(x, before, after, value.item() if isinstance(value, Tensor) else value)
+    if mode == "constant":
+        return _pad_with(x, before, after, value)
+    padded = x
     for axis in axes:
-        if before[axis] or after[axis]:
-            x = _C.take(x, [_sources(mode, x, axis, before[axis], after[axis])], axis, "pad")
-    return x
+        if not (surely(before[axis] == 0) and surely(after[axis] == 0)):
+            sources = _sources(mode, x, axis, before[axis], after[axis])
+            padded = _C.take(padded, [sources], axis, "pad")
+    return _C.clone(x) if padded is x else padded
 
 
 def zeropad2d(

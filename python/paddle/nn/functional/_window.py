@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
+from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle.framework.dtype import INTEGERS
 from paddle.nn.functional._arguments import (
     SPATIAL_FORMATS,
     has_channels_last,
     to_channels_first,
 )
+from paddle.nn.functional._sizes import items_of
+from paddle.tensor._sizes import larger
 from paddle.tensor._support import (
     require_choice,
     require_rank,
@@ -36,8 +40,12 @@ def per_axis(op: str, argument: str, value: Any, rank: int) -> Sequence[int]:
     if isinstance(value, (list, tuple)):
         if len(value) == rank:
             return value
-    elif hasattr(value, "tolist"):
-        return per_axis(op, argument, value.tolist(), rank)
+    elif isinstance(value, _C.Dim):
+        return (cast(int, value),) * rank
+    elif isinstance(value, Tensor) and value.ndim == 0 and value.dtype in INTEGERS:
+        return (_C.as_size(value),) * rank
+    elif (items := items_of(value)) is not value:
+        return per_axis(op, argument, items, rank)
     raise invalid_argument(op, f"{argument} must be an int or {rank} of them, but got {value!r}")
 
 
@@ -70,6 +78,11 @@ def explicit_padding(
     )
 
 
+def pad_image(x: Tensor, before: Sequence[int], after: Sequence[int], value: float = 0) -> Tensor:
+    """Pads or crops the spatial axes. Unlike a window's own padding, the counts may be `Dim`s."""
+    return _C.pad(x, (0, 0, *before), (0, 0, *after), value)
+
+
 def named_padding(
     op: str, name: str, sizes: Sequence[int], window: Sequence[int], strides: Sequence[int]
 ) -> tuple[Sequence[int], Sequence[int]]:
@@ -80,7 +93,7 @@ def named_padding(
     if min(strides) <= 0:
         raise invalid_argument(op, f"strides must be positive, but got {list(strides)}")
     totals = [
-        max(extent - 1 - (size - 1) % stride, 0)
+        larger(extent - 1 - (size - 1) % stride, 0) if extent > 1 else 0
         for size, extent, stride in zip(sizes, window, strides, strict=True)
     ]
     return [total // 2 for total in totals], [total - total // 2 for total in totals]

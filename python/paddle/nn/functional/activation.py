@@ -8,15 +8,19 @@ from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle.framework import _mode
 from paddle.framework.dtype import FLOATS
-from paddle.nn.functional._arguments import has_channels_last
+from paddle.nn.functional._arguments import has_channels_last, require_floats
+from paddle.nn.functional._sizes import holds, shapes_match
+from paddle.tensor._sizes import surely
 from paddle.tensor._support import (
     into,
     normalize_axis,
+    positions,
     require_choice,
     require_rank,
     require_tensor,
-    with_shape,
+    widened,
 )
 from paddle.tensor.math import sigmoid as sigmoid
 from paddle.tensor.math import tanh as tanh
@@ -52,10 +56,10 @@ def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None
     """`leaky_relu` with a learned slope: one in all, or one for each channel."""
     require_tensor("prelu", "x", x)
     require_tensor("prelu", "weight", weight)
-    if weight.ndim <= 1 and weight.size == 1:
+    if weight.ndim <= 1 and surely(weight.size == 1):
         return _C.leaky_relu(x, _C.reshape(weight, ()))
     axis = x.ndim - 1 if has_channels_last("prelu", data_format) else 1
-    if x.ndim < 2 or weight.shape != [x.shape[axis]]:
+    if x.ndim < 2 or not shapes_match("prelu", weight.shape, [x.shape[axis]]):
         raise AssertionError(
             f"prelu: weight must hold one slope, or one for each channel of x, but x is "
             f"{list(x.shape)} ({data_format}) and weight is {list(weight.shape)}"
@@ -75,9 +79,13 @@ def rrelu(
         raise invalid_argument(
             "rrelu", f"needs 0 <= lower <= upper <= 1, but got {lower} and {upper}"
         )
-    if training and lower < upper:
-        return _C.leaky_relu(x, _C.uniform(x.shape, lower, upper, x.dtype, x))
-    return _C.leaky_relu(x, (lower + upper) / 2)
+
+    def compute(training: bool) -> Tensor:
+        if training:
+            return _C.leaky_relu(x, _C.uniform(x.shape, lower, upper, x.dtype, x))
+        return _C.leaky_relu(x, (lower + upper) / 2)
+
+    return _mode.for_both_modes(compute, training and lower < upper)
 
 
 def thresholded_relu(
@@ -246,15 +254,48 @@ def log_softmax(x: Tensor, axis: int = -1, dtype: Any = None, name: str | None =
     return _C.log_softmax(x, axis)
 
 
+def _halves(op: str, x: Tensor, axis: int) -> list[Tensor]:
+    require_rank(op, "x", x, 1)
+    size = x.shape[normalize_axis(op, axis, x.ndim)]
+    if not holds(op, size % 2 == 0):
+        raise invalid_argument(op, f"axis {axis} must have an even size in {list(x.shape)}")
+    return _C.split(x, (size // 2, size - size // 2), axis)
+
+
 @aliases(input="x", dim="axis")
 def glu(x: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
     """The first half of x along `axis`, times the sigmoid of the second half."""
-    require_rank("glu", "x", x, 1)
-    half, odd = divmod(x.shape[normalize_axis("glu", axis, x.ndim)], 2)
-    if odd:
-        raise invalid_argument("glu", f"axis {axis} must have an even size in {list(x.shape)}")
-    values, gates = _C.split(x, (half, half), axis)
+    values, gates = _halves("glu", x, axis)
     return values * _C.sigmoid(gates)
+
+
+def swiglu(x: Tensor, y: Tensor | None = None, name: str | None = None) -> Tensor:
+    """silu(x) * y. Without `y`, the operands are the halves of the last axis of x."""
+    if y is None:
+        x, y = _halves("swiglu", x, -1)
+    return _C.multiply(_C.silu(x), y)
+
+
+def gumbel_softmax(
+    x: Tensor, temperature: float = 1.0, hard: bool = False, axis: int = -1, name: str | None = None
+) -> Tensor:
+    """A differentiable draw from softmax(x), after Jang et al. (2017).
+
+    With `hard` it is one-hot, and has the gradient of the soft draw.
+    """
+    require_floats("gumbel_softmax", "x", x)
+    if not temperature > 0:
+        raise invalid_argument(
+            "gumbel_softmax", f"temperature must be positive, but got {temperature}"
+        )
+    axis = normalize_axis("gumbel_softmax", axis, x.ndim)
+    wide = widened(x)
+    noise = _C.log(-_C.log(_C.uniform(x.shape, 1e-20, 1.0, wide.dtype, x)))
+    soft = _C.cast(_C.softmax((wide - noise) / temperature, axis), x.dtype)
+    if not hard or x.ndim == 0:
+        return soft
+    one_hot = _C.cast(positions(x, axis) == _C.argmax(soft, axis, True), x.dtype)
+    return one_hot + (soft - soft.detach())
 
 
 def maxout(x: Tensor, groups: int, axis: int = 1, name: str | None = None) -> Tensor:
@@ -263,11 +304,11 @@ def maxout(x: Tensor, groups: int, axis: int = 1, name: str | None = None) -> Te
     require_choice("maxout", "axis", axis, 1, 3, -1)
     axis %= 4
     shape = x.shape
-    if groups < 2 or shape[axis] % groups:
+    if groups < 2 or not holds("maxout", shape[axis] % groups == 0):
         raise invalid_argument(
             "maxout", f"groups must exceed 1 and divide {shape[axis]} channels, but got {groups}"
         )
-    runs = with_shape(x, (*shape[:axis], shape[axis] // groups, groups, *shape[axis + 1 :]))
+    runs = _C.reshape(x, (*shape[:axis], shape[axis] // groups, groups, *shape[axis + 1 :]))
     # Unlike `max`, an index sends the gradient of a tie to one channel only.
     winners = _C.argmax(runs, axis + 1, True)
     return _C.squeeze(_C.take_along_axis(runs, winners, axis + 1), axis + 1)

@@ -13,12 +13,14 @@ from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.nn.functional._arguments import to_channels_last
+from paddle.nn.functional._sizes import all_known, holds, truncated
 from paddle.nn.functional._window import (
     Padding,
     Sizes,
     as_image,
     explicit_padding,
     named_padding,
+    pad_image,
     per_axis,
 )
 from paddle.tensor._support import (
@@ -31,13 +33,13 @@ def _output_padding(
 ) -> list[int]:
     """What a transposed convolution must add to its smallest output to reach `output_size`."""
     require_rank(op, "weight", weight, x.ndim, x.ndim)
-    wanted = [int(size) for size in per_axis(op, "output_size", output_size, x.ndim - 2)]
+    wanted = [truncated(size) for size in per_axis(op, "output_size", output_size, x.ndim - 2)]
     extra = []
     for target, size, extent, stride, before, after, dilation in zip(
         wanted, x.shape[2:], weight.shape[2:], *geometry, strict=True
     ):
         least = (size - 1) * stride + (extent - 1) * dilation + 1 - before - after
-        if not least <= target < least + stride:
+        if not holds(op, (least <= target) & (target < least + stride)):
             raise invalid_argument(
                 op, f"output_size {wanted} has {target} outside [{least}, {least + stride})"
             )
@@ -62,18 +64,22 @@ def _convolve(
     x, channels_last = as_image(op, x, rank, data_format)
     strides = per_axis(op, "stride", stride, rank)
     dilations = per_axis(op, "dilation", dilation, rank)
+    known = True
     if isinstance(padding, str):
         require_rank(op, "weight", weight, rank + 2, rank + 2)
         before, after = named_padding(op, padding, x.shape[2:], weight.shape[2:], strides)
         if padding.upper() == "SAME":
             # PaddlePaddle defines SAME without dilation, and trained weights depend on that.
             dilations = (1,) * rank
+            known = all_known(*before, *after)
     else:
         before, after = explicit_padding(op, padding, rank, channels_last)
     if isinstance(bias, Tensor) and bias.ndim != 1:
         bias = _C.reshape(bias, -1)
 
     if transpose is None:
+        if not known:
+            x, before, after = pad_image(x, before, after), (0,) * rank, (0,) * rank
         y = _C.conv(x, weight, bias, strides, before, after, dilations, groups)
     else:
         output_padding, output_size = transpose
@@ -84,7 +90,13 @@ def _convolve(
                     op, f"got both output_size {output_size} and output_padding {output_padding}"
                 )
             extra = _output_padding(op, output_size, x, weight, strides, before, after, dilations)
-        y = _C.conv_transpose(x, weight, bias, strides, before, after, dilations, groups, extra)
+        if known and all_known(*extra):
+            y = _C.conv_transpose(x, weight, bias, strides, before, after, dilations, groups, extra)
+        else:  # Makes the largest output that there could be, and crops it.
+            none, most = (0,) * rank, [stride - 1 for stride in strides]
+            y = _C.conv_transpose(x, weight, bias, strides, none, none, dilations, groups, most)
+            tail = [e - m - a for e, m, a in zip(extra, most, after, strict=True)]
+            y = pad_image(y, [-count for count in before], tail)
     return to_channels_last(y) if channels_last else y
 
 

@@ -7,7 +7,9 @@ from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import INTEGERS, float32, int64
-from paddle.nn.functional._arguments import require_classes
+from paddle.nn.functional._arguments import require_indices
+from paddle.nn.functional._sizes import holds, truncated
+from paddle.tensor._sizes import surely
 from paddle.tensor._support import (
     require_rank,
     require_tensor,
@@ -20,12 +22,12 @@ from paddle.tensor.linalg import vector_norm
 def one_hot(x: Tensor, num_classes: int | Tensor = -1, name: str | None = None) -> Tensor:
     """A float32 row for each index, with a 1 at that index. -1 infers the number of classes."""
     require_tensor("one_hot", "x", x)
-    count = int(num_classes)
-    if count == -1 and x.size:
-        count = int(_C.max(x, (), False)) + 1
-    if count < 0:
+    count = truncated(num_classes)
+    if surely(count == -1) and not surely(x.size == 0):
+        count = truncated(_C.max(x, (), False)) + 1
+    if not holds("one_hot", count >= 0):
         raise invalid_argument("one_hot", f"cannot make {count} classes for x of {list(x.shape)}")
-    require_classes("one_hot", x, count)
+    require_indices("one_hot", "class indices", x, count)
     return _C.cast(_C.unsqueeze(_C.cast(x, int64), -1) == _C.iota(count, int64, x), float32)
 
 
@@ -65,7 +67,7 @@ def embedding(
             f"(Unimplemented) embedding: x must hold integers, but is {x.dtype}"
         )
     count = weight.shape[0]
-    if padding_idx is not None and not -count <= padding_idx < count:
+    if padding_idx is not None and not holds("embedding", count > max(padding_idx, ~padding_idx)):
         raise invalid_argument(
             "embedding", f"padding_idx must be in [{-count}, {count}), but got {padding_idx}"
         )
@@ -80,5 +82,5 @@ def embedding(
         # Interpolating between equal values changes only the gradient.
         rows = _C.lerp(rows.detach(), rows, 1 / _C.cast(_rows(x, uses), rows.dtype))
     if padding_idx is not None:
-        rows = _C.where(_C.unsqueeze(x, -1) == padding_idx % count, 0, rows)
+        rows = _C.where(_C.unsqueeze(x, -1) == padding_idx + count * (padding_idx < 0), 0, rows)
     return rows

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -10,6 +11,7 @@ from paddle import _C
 from paddle._aliases import F, aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle.framework import _mode
 from paddle.nn.functional._arguments import (
     has_channels_last,
     per_channel,
@@ -18,6 +20,8 @@ from paddle.nn.functional._arguments import (
     to_channels_first,
     to_channels_last,
 )
+from paddle.nn.functional._sizes import holds, shapes_match
+from paddle.tensor._sizes import surely
 from paddle.tensor._support import (
     into,
     narrowed,
@@ -73,14 +77,15 @@ def batch_norm(
         raise AssertionError(f"batch_norm: x needs at least 2 axes, but is {list(x.shape)}")
     x, channels_last = _channels_first("batch_norm", x, data_format, 2)
     learn = training if use_global_stats is None else not use_global_stats
-    y = _C.batch_norm(x, running_mean, running_var, weight, bias, learn, momentum, epsilon)
+    operands = x, running_mean, running_var, weight, bias
+    y = _mode.for_both_modes(lambda on: _C.batch_norm(*operands, on, momentum, epsilon), learn)
     return to_channels_last(y) if channels_last else y
 
 
 def _first_normalized_axis(op: str, x: Tensor, normalized_shape: int | Sequence[int]) -> int:
     require_tensor(op, "x", x)
     sizes = normalized_shape if isinstance(normalized_shape, (list, tuple)) else [normalized_shape]
-    if not sizes or x.shape[-len(sizes) :] != list(sizes):
+    if not sizes or not shapes_match(op, x.shape[-len(sizes) :], list(sizes)):
         raise invalid_argument(
             op, f"normalized_shape {list(sizes)} must be the last sizes of x, {list(x.shape)}"
         )
@@ -125,13 +130,23 @@ def rms_norm(
 
 
 def _normalize_groups(
-    op: str, x: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, epsilon: float
+    op: str,
+    x: Tensor,
+    groups: int | None,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    epsilon: float,
 ) -> Tensor:
-    """Layer normalisation of each run of channels, with a scale and a shift for each channel."""
+    """Layer normalisation of each run of channels, with a scale and a shift for each channel.
+
+    With no `groups`, each channel is its own run.
+    """
     require_floats(op, "x", x)
     y = widened(x)
-    if x.size:
-        rows = _C.reshape(y, (x.shape[0] * groups, -1))
+    if not surely(x.size == 0):
+        channels = 1 if groups is None else x.shape[1] // groups
+        count = x.shape[1] if groups is None else groups
+        rows = _C.reshape(y, (x.shape[0] * count, channels * math.prod(x.shape[2:])))
         y = _C.reshape(_C.layer_norm(rows, None, None, 1, epsilon), x.shape)
     if weight is not None or bias is not None:
         factor = 1 if weight is None else widened(per_channel(op, "weight", weight, x))
@@ -168,8 +183,8 @@ def instance_norm(
     """
     x, channels_last = _channels_first("instance_norm", x, data_format, 2)
     if use_input_stats:
-        y = _normalize_groups("instance_norm", x, x.shape[1], weight, bias, eps)
-        if running_mean is not None and running_var is not None and x.size:
+        y = _normalize_groups("instance_norm", x, None, weight, bias, eps)
+        if running_mean is not None and running_var is not None and not surely(x.size == 0):
             _track_instances(x, running_mean, running_var, momentum)
     elif running_mean is not None and running_var is not None:
         y = _C.batch_norm(x, running_mean, running_var, weight, bias, False, momentum, eps)
@@ -207,7 +222,7 @@ def group_norm(
     The order (x, num_groups, weight, bias, epsilon) is accepted too.
     """
     x, channels_last = _channels_first("group_norm", x, data_format, 2)
-    if num_groups < 1 or x.shape[1] % num_groups:
+    if num_groups < 1 or not holds("group_norm", x.shape[1] % num_groups == 0):
         raise invalid_argument(
             "group_norm", f"num_groups must divide the {x.shape[1]} channels, but got {num_groups}"
         )

@@ -7,8 +7,10 @@ import math
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle.framework import _mode
 from paddle.framework.dtype import DataType, int64
 from paddle.nn.functional._arguments import require_probability
+from paddle.tensor._sizes import larger
 from paddle.tensor._support import require_tensor
 
 _OP = "scaled_dot_product_attention"
@@ -48,6 +50,26 @@ def _additive_mask(
     return mask
 
 
+def attention_operands(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    is_causal: bool,
+    scale: float | None,
+    enable_gqa: bool,
+) -> tuple[Tensor, Tensor, Tensor, Tensor | None, float]:
+    """The query, key and value with their heads first, the additive mask and the scale."""
+    heads, width = query.shape[-2:]
+    query = _swap_length_and_heads(query)
+    key = _share_heads(_swap_length_and_heads(key), heads, enable_gqa)
+    value = _share_heads(_swap_length_and_heads(value), heads, enable_gqa)
+    factor = larger(width, 1) ** -0.5 if scale is None else scale
+    if isinstance(factor, Tensor):
+        query, factor = query * factor, 1.0
+    return query, key, value, _additive_mask(mask, is_causal, query, key), factor
+
+
 def scaled_dot_product_attention(
     query: Tensor,
     key: Tensor,
@@ -76,12 +98,8 @@ def scaled_dot_product_attention(
             f"{list(query.shape)}, {list(key.shape)} and {list(value.shape)}",
         )
     require_probability(_OP, "dropout_p", dropout_p)
-    heads, width = query.shape[-2:]
-    query = _swap_length_and_heads(query)
-    key = _share_heads(_swap_length_and_heads(key), heads, enable_gqa)
-    value = _share_heads(_swap_length_and_heads(value), heads, enable_gqa)
-    mask = _additive_mask(attn_mask, is_causal, query, key)
-    if scale is None:
-        scale = max(width, 1) ** -0.5
-    result = _C.attention(query, key, value, mask, scale, dropout_p if training else 0.0)
+    operands = attention_operands(query, key, value, attn_mask, is_causal, scale, enable_gqa)
+    result = _mode.for_both_modes(
+        lambda on: _C.attention(*operands, dropout_p if on else 0.0), training and dropout_p > 0
+    )
     return _C.contiguous(_swap_length_and_heads(result))

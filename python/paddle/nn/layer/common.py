@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
+from paddle.framework import _mode
 from paddle.framework.dtype import get_default_dtype
 from paddle.framework.param_attr import ParamAttrLike
 from paddle.framework.parameter import EagerParamBase
@@ -14,6 +16,12 @@ from paddle.nn import functional as F
 from paddle.nn.functional._window import Sizes
 from paddle.nn.layer._options import describe
 from paddle.nn.layer.layers import Layer
+from paddle.nn.layer.vision import Fold as Fold
+from paddle.nn.layer.vision import Unfold as Unfold
+from paddle.nn.layer.vision import Upsample as Upsample
+from paddle.nn.layer.vision import UpsamplingBilinear2D as UpsamplingBilinear2D
+from paddle.nn.layer.vision import UpsamplingNearest2D as UpsamplingNearest2D
+from paddle.tensor import unflatten
 
 
 class Identity(Layer):
@@ -134,7 +142,8 @@ class Embedding(Layer):
         if _freeze:
             self.weight.stop_gradient = True
         if padding_idx is not None:
-            self.weight.detach()[padding_idx] = 0
+            with _mode.dynamic_mode():
+                self.weight.detach()[padding_idx] = 0
 
     @property
     def padding_idx(self) -> int | None:
@@ -251,6 +260,23 @@ class Flatten(Layer):
 
     def forward(self, input: Tensor) -> Tensor:
         return _C.flatten(input, self.start_axis, self.stop_axis)
+
+
+class Unflatten(Layer):
+    """Splits `axis` into axes of `shape`, one size of which may be -1."""
+
+    @aliases(dim="axis", unflattened_size="shape")
+    def __init__(self, axis: int, shape: Sequence[int] | Tensor, name: str | None = None) -> None:
+        super().__init__()
+        self.axis = axis
+        self.shape = shape
+        self.name = name
+
+    def forward(self, input: Tensor) -> Tensor:
+        return unflatten(input, self.axis, self.shape)
+
+    def extra_repr(self) -> str:
+        return describe(axis=self.axis, shape=self.shape, name=self.name)
 
 
 class CosineSimilarity(Layer):

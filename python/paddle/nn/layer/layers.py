@@ -6,6 +6,7 @@ import functools
 import re
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import MappingProxyType
 from typing import Any, TypeVar
 
 from paddle import _C
@@ -52,6 +53,8 @@ class Layer:
     _dtype: Any
     # Whether `float16` and `bfloat16` pass this kind of layer over by default.
     _prefers_float32 = False
+    # Attributes that are computed from the layer whenever they are read, as under weight_norm.
+    _derived: Mapping[str, Callable[[Layer], Tensor]] = MappingProxyType({})
 
     def __init__(self, name_scope: str | None = None, dtype: Any = "float32") -> None:
         scope = _snake_case(type(self).__name__) if name_scope is None else name_scope
@@ -146,6 +149,8 @@ class Layer:
         for table in _TABLES:
             if name in vars(self).get(table, ()):
                 return vars(self)[table][name]
+        if name in self._derived:
+            return self._derived[name](self)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -545,6 +550,10 @@ class Layer:
 
     def cpu(self: L) -> L:
         return self._convert_all("cpu", None)
+
+    def cuda(self: L, device: Any = None) -> L:
+        place = f"gpu:{device or 0}" if device is None or isinstance(device, int) else device
+        return self._convert_all(place, None)
 
     # Printing
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from paddle._aliases import aliases
@@ -13,8 +13,9 @@ from paddle.framework.dtype import HALVES, get_default_dtype, to_dtype
 from paddle.framework.param_attr import ParamAttr, ParamAttrLike
 from paddle.nn import functional as F
 from paddle.nn.functional._arguments import ANY_FORMAT
+from paddle.nn.functional._spectral import power_iteration, spectrally_normalized
 from paddle.nn.functional._window import Sizes
-from paddle.nn.initializer import Constant
+from paddle.nn.initializer import Constant, Normal
 from paddle.nn.layer._options import check_rank, describe, one_of
 from paddle.nn.layer.layers import Layer
 
@@ -452,3 +453,36 @@ class LocalResponseNorm(Layer):
         return describe(
             size=self.size, alpha=self.alpha, beta=self.beta, k=self.k, **layout, name=self.name
         )
+
+
+class SpectralNorm(Layer):
+    """Divides a weight by an estimate of its largest singular value, with axis `dim` as rows.
+
+    Every call runs `power_iters` steps of the power method from the same frozen vectors.
+    """
+
+    def __init__(
+        self,
+        weight_shape: Sequence[int],
+        dim: int = 0,
+        power_iters: int = 1,
+        eps: float = 1e-12,
+        dtype: Any = "float32",
+    ) -> None:
+        super().__init__(dtype=dtype)
+        shape = list(weight_shape)
+        if not -len(shape) <= dim < len(shape) or min(shape) <= 0:
+            raise AssertionError(f"SpectralNorm: a weight of {shape} has no rows along axis {dim}")
+        self._weight_shape = shape
+        self._dim = dim % len(shape)
+        self._power_iters = power_iters
+        self._epsilon = eps
+        self.weight_u, self.weight_v = (
+            self.create_parameter([size], ParamAttr(initializer=Normal(), trainable=False), dtype)
+            for size in (shape[dim], math.prod(shape) // shape[dim])
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        vectors = self.weight_u, self.weight_v
+        u, v = power_iteration(x, self._dim, *vectors, self._power_iters, self._epsilon)
+        return spectrally_normalized(x, self._dim, u, v)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from paddle._aliases import aliases
@@ -246,3 +247,138 @@ class AdaptiveMaxPool2D(_AdaptiveMaxPool):
 class AdaptiveMaxPool3D(_AdaptiveMaxPool):
     def forward(self, x: Tensor) -> Any:
         return F.adaptive_max_pool3d(x, self.output_size, self.return_mask)
+
+
+class _LPPool(_WindowPool):
+    def __init__(
+        self,
+        norm_type: float,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
+        ceil_mode: bool = False,
+        data_format: str = "NCHW",
+        name: str | None = None,
+    ) -> None:
+        super().__init__(kernel_size, stride, padding, ceil_mode, name)
+        self.norm_type = float(norm_type)
+        self.data_format = data_format
+
+    def _pool(self, function: Callable[..., Tensor], x: Tensor) -> Tensor:
+        window = self.kernel_size, self.stride, self.padding, self.ceil_mode
+        return function(x, self.norm_type, *window, self.data_format)
+
+    def extra_repr(self) -> str:
+        return f"norm_type={self.norm_type}, {super().extra_repr()}"
+
+
+class LPPool1D(_LPPool):
+    def __init__(
+        self,
+        norm_type: float,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
+        ceil_mode: bool = False,
+        data_format: str = "NCL",
+        name: str | None = None,
+    ) -> None:
+        super().__init__(norm_type, kernel_size, stride, padding, ceil_mode, data_format, name)
+
+    @aliases(input="x")
+    def forward(self, x: Tensor) -> Tensor:
+        return self._pool(F.lp_pool1d, x)
+
+
+class LPPool2D(_LPPool):
+    @aliases(input="x")
+    def forward(self, x: Tensor) -> Tensor:
+        return self._pool(F.lp_pool2d, x)
+
+
+class _MaxUnPool(_WindowPool):
+    _unpool: Callable[..., Tensor]
+
+    def __init__(
+        self,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
+        data_format: str = "NCHW",
+        output_size: Any = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(kernel_size, stride, padding, False, name)
+        self.data_format = data_format
+        self.output_size = output_size
+
+    @aliases(input="x")
+    def forward(self, x: Tensor, indices: Tensor, output_size: Any = None) -> Tensor:
+        size = self.output_size if output_size is None else output_size
+        return self._unpool(
+            x, indices, self.ksize, self.stride, self.padding, self.data_format, size
+        )
+
+    def extra_repr(self) -> str:
+        return describe(output_size=self.output_size)
+
+
+class MaxUnPool1D(_MaxUnPool):
+    _unpool = staticmethod(F.max_unpool1d)
+
+    def __init__(
+        self,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
+        data_format: str = "NCL",
+        output_size: Any = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(kernel_size, stride, padding, data_format, output_size, name)
+
+
+class MaxUnPool2D(_MaxUnPool):
+    _unpool = staticmethod(F.max_unpool2d)
+
+
+class MaxUnPool3D(_MaxUnPool):
+    _unpool = staticmethod(F.max_unpool3d)
+
+    def __init__(
+        self,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
+        data_format: str = "NCDHW",
+        output_size: Any = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(kernel_size, stride, padding, data_format, output_size, name)
+
+
+class _FractionalMaxPool(_AdaptiveMaxPool):
+    _pool: Callable[..., Any]
+
+    def __init__(
+        self,
+        output_size: Any,
+        kernel_size: Sizes | None = None,
+        random_u: float | None = None,
+        return_mask: bool = False,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(output_size, return_mask, name)
+        self.kernel_size = kernel_size
+        self.random_u = random_u
+
+    def forward(self, x: Tensor) -> Any:
+        return self._pool(x, self.output_size, self.kernel_size, self.random_u, self.return_mask)
+
+
+class FractionalMaxPool2D(_FractionalMaxPool):
+    _pool = staticmethod(F.fractional_max_pool2d)
+
+
+class FractionalMaxPool3D(_FractionalMaxPool):
+    _pool = staticmethod(F.fractional_max_pool3d)

@@ -17,57 +17,15 @@ from paddle._errors import invalid_argument
 from paddle.framework.dtype import FLOATS, get_default_dtype
 from paddle.framework.param_attr import ParamAttr, ParamAttrLike
 from paddle.nn import functional as F
+from paddle.nn.functional._scan import first_leaf, map_nested, scan, swap_batch_and_time
+from paddle.nn.functional._sizes import holds
 from paddle.nn.initializer import Constant, Uniform
 from paddle.nn.layer._options import describe, one_of
 from paddle.nn.layer.container import LayerList
 from paddle.nn.layer.layers import Layer
+from paddle.tensor._sizes import surely
 
 _WEIGHT_NAMES = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-
-
-def _map_nested(function: Callable[..., Any], *trees: Any) -> Any:
-    """Applies `function` to the matching leaves of nested tuples, lists and dicts."""
-    first = trees[0]
-    if isinstance(first, dict):
-        return {key: _map_nested(function, *(tree[key] for tree in trees)) for key in first}
-    if not isinstance(first, list | tuple):
-        return function(*trees)
-    items = [_map_nested(function, *parts) for parts in zip(*trees, strict=True)]
-    return getattr(type(first), "_make", type(first))(items)
-
-
-def _first_leaf(tree: Any) -> Any:
-    leaves: list[Any] = []
-    _map_nested(leaves.append, tree)
-    return leaves[0]
-
-
-def _swap_batch_and_time(x: Tensor) -> Tensor:
-    return _C.transpose(x, (1, 0, *range(2, x.ndim)))
-
-
-def _while_running(step: int, lengths: Tensor, new: Tensor, old: Any) -> Tensor:
-    """`new` in the rows that are longer than `step`, and `old` in the others."""
-    return _C.where(_C.reshape(lengths > step, [-1] + [1] * (new.ndim - 1)), new, old)
-
-
-def _unroll(
-    step: Callable[[Any, Any], Any], inputs: Any, states: Any, lengths: Tensor | None, reverse: bool
-) -> tuple[Any, Any]:
-    """Calls `step(input, states)` along the first axis; returns its outputs and last states."""
-    count = len(_first_leaf(inputs))
-    if count == 0:
-        raise invalid_argument("rnn", "the sequence must have at least one step")
-    # One unbind has one gradient, where a slice per step would each make a whole-sequence one.
-    order = slice(None, None, -1 if reverse else 1)
-    slices = _map_nested(lambda x: iter(_C.unbind(x, 0)[order]), inputs)
-    outputs: list[Any] = [None] * count
-    for time in range(count)[order]:
-        outputs[time], updated = step(_map_nested(next, slices), states)
-        if lengths is not None:
-            updated = _map_nested(partial(_while_running, time, lengths), updated, states)
-        states = updated
-    return _map_nested(lambda *steps: _C.stack(steps, 0), *outputs), states
 
 
 class RNNCellBase(Layer):
@@ -91,7 +49,7 @@ class RNNCellBase(Layer):
         batch_dim_idx: int = 0,
     ) -> Any:
         """States full of `init_value`, for as many rows as `batch_ref` has."""
-        reference = _first_leaf(batch_ref)
+        reference = first_leaf(batch_ref)
         batch = reference.shape[batch_dim_idx]
         if dtype is None:
             try:
@@ -100,8 +58,8 @@ class RNNCellBase(Layer):
                 dtype = reference.dtype if reference.dtype in FLOATS else get_default_dtype()
 
         def fill(sizes: Any, kinds: Any) -> Any:
-            if all(isinstance(size, int) for size in sizes):
-                rest = sizes[1:] if sizes and sizes[0] == -1 else sizes
+            if not any(isinstance(size, list | tuple) for size in sizes):
+                rest = sizes[1:] if sizes and surely(sizes[0] == -1) else sizes
                 return _C.full([batch, *rest], init_value, kinds, reference)
             kinds = kinds if isinstance(kinds, list | tuple) else [kinds] * len(sizes)
             return type(sizes)(map(fill, sizes, kinds))
@@ -162,7 +120,7 @@ class _FusedCell(RNNCellBase):
 
     def forward(self, inputs: Tensor, states: Any = None) -> tuple[Tensor, Any]:
         _, states = self._run(_C.unsqueeze(inputs, 0), states, None, False)
-        return _first_leaf(states), states
+        return first_leaf(states), states
 
     def extra_repr(self) -> str:
         return describe(self.input_size, self.hidden_size)
@@ -247,9 +205,9 @@ class LSTMCell(_FusedCell):
         if states is None:
             states = self.get_initial_states(x, batch_dim_idx=1)
         driven = _C.matmul(x, self.weight_ih, False, True) + (self.bias_ih + self.bias_hh)
-        outputs, states = _unroll(self._projected_step, driven, states, lengths, reverse)
+        outputs, states = scan("rnn", self._projected_step, driven, states, lengths, reverse)
         if lengths is not None:
-            running = _C.unsqueeze(_C.iota(len(x), lengths.dtype, lengths), 1) < lengths
+            running = _C.unsqueeze(_C.iota(x.shape[0], lengths.dtype, lengths), 1) < lengths
             outputs = _C.where(_C.unsqueeze(running, 2), outputs, 0.0)
         return outputs, states
 
@@ -274,15 +232,15 @@ def _run_cell(
     if states is None:
         states = cell.get_initial_states(batch_ref=inputs, batch_dim_idx=int(time_major))
     if not time_major:
-        inputs = _map_nested(_swap_batch_and_time, inputs)
+        inputs = map_nested(swap_batch_and_time, inputs)
     # Step by step is the only way to honour hooks and overrides, or to give what the cell
     # outputs past a row's length.
     observed = cell._forward_pre_hooks or cell._forward_post_hooks or "forward" in vars(cell)
     if type(cell).forward is _FusedCell.forward and not (observed or kwargs) and lengths is None:
         outputs, states = cell._run(inputs, states, None, reverse)
     else:
-        outputs, states = _unroll(partial(cell, **kwargs), inputs, states, lengths, reverse)
-    return outputs if time_major else _map_nested(_swap_batch_and_time, outputs), states
+        outputs, states = scan("rnn", partial(cell, **kwargs), inputs, states, lengths, reverse)
+    return outputs if time_major else map_nested(swap_batch_and_time, outputs), states
 
 
 class RNN(Layer):
@@ -333,7 +291,7 @@ class BiRNN(Layer):
             )
             for cell, reverse in ((self.cell_fw, False), (self.cell_bw, True))
         )
-        outputs = _map_nested(lambda *halves: _C.concat(halves, -1), forwards, backwards)
+        outputs = map_nested(lambda *halves: _C.concat(halves, -1), forwards, backwards)
         return outputs, (last_fw, last_bw)
 
 
@@ -406,14 +364,14 @@ class RNNBase(LayerList):
             return [None] * count
         parts = [states] if isinstance(states, Tensor) else list(states)
         if len(parts) != self.state_components or any(
-            part.ndim != 3 or len(part) != count for part in parts
+            part.ndim != 3 or not holds("rnn", part.shape[0] == count) for part in parts
         ):
             raise invalid_argument(
                 type(self).__name__,
                 f"initial_states must be {self.state_components} of [{count}, batch, size], "
                 f"but got {[list(part.shape) for part in parts]}",
             )
-        rows = [_C.unbind(part, 0) for part in parts]
+        rows = [[part[i] for i in range(count)] for part in parts]
         return rows[0] if len(rows) == 1 else list(zip(*rows, strict=True))
 
     def forward(
@@ -423,7 +381,7 @@ class RNNBase(LayerList):
             raise invalid_argument(
                 type(self).__name__, f"inputs must be 3D, but got {list(inputs.shape)}"
             )
-        x = inputs if self.time_major else _swap_batch_and_time(inputs)
+        x = inputs if self.time_major else swap_batch_and_time(inputs)
         initial = iter(self._unstack(initial_states))
         final = []
         for depth, layer in enumerate(self):
@@ -435,8 +393,8 @@ class RNNBase(LayerList):
                 outputs.append(output)
                 final.append(state)
             x = outputs[0] if len(outputs) == 1 else _C.concat(outputs, -1)
-        states = _map_nested(lambda *rows: _C.stack(rows, 0), *final)
-        return x if self.time_major else _swap_batch_and_time(x), states
+        states = map_nested(lambda *rows: _C.stack(rows, 0), *final)
+        return x if self.time_major else swap_batch_and_time(x), states
 
     def extra_repr(self) -> str:
         defaults = {"num_layers": 1, "time_major": False, "dropout": 0}

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle.framework import _mode
 from paddle.framework.dtype import FLOATS, float16, get_default_dtype, to_dtype
 from paddle.framework.param_attr import ParamAttrLike
 from paddle.nn import functional as F
@@ -144,7 +145,10 @@ class MultiHeadAttention(Layer):
             heads = weights @ v
             extras.insert(0, weights)
         else:
-            heads = _C.attention(q, k, v, mask, scale, self.dropout if self.training else 0.0)
+            heads = _mode.for_both_modes(
+                lambda on: _C.attention(q, k, v, mask, scale, self.dropout if on else 0.0),
+                self.training and self.dropout > 0,
+            )
         output = self.out_proj(_C.flatten(_C.transpose(heads, _SWAP_HEADS_AND_LENGTH), 2, 3))
         return (output, *extras) if extras else output
 
@@ -384,6 +388,6 @@ class Transformer(Layer):
 
     def generate_square_subsequent_mask(self, length: int | Tensor) -> Tensor:
         """The causal mask: minus infinity above the diagonal, and zero elsewhere."""
-        position = _C.iota(int(length), "int64")
+        position = _C.iota(_C.as_size(length), "int64")
         visible = position <= _C.unsqueeze(position, 1)
         return _C.where(visible, _C.full([], 0, get_default_dtype()), -math.inf)

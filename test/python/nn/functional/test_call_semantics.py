@@ -1,6 +1,7 @@
 """What the op records cannot express: side effects, spellings of arguments, singular points."""
 
 import math
+import operator
 
 import numpy as np
 import pytest
@@ -25,7 +26,9 @@ def assert_values(x, wanted):
 
 
 def test_every_function_has_a_record():
-    covered = {checks.resolve(paddle, op) for op in OPS}
+    covered = {operator.attrgetter(op.name.partition(":")[0])(paddle) for op in all_ops()}
+    # These have no fixed result, and so have tests of their own.
+    covered |= {F.class_center_sample, F.gumbel_softmax, F.sdp_kernel}
     assert [n for n in F.__all__ if getattr(F, n) not in covered and not n.endswith("_")] == []
 
 
@@ -223,3 +226,41 @@ def test_whole_floats_serve_as_class_indices():
     x = ramp(2, 3)
     wanted = F.cross_entropy(x, paddle.to_tensor([0, 2])).numpy()
     assert_values(F.cross_entropy(x, paddle.to_tensor([0.0, 2.0])), wanted)
+
+
+def test_alignment_losses_can_scale_just_their_gradient():
+    def run(loss, shape, **options):
+        x = tensor(np.random.default_rng(0).normal(size=shape))
+        y = loss(x, *map(paddle.to_tensor, ([[1]], [2], [1])), **options)
+        return y.item(), paddle.grad(y, x)[0].numpy()
+
+    value, gradient = run(F.ctc_loss, (3, 1, 2))
+    same, halved = run(F.ctc_loss, (3, 1, 2), norm_by_times=True)
+    assert same == value
+    np.testing.assert_allclose(halved, gradient / 2)
+    value, gradient = run(F.rnnt_loss, (1, 2, 2, 2), fastemit_lambda=0.0)
+    same, hurried = run(F.rnnt_loss, (1, 2, 2, 2), fastemit_lambda=0.5)
+    assert same == value
+    np.testing.assert_allclose(hurried, gradient * [1, 1.5], rtol=1e-6)
+
+
+def test_an_impossible_ctc_label_can_be_zeroed():
+    x = tensor([[[0, -math.inf]]] * 2)
+    arguments = x, *map(paddle.to_tensor, ([[1]], [2], [1]))
+    assert F.ctc_loss(*arguments).item() == math.inf
+    loss = F.ctc_loss(*arguments, zero_infinity=True)
+    assert loss.item() == 0 and not paddle.grad(loss, x)[0].any()
+
+
+def test_grid_sample_survives_points_that_are_not_finite():
+    grid = tensor([[[[math.nan, 0], [math.inf, 0], [0, -1e30]]]])
+    assert_values(F.grid_sample(ramp(1, 1, 2, 2) + 1, grid), [[[[math.nan, 0, 0]]]])
+
+
+def test_flash_attention_returns_its_weights_under_any_kernel():
+    x = ramp(1, 2, 1, 1)
+    with F.sdp_kernel(), paddle.nn.attention.sdpa_kernel(paddle.nn.attention.SDPBackend.MATH):
+        y, weights = F.flash_attention.flash_attention(x, x, x, causal=True, return_softmax=True)
+    share = 1 / (1 + math.exp(-1))
+    assert_values(weights, [[[[1, 0], [1 - share, share]]]])
+    assert_values(y.flatten(), [0, share])

@@ -90,3 +90,32 @@ def test_attention_drops_weights():
     weights = F.scaled_dot_product_attention(query, query, value, dropout_p=0.25).numpy()
     assert np.mean(weights == 0) == pytest.approx(0.25, abs=0.03)
     np.testing.assert_allclose(weights[weights != 0], 1 / 48, rtol=1e-6)
+
+
+def test_gumbel_softmax_draws_from_the_softmax():
+    paddle.seed(0)
+    chances = np.float32([0.1, 0.2, 0.7])
+    logits = paddle.to_tensor(np.log(np.tile(chances, (20000, 1))), stop_gradient=False)
+    draws = F.gumbel_softmax(logits, 0.5, hard=True)
+    assert set(np.unique(draws.numpy())) == {0, 1}
+    np.testing.assert_allclose(draws.numpy().mean(0), chances, atol=0.015)
+    paddle.seed(0)
+    soft = F.gumbel_softmax(logits, 0.5)
+    gradients = [paddle.grad(y[:, 0].sum(), logits)[0].numpy() for y in (draws, soft)]
+    np.testing.assert_array_equal(*gradients)
+
+
+@pytest.mark.parametrize(("wanted", "count"), [(2, 3), (6, 6)])
+def test_class_center_sample_keeps_every_label(wanted, count):
+    label = paddle.to_tensor([5, 1, 5, 8], "int32")
+    positions, kept = F.class_center_sample(label, 10, wanted)
+    assert positions.tolist() == [1, 0, 1, 2] and positions.dtype == kept.dtype == paddle.int32
+    assert kept.tolist()[:3] == [1, 5, 8] and len(set(kept.tolist())) == len(kept) == count
+
+
+def test_fractional_pooling_draws_its_windows():
+    paddle.seed(0)
+    x = paddle.arange(25.0).reshape([1, 1, 1, 25])
+    ends = {tuple(F.fractional_max_pool2d(x, [1, 7]).flatten().tolist()) for _ in range(20)}
+    assert len(ends) > 2
+    assert all(set(np.diff([-1, *row])) == {3, 4} and row[-1] == 24 for row in ends)

@@ -56,6 +56,39 @@ STATELESS = [
         for kind in ("Avg", "Max")
         for n in (1, 2, 3)
     ),
+    ("LPPool1D", "lp_pool1d", 3, {**WINDOW, "norm_type": 2, "data_format": "NLC"}),
+    ("LPPool2D", "lp_pool2d", 4, {**WINDOW, "norm_type": 4}),
+    (
+        "FractionalMaxPool2D",
+        "fractional_max_pool2d",
+        4,
+        {"output_size": 3, "kernel_size": 2, "random_u": 0.3},
+    ),
+    ("FractionalMaxPool3D", "fractional_max_pool3d", 5, {"output_size": 3, "return_mask": True}),
+    ("Upsample", "interpolate", 4, {"size": [5, 7], "mode": "bicubic", "align_corners": True}),
+    (
+        "Upsample",
+        "interpolate",
+        3,
+        {
+            "scale_factor": 1.7,
+            "mode": "linear",
+            "align_mode": 1,
+            "data_format": "NWC",
+            "recompute_scale_factor": True,
+        },
+    ),
+    ("UpsamplingNearest2D", "interpolate", 4, {"size": 6, "data_format": "NHWC"}),
+    ("Unfold", "unfold", 4, {"kernel_sizes": 2, "dilations": 2, "paddings": 1, "strides": 3}),
+    (
+        "Fold",
+        "fold",
+        3,
+        {"output_sizes": 4, "kernel_sizes": 2, "dilations": 2, "paddings": 1, "strides": 3},
+    ),
+    ("PixelShuffle", "pixel_shuffle", 4, {"upscale_factor": 2, "data_format": "NHWC"}),
+    ("PixelUnshuffle", "pixel_unshuffle", 4, {"downscale_factor": 2, "data_format": "NHWC"}),
+    ("ChannelShuffle", "channel_shuffle", 4, {"groups": 2, "data_format": "NHWC"}),
 ]
 
 
@@ -77,6 +110,8 @@ def test_dropout_stops_in_eval(name):
 
 SCORES, CLASSES, WEIGHT = sample(4, 3), paddle.to_tensor([0, 2, 1, 2]), sample(3).abs()
 CHANCES = F.softmax(SCORES * -0.5)
+TRIPLET = SCORES, CHANCES, SCORES * 0.5
+ALIGNED = paddle.to_tensor([[1, 0]]), paddle.to_tensor([4]), paddle.to_tensor([2])
 
 
 @pytest.mark.parametrize(
@@ -112,6 +147,58 @@ CHANCES = F.softmax(SCORES * -0.5)
             (SCORES, CHANCES, SCORES.sign()),
             {"margin": 2.0},
         ),
+        ("HingeEmbeddingLoss", "hinge_embedding_loss", (CHANCES, SCORES.sign()), {"margin": 2.0}),
+        (
+            "CosineEmbeddingLoss",
+            "cosine_embedding_loss",
+            (SCORES, CHANCES, CLASSES - 1),
+            {"margin": -0.9},
+        ),
+        ("SoftMarginLoss", "soft_margin_loss", (CHANCES, SCORES.sign()), {}),
+        (
+            "MultiLabelSoftMarginLoss",
+            "multi_label_soft_margin_loss",
+            (SCORES, CHANCES),
+            {"weight": WEIGHT},
+        ),
+        (
+            "MultiMarginLoss",
+            "multi_margin_loss",
+            (SCORES, CLASSES),
+            {"p": 2, "margin": 3.0, "weight": WEIGHT},
+        ),
+        (
+            "MultiLabelMarginLoss",
+            "multi_label_margin_loss",
+            (SCORES, CLASSES[:, None].tile([3])),
+            {},
+        ),
+        (
+            "TripletMarginLoss",
+            "triplet_margin_loss",
+            TRIPLET,
+            {"margin": 3.0, "p": 1, "epsilon": 0.5, "swap": True},
+        ),
+        (
+            "TripletMarginWithDistanceLoss",
+            "triplet_margin_with_distance_loss",
+            TRIPLET,
+            {"distance_function": F.square_error_cost, "margin": 3.0, "swap": True},
+        ),
+        (
+            "PoissonNLLLoss",
+            "poisson_nll_loss",
+            (CHANCES, SCORES.abs()),
+            {"log_input": False, "full": True, "epsilon": 0.5},
+        ),
+        (
+            "GaussianNLLLoss",
+            "gaussian_nll_loss",
+            (SCORES, -SCORES, CHANCES),
+            {"full": True, "epsilon": 0.3},
+        ),
+        ("CTCLoss", "ctc_loss", (SCORES[:, None], *ALIGNED), {"blank": 2, "zero_infinity": True}),
+        ("RNNTLoss", "rnnt_loss", (sample(1, 4, 3, 3), *ALIGNED), {"blank": 2}),
     ],
 )
 @pytest.mark.parametrize("reduction", ["mean", "none"])
@@ -230,6 +317,32 @@ def test_per_sample_norms():
     ]:
         scale, shift = (p.numpy().reshape(shape) for p in randomised(layer).parameters())
         assert_close(layer(x), normal * scale + shift)
+
+
+@pytest.mark.parametrize("rank", [1, 2, 3])
+def test_unpooling_puts_the_maxima_back(rank):
+    x = sample(2, 2, *[5] * rank).abs()
+    pool = getattr(nn, f"MaxPool{rank}D")(2, return_mask=True)
+    unpooled = getattr(nn, f"MaxUnPool{rank}D")(2)(*pool(x), output_size=x.shape)
+    assert_close(pool(unpooled), pool(x))
+    assert (unpooled != 0).sum() == pool(x)[0].size
+
+
+def test_remaining_shape_and_distance_layers():
+    x = sample(1, 6, 2, 2)
+    assert_close(nn.Unflatten(1, [-1, 3])(x), x.reshape([1, 2, 3, 2, 2]))
+    assert_close(nn.UpsamplingBilinear2D(3)(x)[..., 1, 1], x.mean([2, 3]))
+    assert_close(nn.PairwiseDistance(1, 0.5, True)(x, x), np.ones((1, 6, 2, 1)))
+
+
+def test_hierarchical_losses_describe_distributions():
+    x, classes = sample(1, 8).tile([7, 1]), paddle.arange(7)
+    assert_close(randomised(nn.HSigmoidLoss(8, 7))(x, classes).neg().exp().sum(), paddle.ones([]))
+    layer = randomised(nn.AdaptiveLogSoftmaxWithLoss(8, 7, [2, 4], div_value=2.0, head_bias=True))
+    logs, loss = layer(x, classes)
+    assert_close([logs.exp().sum(), loss], [paddle.ones([]), -logs.mean()])
+    assert_close([layer.log_prob(x)[0], layer.predict(x)[0]], [logs, logs.argmax()])
+    assert len(layer.parameters()) == 6
 
 
 def test_prelu_has_a_slope_per_channel():

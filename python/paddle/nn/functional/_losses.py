@@ -1,0 +1,40 @@
+"""What the families of losses share."""
+
+from __future__ import annotations
+
+from paddle import _C
+from paddle._C import Tensor
+from paddle.tensor._support import require_choice
+
+REDUCTIONS = ("mean", "sum", "none")
+
+
+def reduce_losses(op: str, losses: Tensor, reduction: str, weights: Tensor | None = None) -> Tensor:
+    """With `weights`, "mean" is the weighted mean, or 0 if they sum to 0."""
+    if weights is not None:
+        losses = losses * weights
+    if reduction == "none":
+        return losses
+    if reduction == "sum":
+        return _C.sum(losses, (), False)
+    require_choice(op, "reduction", reduction, *REDUCTIONS)
+    if weights is None:
+        return _C.mean(losses, (), False)
+    total = _C.sum(weights, (), False)
+    return _C.sum(losses, (), False) / _C.where(total == 0, 1, total)
+
+
+def reduce_like(op: str, losses: Tensor, reduction: str, input: Tensor) -> Tensor:
+    """Reduces losses that were computed in a wider dtype than that of `input`."""
+    return _C.cast(reduce_losses(op, losses, reduction), input.dtype)
+
+
+def pick(x: Tensor, indices: Tensor, axis: int) -> Tensor:
+    """The entry of each sample's class, where `indices` lacks the class axis."""
+    return _C.squeeze(_C.take_along_axis(x, _C.unsqueeze(indices, axis), axis), axis)
+
+
+def with_gradient_scaled(x: Tensor, factor: Tensor | float) -> Tensor:
+    """The values of `x`, through which `factor` times the gradient flows."""
+    fixed = x.detach()
+    return fixed + _C.where(_C.isfinite(fixed), x - fixed, 0) * factor

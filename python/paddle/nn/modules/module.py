@@ -1,0 +1,5 @@
+"""`Layer`, as `Module`."""
+
+from paddle.nn.layer.layers import Layer
+
+Module = Layer
