@@ -85,7 +85,7 @@ def _loop(
 ) -> tuple[Any, Any]:
     from paddle.jit._control import while_loop
 
-    def step(done: Tensor, states: Any) -> tuple[Tensor, Any, Any]:
+    def step(done: Tensor, states: Any) -> tuple[Any, ...]:
         time = count - 1 - done if reverse else done
         return time, *advance(
             time, map_nested(lambda x: _C.take(x, [time], 0, "scan"), inputs), states

@@ -14,6 +14,7 @@ from typing import Any
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle.framework import _mode
 from paddle.framework.dtype import int64
 from paddle.nn.functional._arguments import (
     require_all,
@@ -64,15 +65,18 @@ def _attend(
     if visible is not None:
         blind = _C.sum(_C.cast(visible, int64), -1, True) == 0
         visible = visible | blind
-    query, key, value, mask, scale = attention_operands(*operands, visible, False, scale, True)
+    query, key, value, mask, factor = attention_operands(*operands, visible, False, scale, True)
     weights = None
     if return_softmax:
-        scores = _C.matmul(query, key, False, True) * scale
+        scores = _C.matmul(query, key, False, True) * factor
         weights = drop(_C.softmax(scores if mask is None else scores + mask, -1), dropout)
         weights = weights if blind is None else _C.where(blind, 0, weights)
         result = weights @ value
     else:
-        result = _C.attention(query, key, value, mask, scale, float(dropout))
+        result = _mode.for_both_modes(
+            lambda on: _C.attention(query, key, value, mask, factor, float(dropout * on)),
+            dropout > 0,
+        )
         result = result if blind is None else _C.where(blind, 0, result)
     return _C.contiguous(_C.transpose(result, (0, 2, 1, 3))), weights
 

@@ -84,7 +84,9 @@ def batch_norm(
 
 def _first_normalized_axis(op: str, x: Tensor, normalized_shape: int | Sequence[int]) -> int:
     require_tensor(op, "x", x)
-    sizes = normalized_shape if isinstance(normalized_shape, (list, tuple)) else [normalized_shape]
+    sizes: Any = (
+        normalized_shape if isinstance(normalized_shape, (list, tuple)) else [normalized_shape]
+    )
     if not sizes or not shapes_match(op, x.shape[-len(sizes) :], list(sizes)):
         raise invalid_argument(
             op, f"normalized_shape {list(sizes)} must be the last sizes of x, {list(x.shape)}"
