@@ -9,6 +9,24 @@ rc = "0"
 commit = "Unknown"
 cuda_version = "False"
 cudnn_version = "False"
+nccl_version = "0"
+hip_version = hip = None
+tensorrt_version = "None"
+cinn_version = xpu_xre_version = xpu_xccl_version = xpu_xhpc_version = "False"
+
+__all__ = [
+    "cuda",
+    "cuda_archs",
+    "cudnn",
+    "hip",
+    "nccl",
+    "show",
+    "tensorrt",
+    "xpu",
+    "xpu_xccl",
+    "xpu_xhpc",
+    "xpu_xre",
+]
 
 
 def cuda() -> str:
@@ -19,6 +37,38 @@ def cuda() -> str:
 def cudnn() -> str:
     """The version of cuDNN in this build, or "False"."""
     return cudnn_version
+
+
+def cuda_archs() -> list[int]:
+    """The GPU architectures built in: none, since kernels are compiled as they are needed."""
+    return []
+
+
+def nccl() -> str:
+    return nccl_version
+
+
+def tensorrt() -> str:
+    return tensorrt_version
+
+
+def cinn() -> str:
+    return cinn_version
+
+
+def xpu_xre() -> str:
+    return xpu_xre_version
+
+
+def xpu_xccl() -> str:
+    return xpu_xccl_version
+
+
+def xpu_xhpc() -> str:
+    return xpu_xhpc_version
+
+
+xpu = xpu_xhpc
 
 
 def show() -> None:

@@ -1,11 +1,39 @@
 """Choosing a device, and asking which ones this build has."""
 
+# ruff: noqa: F401
+
 from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle._errors import invalid_argument
+from paddle._lazy import lazy_attributes
 from paddle.device import cuda as cuda
+from paddle.device.cuda import (
+    device_count,
+    empty_cache,
+    get_device_capability,
+    get_device_name,
+    get_device_properties,
+    max_memory_allocated,
+    max_memory_reserved,
+    memory_allocated,
+    memory_reserved,
+    reset_max_memory_reserved,
+)
+from paddle.device.streams import (
+    Event,
+    Stream,
+    current_stream,
+    set_stream,
+    stream_guard,
+    synchronize,
+)
+from paddle.framework import random as _random
 from paddle.framework.place import Place, device_kind, device_name, to_place
+
+StreamContext = stream_guard
+_convert_to_place = to_place
 
 
 def set_device(device: Any) -> Place:
@@ -22,10 +50,69 @@ def get_device(input: Tensor | None = None) -> str | int:
     return -1 if kind == "cpu" else index
 
 
-def synchronize(device: Any = None) -> None:
-    """Waits for the work queued on `device`. The CPU has no queue."""
-    if to_place(device).is_gpu_place():
-        _C.gpu_synchronize()
+class device_guard:
+    """Selects `device` within a `with` block."""
+
+    def __init__(self, device: Any = None) -> None:
+        self._kind = device_kind(f"gpu:{device}" if isinstance(device, int) else device)
+
+    def __enter__(self) -> None:
+        self._previous = _C.get_default_device()
+        _C.set_default_device(self._kind or self._previous)
+
+    def __exit__(self, *exception: object) -> None:
+        _C.set_default_device(self._previous)
+
+
+device = device_guard
+
+
+def XPUPlace(dev_id: int) -> Place:
+    raise invalid_argument("device", "an XPU cannot be used; the devices are 'cpu' and 'gpu'")
+
+
+def IPUPlace() -> Place:
+    raise invalid_argument("device", "an IPU cannot be used; the devices are 'cpu' and 'gpu'")
+
+
+def manual_seed(seed: int) -> None:
+    _random.seed(seed)
+
+
+def get_rng_state(device: Any = None) -> _random.State:
+    return _random.get_rng_state(device)[0]
+
+
+def set_rng_state(new_state: _random.State, device: Any = None) -> None:
+    _random.set_rng_state([new_state], device)
+
+
+def is_available() -> bool:
+    """Whether there is an accelerator."""
+    return device_count() > 0
+
+
+def is_bf16_supported(including_emulation: bool = True) -> bool:
+    """Whether there is a GPU, and it computes in bfloat16."""
+    return is_available() and (including_emulation or get_device_capability()[0] >= 8)
+
+
+def is_current_stream_capturing() -> bool:
+    """Whether a CUDA graph is being recorded, which never happens."""
+    return False
+
+
+def get_all_device_type() -> list[str]:
+    """The kinds of accelerator that can be used."""
+    return ["gpu"] * device_count()
+
+
+def get_available_device() -> list[str]:
+    return ["gpu:0"] * device_count()
+
+
+def get_available_custom_device() -> list[str]:
+    return []
 
 
 def get_all_custom_device_type() -> list[str]:
@@ -63,3 +150,21 @@ def is_compiled_with_rocm() -> bool:
 
 def is_compiled_with_xpu() -> bool:
     return False
+
+
+_TYPED_TENSORS = [
+    "BFloat16",
+    "Bool",
+    "Byte",
+    "Char",
+    "Double",
+    "Float",
+    "Half",
+    "Int",
+    "Long",
+    "Short",
+]
+
+__getattr__, __dir__ = lazy_attributes(
+    __name__, [], {f"{name}Tensor": "paddle.tensor.creation" for name in _TYPED_TENSORS}
+)

@@ -5,7 +5,14 @@ from typing import Any
 
 from paddle import _C
 from paddle._errors import invalid_argument
+from paddle.device.streams import Event as Event
+from paddle.device.streams import Stream as Stream
+from paddle.device.streams import current_stream as _current_stream
+from paddle.device.streams import stream_guard as stream_guard
 from paddle.framework.place import device_kind
+
+# The most memory that was reserved just before some was returned.
+_reserved_peak = 0
 
 
 def _require_gpu(device: Any) -> None:
@@ -21,7 +28,9 @@ def device_count() -> int:
 
 def empty_cache() -> None:
     """Returns unused GPU memory to the driver, if there is a GPU."""
+    global _reserved_peak
     if device_count():
+        _reserved_peak = max_memory_reserved()
         _C.gpu_empty_cache()
 
 
@@ -29,6 +38,11 @@ def synchronize(device: Any = None) -> None:
     """Waits for the work queued on the GPU."""
     _require_gpu(device)
     _C.gpu_synchronize()
+
+
+def current_stream(device: Any = None) -> Stream:
+    _require_gpu(device)
+    return _current_stream("gpu")
 
 
 def get_device_properties(device: Any = None) -> Any:
@@ -63,3 +77,13 @@ def max_memory_allocated(device: Any = None) -> int:
 def memory_reserved(device: Any = None) -> int:
     """The bytes taken from the driver, in use or kept for reuse."""
     return _memory(device, "reserved")
+
+
+def max_memory_reserved(device: Any = None) -> int:
+    return max(_reserved_peak, memory_reserved(device))
+
+
+def reset_max_memory_reserved(device: Any = None) -> None:
+    global _reserved_peak
+    _require_gpu(device)
+    _reserved_peak = 0

@@ -1,9 +1,26 @@
-"""Generated names, DLPack exchange and optional imports."""
+"""Generated names, downloads, DLPack exchange, nests, and checks of the installation."""
 
 import importlib
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from paddle._lazy import lazy_attributes
+
+if TYPE_CHECKING:
+    from paddle.utils._versions import deprecated, require_version
+    from paddle.utils.install_check import run_check
+
+__all__ = ["deprecated", "require_version", "run_check", "try_import"]
+
+_NEST_FUNCTIONS = [
+    "assert_same_structure",
+    "convert_to_list",
+    "flatten",
+    "is_sequence",
+    "map_structure",
+    "pack_sequence_as",
+    "to_sequence",
+]
 
 
 def try_import(module_name: str, err_msg: str | None = None) -> ModuleType:
@@ -15,4 +32,13 @@ def try_import(module_name: str, err_msg: str | None = None) -> ModuleType:
         raise ImportError(message) from error
 
 
-__getattr__, __dir__ = lazy_attributes(__name__, ["dlpack", "unique_name"], {})
+__getattr__, __dir__ = lazy_attributes(
+    __name__,
+    ["dlpack", "download", "install_check", "layers_utils", "unique_name"],
+    {
+        "deprecated": "paddle.utils._versions",
+        "require_version": "paddle.utils._versions",
+        "run_check": "paddle.utils.install_check",
+        **dict.fromkeys(_NEST_FUNCTIONS, "paddle.utils.layers_utils"),
+    },
+)
