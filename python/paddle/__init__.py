@@ -61,10 +61,27 @@ from paddle.framework.random import (
 from paddle.tensor import *
 
 if TYPE_CHECKING:
-    from paddle import base, io, linalg, metric, nn, onnx, optimizer, regularizer, static, utils
+    from paddle import (
+        base,
+        callbacks,
+        hapi,
+        io,
+        jit,
+        linalg,
+        metric,
+        nn,
+        onnx,
+        optimizer,
+        regularizer,
+        static,
+        utils,
+        vision,
+    )
     from paddle.framework.io import load, save
     from paddle.framework.param_attr import ParamAttr
     from paddle.framework.parameter import create_parameter
+    from paddle.hapi import Model, flops, summary
+    from paddle.reader import batch
 
 __version__ = version.full_version
 __git_commit__ = version.commit
@@ -76,9 +93,27 @@ cfloat, cdouble = complex64, complex128
 
 __getattr__, __dir__ = _lazy_attributes(
     __name__,
-    ["base", "io", "linalg", "metric", "nn", "onnx", "optimizer", "regularizer", "static", "utils"],
+    [
+        "base",
+        "callbacks",
+        "hapi",
+        "io",
+        "jit",
+        "linalg",
+        "metric",
+        "nn",
+        "onnx",
+        "optimizer",
+        "reader",
+        "regularizer",
+        "static",
+        "utils",
+        "vision",
+    ],
     {
+        **dict.fromkeys(["Model", "flops", "summary"], "paddle.hapi"),
         "ParamAttr": "paddle.framework.param_attr",
+        "batch": "paddle.reader",
         **dict.fromkeys(
             ["adaptive_avg_pool1d", "conv1d", "conv2d", "conv3d", "group_norm", "layer_norm"],
             "paddle.nn.functional",
