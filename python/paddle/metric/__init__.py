@@ -1,5 +1,5 @@
 """Measures of a model's quality."""
 
-from paddle.metric.metrics import Accuracy, Metric, accuracy
+from paddle.metric.metrics import Accuracy, Auc, Metric, Precision, Recall, accuracy
 
-__all__ = ["Accuracy", "Metric", "accuracy"]
+__all__ = ["Accuracy", "Auc", "Metric", "Precision", "Recall", "accuracy"]

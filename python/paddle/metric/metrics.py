@@ -1,4 +1,4 @@
-"""Top-k accuracy, for one batch or accumulated over many."""
+"""Accuracy, and measures of a classifier with two classes."""
 
 from __future__ import annotations
 
@@ -115,3 +115,107 @@ class Accuracy(Metric):
     def _ratios(right: list[float], seen: list[int]) -> Any:
         ratios = [np.float64(a / max(b, 1)) for a, b in zip(right, seen, strict=True)]
         return ratios if len(ratios) > 1 else ratios[0]
+
+
+def _binary(op: str, scores: Any, labels: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Flat scores, and whether each label is the positive class, 1."""
+    scores, labels = np.ravel(np.asarray(scores)), np.ravel(np.asarray(labels))
+    if scores.size != labels.size:
+        raise invalid_argument(op, f"got {scores.size} predictions, but {labels.size} labels")
+    return scores, labels == 1
+
+
+class _Named(Metric):
+    def __init__(self, name: str, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._name = name
+        self.reset()
+
+    def name(self) -> str:
+        return self._name
+
+
+class Precision(_Named):
+    """Of the samples with a probability of 0.5 or more, the share whose label is 1."""
+
+    def __init__(self, name: str = "precision", *args: Any, **kwargs: Any) -> None:
+        super().__init__(name, *args, **kwargs)
+
+    def update(self, preds: Any, labels: Any) -> None:
+        scores, positive = _binary("Precision", preds, labels)
+        self.tp += int(np.sum((scores >= 0.5) & positive))
+        self.fp += int(np.sum((scores >= 0.5) & ~positive))
+
+    def reset(self) -> None:
+        self.tp: int = 0
+        self.fp: int = 0
+
+    def accumulate(self) -> float:
+        return self.tp / max(self.tp + self.fp, 1)
+
+
+class Recall(_Named):
+    """Of the samples whose label is 1, the share with a probability above 0.5."""
+
+    def __init__(self, name: str = "recall", *args: Any, **kwargs: Any) -> None:
+        super().__init__(name, *args, **kwargs)
+
+    def update(self, preds: Any, labels: Any) -> None:
+        scores, positive = _binary("Recall", preds, labels)
+        self.tp += int(np.sum((scores > 0.5) & positive))
+        self.fn += int(np.sum(~(scores > 0.5) & positive))
+
+    def reset(self) -> None:
+        self.tp: int = 0
+        self.fn: int = 0
+
+    def accumulate(self) -> float:
+        return self.tp / max(self.tp + self.fn, 1)
+
+
+class Auc(_Named):
+    """The area under the "ROC" or the "PR" (precision and recall) curve, from binned scores."""
+
+    def __init__(
+        self,
+        curve: str = "ROC",
+        num_thresholds: int = 4095,
+        name: str = "auc",
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        if curve not in ("ROC", "PR"):
+            raise invalid_argument("Auc", f"curve must be 'ROC' or 'PR', but got {curve!r}")
+        self._curve, self._num_thresholds = curve, num_thresholds
+        super().__init__(name, *args, **kwargs)
+
+    def update(self, preds: Any, labels: Any) -> None:
+        """`preds` is [samples, 2]: the probabilities of class 0 and class 1."""
+        preds = np.asarray(preds)
+        if preds.ndim != 2 or preds.shape[1] < 2:
+            raise invalid_argument(
+                "Auc", f"preds must be [samples, 2], but got {list(preds.shape)}"
+            )
+        scores, positive = _binary("Auc", preds[:, 1], labels)
+        if not np.all((scores >= 0) & (scores <= 1)):
+            raise AssertionError(f"Auc: needs probabilities, not {scores.min()} to {scores.max()}")
+        bins = (scores.astype(np.float64) * self._num_thresholds).astype(np.int64)
+        self._stat_pos += np.bincount(bins[positive], minlength=len(self._stat_pos))
+        self._stat_neg += np.bincount(bins[~positive], minlength=len(self._stat_neg))
+
+    @staticmethod
+    def trapezoid_area(x1: Any, x2: Any, y1: Any, y2: Any) -> Any:
+        return abs(x1 - x2) * (y1 + y2) / 2
+
+    def reset(self) -> None:
+        self._stat_pos: np.ndarray = np.zeros(self._num_thresholds + 1)
+        self._stat_neg: np.ndarray = np.zeros(self._num_thresholds + 1)
+
+    def accumulate(self) -> float:
+        # The positive and negative samples at or above each threshold, from the highest.
+        hits, misses = (np.append(0, np.cumsum(x[::-1])) for x in (self._stat_pos, self._stat_neg))
+        if self._curve == "PR":
+            precision = hits[1:] / np.maximum(hits + misses, 1)[1:]
+            return np.sum(np.diff(hits) * precision) / max(hits[-1], 1)
+        area = self.trapezoid_area(misses[1:], misses[:-1], hits[1:], hits[:-1]).sum()
+        return area / max(hits[-1] * misses[-1], 1)

@@ -1,0 +1,181 @@
+import copy
+import os
+import sys
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import paddle
+from paddle import callbacks, nn
+
+X = np.random.default_rng(0).normal(size=(10, 4)).astype(np.float32)
+Y = X[:, :3].argmax(1)[:, None]
+DATA = paddle.io.TensorDataset([X, Y])
+
+
+class Stream(paddle.io.IterableDataset):
+    def __iter__(self):
+        return zip(X, Y, strict=True)
+
+
+def prepared(rate=0.5, metrics=None, net=None):
+    model = paddle.Model(net or nn.Linear(4, 3))
+    optimizer = paddle.optimizer.Momentum(rate, parameters=model.parameters())
+    model.prepare(optimizer, nn.CrossEntropyLoss(), metrics)
+    return model
+
+
+def recorder():
+    return mock.create_autospec(callbacks.Callback, instance=True)
+
+
+@pytest.mark.parametrize("data", [DATA, Stream()])
+@pytest.mark.parametrize("every", [1, 2])
+def test_fit_is_the_plain_loop(data, every):
+    model = prepared()
+    net = copy.deepcopy(model.network)
+    model.fit(data, batch_size=4, epochs=2, shuffle=False, verbose=0, accumulate_grad_batches=every)
+    optimizer = paddle.optimizer.Momentum(0.5, parameters=net.parameters())
+    for step in [0, 1, 2] * 2:
+        x, y = (paddle.to_tensor(values[4 * step :][:4]) for values in (X, Y))
+        nn.functional.cross_entropy(net(x), y).backward()
+        if every == 1 or step:
+            optimizer.step()
+            optimizer.clear_grad()
+    np.testing.assert_array_equal(model.network.weight.numpy(), net.weight.numpy())
+
+
+def test_evaluate_and_predict():
+    model = prepared(metrics=paddle.metric.Accuracy((1, 2)))
+    scores = model.network(paddle.to_tensor(X)).numpy()
+    result = model.evaluate(DATA, 4, verbose=0)
+    assert list(result) == ["loss", "acc_top1", "acc_top2"]
+    assert result["acc_top1"] == np.mean(scores.argmax(1) == Y[:, 0])
+    (loss,), (_,) = model.eval_batch(X[8:], Y[8:])
+    assert result["loss"] == [float(loss)]
+    assert [len(part) for part in model.predict(DATA, 4, verbose=0)[0]] == [4, 4, 2]
+    np.testing.assert_allclose(model.predict(DATA, 4, stack_outputs=True)[0], scores, atol=1e-6)
+
+
+def test_the_order_of_events_and_their_logs(capsys):
+    spy, scheduler = recorder(), paddle.optimizer.lr.StepDecay(0.1, 1)
+    prepared(scheduler).fit(DATA, DATA, (6, 10), eval_freq=2, callbacks=spy, num_iters=3)
+    batch = ["train_batch_begin", "train_batch_end"]
+    evaluation = ["eval_begin", "eval_batch_begin", "eval_batch_end", "eval_end"]
+    assert [name[3:] for name, *_ in spy.mock_calls if name.startswith("on_")] == [
+        "train_begin",
+        "epoch_begin",
+        *batch * 2,
+        "epoch_end",
+        *evaluation,
+        "epoch_begin",
+        *batch,
+        "epoch_end",
+        "train_end",
+    ]
+    assert spy.on_train_batch_end.call_args.args == (
+        0,
+        {"loss": [mock.ANY], "step": 0, "batch_size": 6},
+    )
+    assert scheduler.last_epoch == 3
+    printed = capsys.readouterr().out
+    assert all(text in printed for text in ("Epoch 2/2", "step 2/2 - loss: ", "Eval samples: 10"))
+
+
+def test_stopping_and_lowering_the_rate_on_a_plateau(tmp_path):
+    model = prepared()
+    watchers = [
+        callbacks.EarlyStopping(patience=2, min_delta=99),
+        callbacks.ReduceLROnPlateau(factor=0.5, patience=1, min_delta=99, min_lr=0.2),
+    ]
+    model.fit(DATA, DATA, 5, 9, save_dir=tmp_path, save_freq=2, verbose=3, callbacks=watchers)
+    assert {path.stem for path in tmp_path.iterdir()} == {"0", "2", "best_model", "final"}
+    assert model._optimizer.get_lr() == 0.2
+
+
+def test_save_and_load_resume_training(tmp_path):
+    first, second = prepared(), prepared()
+    first.train_batch(X, Y)
+    first.save(tmp_path / "new/model")
+    second.load(tmp_path / "new/model.pdparams")
+    for _ in range(2):
+        assert first.train_batch(X, Y) == second.train_batch([X], [Y])
+
+    wider = paddle.Model(nn.Linear(5, 3))
+    with pytest.raises(ValueError, match=r"weight needs shape \[5, 3\]"):
+        wider.load(tmp_path / "new/model")
+    assert not wider.network.bias.numpy().any()
+    with pytest.warns(UserWarning, match="weight"):
+        wider.load(tmp_path / "new/model", skip_mismatch=True)
+    assert wider.network.bias.numpy().any()
+
+
+def test_several_inputs_and_losses():
+    class Pair(nn.Layer):
+        def forward(self, x, y):
+            return x + y, x - y
+
+    model = paddle.Model(Pair())
+    model.prepare(loss=lambda total, gap, label: [total.sum(), (gap * label).sum()])
+    assert model.evaluate([np.array([[3.0], [1.0], [5.0]]).tolist()], verbose=0) == {
+        "loss": [4, 10]
+    }
+
+
+def test_recording_callbacks(monkeypatch):
+    visualdl, wandb = mock.Mock(), mock.Mock()
+    monkeypatch.setitem(sys.modules, "visualdl", visualdl)
+    monkeypatch.setitem(sys.modules, "wandb", wandb)
+    prepared().fit(
+        DATA, DATA, 5, verbose=0, callbacks=[callbacks.VisualDL("logs"), callbacks.WandbCallback()]
+    )
+    writer = visualdl.LogWriter.return_value
+    points = [(call.kwargs["tag"], call.kwargs["step"]) for call in writer.add_scalar.mock_calls]
+    assert points == [("train/loss", 0), ("train/loss", 1), ("eval/loss", 0)]
+    assert (writer.close.call_count, wandb.run.log.call_count, wandb.run.finish.call_count) == (
+        1,
+        3,
+        1,
+    )
+
+
+def test_misuse(tmp_path):
+    model = paddle.Model(nn.Linear(4, 3))
+    with pytest.raises(AssertionError, match="prepare"):
+        model.fit(DATA, verbose=0)
+    with pytest.raises(RuntimeError, match="inputs"):
+        model.save(tmp_path / "model", training=False)
+    with pytest.raises(AssertionError, match="no file"):
+        model.load(tmp_path / "model")
+    assert os.listdir(tmp_path) == []
+
+
+def small_network():
+    return nn.Sequential(
+        nn.Conv2D(3, 4, 3),
+        nn.BatchNorm2D(4),
+        nn.AdaptiveAvgPool2D(2),
+        nn.Flatten(),
+        nn.Linear(16, 5),
+    )
+
+
+def test_summary_leaves_the_network_as_it_was(capsys):
+    net = small_network()
+    net[0].eval()
+    assert paddle.summary(net, (-1, 3, 8, 8)) == {"total_params": 213, "trainable_params": 205}
+    assert "Conv2D-1 [[1, 3, 8, 8]] [1, 4, 6, 6] 112" in " ".join(capsys.readouterr().out.split())
+    assert [layer.training for layer in net] == [False, True, True, True, True]
+    assert not net[1]._mean.numpy().any()
+    assert not net[0]._forward_post_hooks
+
+
+def test_flops():
+    def count_flatten(layer, inputs, output):
+        layer.total_ops += 1000
+
+    net = small_network()
+    assert paddle.flops(net, [2, 3, 8, 8]) == 288 * 28 + 288 * 2 + 32 * 10 + 10 * 16
+    assert paddle.flops(net, [2, 3, 8, 8], {nn.Flatten: count_flatten}, True) == 10120
+    assert not any("total_ops" in key for key in net.state_dict())
