@@ -12,13 +12,7 @@ import numpy as np
 from paddle import _C
 from paddle._C import Tensor
 from paddle.framework.dtype import DataType, float64
-from paddle.optimizer._composed import (
-    FRACTION,
-    NOT_NEGATIVE,
-    Check,
-    ComposedOptimizer,
-    average_,
-)
+from paddle.optimizer._composed import FRACTION, NOT_NEGATIVE, Check, ComposedOptimizer, average_
 
 
 class CountingOptimizer(ComposedOptimizer):

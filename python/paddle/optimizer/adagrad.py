@@ -8,12 +8,7 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle.framework.dtype import DataType
 from paddle.nn.clip import ClipGradBase
-from paddle.optimizer._composed import (
-    NOT_NEGATIVE,
-    Check,
-    ComposedOptimizer,
-    Rate,
-)
+from paddle.optimizer._composed import NOT_NEGATIVE, Check, ComposedOptimizer, Rate
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters, WeightDecay
 

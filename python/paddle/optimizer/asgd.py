@@ -8,11 +8,7 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle.framework.dtype import DataType, int64
 from paddle.nn.clip import ClipGradBase
-from paddle.optimizer._composed import (
-    ComposedOptimizer,
-    Rate,
-    scale_like,
-)
+from paddle.optimizer._composed import ComposedOptimizer, Rate, scale_like
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters, WeightDecay
 

@@ -7,10 +7,7 @@ from typing import Any
 from paddle import _C
 from paddle._C import Tensor
 from paddle.nn.clip import ClipGradBase
-from paddle.optimizer._composed import (
-    Rate,
-    scale_like,
-)
+from paddle.optimizer._composed import Rate, scale_like
 from paddle.optimizer._counting import CountingOptimizer
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters, WeightDecay

@@ -7,10 +7,7 @@ from typing import Any
 from paddle import nn
 from paddle._C import Tensor
 from paddle.nn import functional as F
-from paddle.vision.models._blocks import (
-    classic_dropout,
-    uniform,
-)
+from paddle.vision.models._blocks import classic_dropout, uniform
 from paddle.vision.models._pretrained import with_weights
 
 

@@ -6,12 +6,7 @@ from typing import Any
 
 from paddle import _C, nn
 from paddle._C import Tensor
-from paddle.vision.models._blocks import (
-    Chain,
-    Classifier,
-    classic_dropout,
-    uniform,
-)
+from paddle.vision.models._blocks import Chain, Classifier, classic_dropout, uniform
 from paddle.vision.models._pretrained import with_weights
 
 # By depth: the channels of the stem, the growth rate, and the layers in each block.

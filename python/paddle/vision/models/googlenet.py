@@ -8,12 +8,7 @@ from typing import Any
 from paddle import _C, nn
 from paddle._C import Tensor
 from paddle.nn import functional as F
-from paddle.vision.models._blocks import (
-    Chain,
-    Classifier,
-    classic_dropout,
-    uniform,
-)
+from paddle.vision.models._blocks import Chain, Classifier, classic_dropout, uniform
 from paddle.vision.models._pretrained import with_weights
 
 # The channels of a module's 1x1, 3x3 reduction, 3x3, 5x5 reduction, 5x5 and pool projection.

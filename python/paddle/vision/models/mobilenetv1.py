@@ -6,11 +6,7 @@ from typing import Any
 
 from paddle import nn
 from paddle._C import Tensor
-from paddle.vision.models._blocks import (
-    Chain,
-    Classifier,
-    ConvNormActivation,
-)
+from paddle.vision.models._blocks import Chain, Classifier, ConvNormActivation
 from paddle.vision.models._pretrained import with_weights
 
 # The name, output channels and stride of each block.

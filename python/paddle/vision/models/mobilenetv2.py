@@ -7,12 +7,7 @@ from typing import Any
 
 from paddle import nn
 from paddle._C import Tensor
-from paddle.vision.models._blocks import (
-    Classifier,
-    ConvNormActivation,
-    LayerType,
-    divisible,
-)
+from paddle.vision.models._blocks import Classifier, ConvNormActivation, LayerType, divisible
 from paddle.vision.models._pretrained import with_weights
 
 # The expansion, output channels, number of blocks and stride of each stage.

@@ -8,13 +8,7 @@ from typing import Any
 
 from paddle import nn
 from paddle._C import Tensor
-from paddle.vision.models._blocks import (
-    Chain,
-    Classifier,
-    ConvNormActivation,
-    LayerType,
-    divisible,
-)
+from paddle.vision.models._blocks import Chain, Classifier, ConvNormActivation, LayerType, divisible
 from paddle.vision.models._pretrained import with_weights
 
 # The kernel size, expanded channels, output channels, use of squeeze-excitation, activation and

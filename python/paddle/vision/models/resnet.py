@@ -6,10 +6,7 @@ from typing import Any
 
 from paddle import nn
 from paddle._C import Tensor
-from paddle.vision.models._blocks import (
-    Classifier,
-    LayerType,
-)
+from paddle.vision.models._blocks import Classifier, LayerType
 from paddle.vision.models._pretrained import with_weights
 
 _BLOCKS_PER_STAGE = {

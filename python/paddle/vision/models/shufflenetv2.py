@@ -7,12 +7,7 @@ from typing import Any
 
 from paddle import _C, nn
 from paddle._C import Tensor
-from paddle.vision.models._blocks import (
-    Chain,
-    Classifier,
-    ConvNormActivation,
-    LayerType,
-)
+from paddle.vision.models._blocks import Chain, Classifier, ConvNormActivation, LayerType
 from paddle.vision.models._pretrained import with_weights
 
 _BLOCKS_PER_STAGE = (4, 8, 4)

@@ -7,10 +7,7 @@ from typing import Any
 from paddle import _C, nn
 from paddle._C import Tensor
 from paddle.nn import functional as F
-from paddle.vision.models._blocks import (
-    Classifier,
-    classic_dropout,
-)
+from paddle.vision.models._blocks import Classifier, classic_dropout
 from paddle.vision.models._pretrained import with_weights
 
 # Each module squeezes to this many channels, and expands to eight times as many.

@@ -7,10 +7,7 @@ from typing import Any
 
 from paddle import nn
 from paddle._C import Tensor
-from paddle.vision.models._blocks import (
-    Classifier,
-    ConvNormActivation,
-)
+from paddle.vision.models._blocks import Classifier, ConvNormActivation
 from paddle.vision.models._pretrained import with_weights
 
 _WIDTHS = (64, 128, 256, 512, 512)

@@ -10,19 +10,15 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import INTEGERS, int64
-from paddle.tensor._support import (
-    require_rank,
-)
+from paddle.tensor._sizes import check_shape
+from paddle.tensor._support import require_rank
 
 
 def require_shape(op: str, argument: str, x: Tensor, *sizes: Any) -> None:
     """`x` has these sizes, where None allows any."""
     require_rank(op, argument, x, len(sizes), len(sizes))
-    if any(
-        size is not None and size != actual for size, actual in zip(sizes, x.shape, strict=True)
-    ):
-        need = ", ".join("any" if size is None else str(size) for size in sizes)
-        raise invalid_argument(op, f"{argument} must have shape [{need}], but got {list(x.shape)}")
+    need = [actual if size is None else size for size, actual in zip(sizes, x.shape, strict=True)]
+    check_shape(op, argument, x, need)
 
 
 def table(values: Any, like: Tensor) -> Tensor:

@@ -11,12 +11,7 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import int32, int64
-from paddle.tensor._support import (
-    narrowed,
-    require_choice,
-    require_rank,
-    widened,
-)
+from paddle.tensor._support import narrowed, require_choice, require_rank, widened
 from paddle.vision.ops._support import (
     cell_positions,
     center_and_size,

@@ -12,15 +12,8 @@ from paddle.framework.dtype import int64
 from paddle.framework.param_attr import ParamAttrLike
 from paddle.nn.functional._window import Sizes, per_axis
 from paddle.nn.layer.conv import _ConvNd
-from paddle.tensor._support import (
-    narrowed,
-    require_rank,
-    widened,
-    with_shape,
-)
-from paddle.vision.ops._support import (
-    require_shape,
-)
+from paddle.tensor._support import narrowed, require_rank, widened, with_shape
+from paddle.vision.ops._support import require_shape
 
 _OP = "deform_conv2d"
 

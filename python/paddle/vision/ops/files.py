@@ -11,10 +11,7 @@ from PIL import Image
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
-from paddle.tensor._support import (
-    require_choice,
-    require_rank,
-)
+from paddle.tensor._support import require_choice, require_rank
 
 _MODES = {"unchanged": None, "gray": "L", "rgb": "RGB"}
 

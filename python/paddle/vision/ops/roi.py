@@ -10,17 +10,8 @@ from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import int64
 from paddle.nn.functional._window import Sizes, per_axis
-from paddle.tensor._support import (
-    narrowed,
-    require_rank,
-    widened,
-    with_shape,
-)
-from paddle.vision.ops._support import (
-    clamp,
-    image_of_each,
-    require_shape,
-)
+from paddle.tensor._support import narrowed, require_rank, widened, with_shape
+from paddle.vision.ops._support import clamp, image_of_each, require_shape
 
 # Every bin of one call is padded to the largest, so boxes of similar size go together.
 _BOXES_PER_CALL = 64

@@ -9,13 +9,8 @@ from typing import Any
 from paddle import _C
 from paddle._C import Tensor
 from paddle.framework.dtype import int32, int64
-from paddle.nn.functional._sizes import smaller
-from paddle.tensor._support import (
-    narrowed,
-    require_rank,
-    widened,
-    with_shape,
-)
+from paddle.tensor._sizes import repeat_while, smaller
+from paddle.tensor._support import narrowed, require_rank, widened, with_shape
 from paddle.vision.ops._support import (
     center_and_size,
     clamp,
@@ -30,12 +25,6 @@ from paddle.vision.ops._support import (
 _BLOCK = 256
 # Decoding grows a box by at most this log factor, which keeps exp finite.
 _MAX_GROWTH = math.log(1000 / 16)
-
-
-def _while(condition: Callable[..., Any], body: Callable[..., Any], values: list[Any]) -> list[Any]:
-    from paddle.jit._control import while_loop  # Slow to import, and most programs need none of it.
-
-    return while_loop(condition, body, values)
 
 
 def _earlier(count: int, like: Tensor) -> Tensor:
@@ -79,9 +68,7 @@ def _greedy(
             verdict = (overlap <= threshold(before)) | (before == 0)
             return verdict, (verdict != alive).any()
 
-        alive, _ = _while(
-            lambda _, changed: changed, revise, [block >= 0, _C.full((), True, "bool", boxes)]
-        )
+        alive, _ = repeat_while(lambda _, changed: changed, revise, block >= 0, True)
         winners = block[true_positions(alive)]
         kept = _C.concat([kept, winners], 0)
         # The row of zeros stands in when there is no winner.
@@ -99,7 +86,7 @@ def _greedy(
         _C.iota(count, int64, boxes),
         _C.full([count], 0, boxes.dtype, boxes),
     ]
-    return first(_while(is_unfinished, settle, start)[0], limit)
+    return first(repeat_while(is_unfinished, settle, *start)[0], limit)
 
 
 def nms(
@@ -140,7 +127,7 @@ def nms(
 
 def _for_each_image(
     batch: Tensor, detect: Callable[[Any], Sequence[Tensor]], empties: Sequence[Tensor]
-) -> list[Tensor]:
+) -> Sequence[Tensor]:
     """The results of `detect(i)` joined along their first axis, and then each image's count."""
 
     def add(i: Any, *joined: Tensor) -> list[Any]:
@@ -149,7 +136,7 @@ def _for_each_image(
         return [i + 1, *(_C.concat(pair, 0) for pair in zip(joined, [*found, count], strict=True))]
 
     start = [0, *empties, _C.iota(0, int32, batch)]
-    return _while(lambda i, *_: i < batch.shape[0], add, start)[1:]
+    return repeat_while(lambda i, *_: i < batch.shape[0], add, *start)[1:]
 
 
 def matrix_nms(

@@ -11,20 +11,8 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import int32, int64
-from paddle.tensor._support import (
-    narrowed,
-    require_rank,
-    widened,
-    with_shape,
-)
-from paddle.vision.ops._support import (
-    cell_positions,
-    clamp,
-    corners,
-    iou,
-    require_shape,
-    table,
-)
+from paddle.tensor._support import narrowed, require_rank, widened, with_shape
+from paddle.vision.ops._support import cell_positions, clamp, corners, iou, require_shape, table
 
 # A ground-truth box with a smaller side is padding.
 _MIN_SIDE = 1e-6

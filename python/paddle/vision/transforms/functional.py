@@ -14,6 +14,7 @@ from PIL import Image
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import wrong_type
+from paddle.tensor._sizes import smaller
 from paddle.tensor._support import floating, require_choice
 from paddle.vision.transforms import _array, _pil, _tensor
 
@@ -109,11 +110,7 @@ def resize(img: Picture, size: Size, interpolation: str = "bilinear") -> Picture
     height, width = pair("resize", "size", size)
     if isinstance(size, numbers.Integral):
         old_height, old_width = backend.size(img)
-        shorter = (
-            _C.Dim.of("min", old_height, old_width)
-            if backend is _tensor
-            else min(old_height, old_width)
-        )
+        shorter = smaller(old_height, old_width)
         height, width = height * old_height // shorter, width * old_width // shorter
     return backend.resize(img, height, width, _filter("resize", backend.FILTERS, interpolation))
 
