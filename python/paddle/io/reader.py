@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from paddle.framework import _mode
 from paddle.framework.place import device_kind
 from paddle.io._checks import NoLengthError, is_count, require
 from paddle.io.dataloader.batch_sampler import BatchSampler
@@ -26,6 +27,7 @@ class DataLoader:
     to `prefetch_factor` batches ahead, batches still come in order, and `timeout` is the most
     seconds to wait for one. `feed_list` and `return_list` concern static programs. Batches are
     on `places` or the current device, and no `use_*` or buffer option changes them.
+    `use_shared_memory` is faster for large arrays, and needs no room in /dev/shm.
     """
 
     def __init__(
@@ -86,10 +88,14 @@ class DataLoader:
             raise NoLengthError("DataLoader: a loader of an IterableDataset has no length")
         return len(self.batch_sampler if self.auto_collate_batch else self.dataset)
 
-    def __iter__(self) -> _Batches:
+    def __iter__(self) -> Iterator[Any]:
+        if _mode.state.is_static:
+            from paddle.static.loader import StaticBatches
+
+            return StaticBatches(self)
         return _WorkerBatches(self) if self.num_workers else _Batches(self)
 
-    def __call__(self) -> _Batches:
+    def __call__(self) -> Iterator[Any]:
         return iter(self)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -140,7 +146,9 @@ class _WorkerBatches(_Batches):
         first = list(itertools.islice(self._requests, loader.num_workers * loader.prefetch_factor))
         pool, loader._idle_pool = loader._idle_pool, None
         if pool is None or not pool.is_open:
-            pool = WorkerPool(self._fetcher, loader.num_workers, loader.worker_init_fn)
+            pool = WorkerPool(
+                self._fetcher, loader.num_workers, loader.worker_init_fn, loader.use_shared_memory
+            )
         pool.start_epoch()
         self._pool = pool
         self._ended: set[int] = set()  # Workers whose stream has run out.

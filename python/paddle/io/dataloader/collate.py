@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -46,23 +46,30 @@ def default_collate_fn(batch: Sequence[Any]) -> Any:
     )
 
 
+def map_fields(function: Callable[[Any], Any], batch: Any) -> Any:
+    """`function` of each field of a batch, whose sequences become lists and its mappings dicts."""
+    if isinstance(batch, (list, tuple)):
+        return [map_fields(function, field) for field in batch]
+    if not isinstance(batch, (Tensor, np.ndarray)) and isinstance(batch, Mapping):
+        return {key: map_fields(function, value) for key, value in batch.items()}
+    return function(batch)
+
+
 def default_convert_fn(batch: Any) -> Any:
     """Leaves one sample unbatched, with its sequences as lists and its mappings as dicts."""
-    if isinstance(batch, Mapping):
-        return {key: default_convert_fn(value) for key, value in batch.items()}
-    if isinstance(batch, (list, tuple)):
-        return [default_convert_fn(field) for field in batch]
-    return batch
+    return map_fields(lambda field: field, batch)
+
+
+def is_numeric(field: Any) -> bool:
+    return isinstance(field, np.ndarray) and field.dtype.kind in "biufc"
 
 
 def to_tensors(batch: Any, device: str | None) -> Any:
     """What a loader yields: numeric arrays become tensors, all on `device` and with no history."""
-    if isinstance(batch, Tensor):
-        return _C.transfer(batch.detach(), device)
-    if isinstance(batch, np.ndarray):
-        return _C.from_numpy(batch, device) if batch.dtype.kind in "biufc" else batch
-    if isinstance(batch, (list, tuple)):
-        return [to_tensors(field, device) for field in batch]
-    if isinstance(batch, Mapping):
-        return {key: to_tensors(value, device) for key, value in batch.items()}
-    return batch
+
+    def convert(field: Any) -> Any:
+        if isinstance(field, Tensor):
+            return _C.transfer(field.detach(), device)
+        return _C.from_numpy(field, device) if is_numeric(field) else field
+
+    return map_fields(convert, batch)

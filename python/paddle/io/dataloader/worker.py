@@ -17,18 +17,23 @@ import time
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection, wait
-from typing import Any
+from multiprocessing.reduction import recv_handle, send_handle
+from typing import IO, Any
 
 import numpy as np
 
 from paddle import _C
 from paddle.io.dataloader import fetcher as fetcher_module
+from paddle.io.dataloader import shared
 from paddle.io.dataloader.fetcher import Fetcher, WorkerInfo
 
 # How often a waiting process checks on the other side. A closed pipe usually tells it sooner,
 # but any process forked in the meantime holds that pipe open.
 _CHECK_SECONDS = 0.25
 _EXIT_SECONDS = 1.0
+
+# A pickle, and the shared memory that it refers to. An empty message announces the second.
+Reply = tuple[bytes, IO[bytes] | None]
 
 
 class WorkerTraceback(Exception):
@@ -83,22 +88,31 @@ def _receive_requests(pipe: Connection, requests: queue.SimpleQueue[Any]) -> Non
         os._exit(1)
 
 
-def _send_replies(pipe: Connection, replies: queue.SimpleQueue[bytes]) -> None:
+def _send_replies(pipe: Connection, replies: queue.SimpleQueue[Reply]) -> None:
     """A thread of its own lets the worker read ahead while a full pipe waits for the parent."""
     with contextlib.suppress(OSError):
         while True:
-            pipe.send_bytes(replies.get())
+            reply, memory = replies.get()
+            if memory is not None:
+                with memory:
+                    pipe.send_bytes(b"")
+                    send_handle(pipe, memory.fileno(), os.getppid())
+            pipe.send_bytes(reply)
 
 
 def _serve(
-    pipe: Connection, fetcher: Fetcher, info: WorkerInfo, init_fn: Callable[[int], None] | None
+    pipe: Connection,
+    fetcher: Fetcher,
+    info: WorkerInfo,
+    init_fn: Callable[[int], None] | None,
+    shares: bool,
 ) -> None:
     # Ctrl-C reaches the whole process group, and is the parent's to handle. Its handler of
     # SIGTERM, which often saves a checkpoint, must not run here.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    replies: queue.SimpleQueue[Reply] = queue.SimpleQueue()
     threading.Thread(target=_receive_requests, args=(pipe, requests), daemon=True).start()
     threading.Thread(target=_send_replies, args=(pipe, replies), daemon=True).start()
 
@@ -123,11 +137,12 @@ def _serve(
         try:
             if init_error is not None:
                 raise init_error
-            reply = pickle.dumps((fetcher.fetch(indices), None), pickle.HIGHEST_PROTOCOL)
+            batch = fetcher.fetch(indices)
+            batch, memory = shared.store(batch) if shares else (batch, None)
+            replies.put((pickle.dumps((batch, None), pickle.HIGHEST_PROTOCOL), memory))
         except Exception as error:
             trace = f"in DataLoader worker {info.id}\n\n{traceback.format_exc().rstrip()}"
-            reply = pickle.dumps((_portable(error), trace))
-        replies.put(reply)
+            replies.put((pickle.dumps((_portable(error), trace)), None))
 
 
 def _stop(processes: list[Any], pipes: list[Connection], unanswered: list[int]) -> None:
@@ -150,7 +165,13 @@ def _stop(processes: list[Any], pipes: list[Connection], unanswered: list[int]) 
 class WorkerPool:
     """Processes that live until `close`, or until the pool is dropped or the program ends."""
 
-    def __init__(self, fetcher: Fetcher, size: int, init_fn: Callable[[int], None] | None) -> None:
+    def __init__(
+        self,
+        fetcher: Fetcher,
+        size: int,
+        init_fn: Callable[[int], None] | None,
+        use_shared_memory: bool,
+    ) -> None:
         # Programs count on fork: their datasets hold lambdas, and few have a __main__ guard.
         method = multiprocessing.get_start_method(allow_none=True)
         context: Any = multiprocessing.get_context(
@@ -166,13 +187,14 @@ class WorkerPool:
             self, _stop, (self._processes, self._pipes, self._unanswered), exitpriority=0
         )
         first_seed = int(np.random.randint(0, 2**63 - 1, dtype=np.int64))
+        shares = use_shared_memory and shared.IS_SUPPORTED
         for worker in range(size):
             info = WorkerInfo(worker, size, fetcher.dataset, (first_seed + worker) % 2**63)
             ours, theirs = context.Pipe()
             self._pipes.append(ours)
             with theirs:
                 process = context.Process(
-                    target=_serve, args=(theirs, fetcher, info, init_fn), daemon=True
+                    target=_serve, args=(theirs, fetcher, info, init_fn, shares), daemon=True
                 )
                 process.start()
             self._processes.append(process)
@@ -196,12 +218,16 @@ class WorkerPool:
         """The worker's next batch; or raises what it raised. Any other failure closes the pool."""
         try:
             while self._stale[worker]:
-                self._read(worker, timeout)
+                if (unwanted := self._read(worker, timeout)[1]) is not None:
+                    unwanted.close()
                 self._stale[worker] -= 1
-            reply = self._read(worker, timeout)
+            reply, memory = self._read(worker, timeout)
         except BaseException:
             self.close()
             raise
+        if memory is not None:
+            with memory:
+                return shared.restore(pickle.loads(reply)[0], memory)
         result, trace = pickle.loads(reply)
         if trace is None:
             return result
@@ -210,16 +236,18 @@ class WorkerPool:
         finally:
             del result  # A cycle through this frame would keep the workers alive.
 
-    def _read(self, worker: int, timeout: float) -> bytes:
+    def _read(self, worker: int, timeout: float) -> Reply:
         pipe, process = self._pipes[worker], self._processes[worker]
         deadline = time.monotonic() + (timeout or math.inf)
+        memory = None
         with contextlib.suppress(EOFError, OSError):
             while (left := deadline - time.monotonic()) > 0:
                 if pipe.poll(min(left, _CHECK_SECONDS)):
-                    reply = pipe.recv_bytes()
-                    self._unanswered[worker] -= 1
-                    return reply
-                if not process.is_alive():
+                    if reply := pipe.recv_bytes():
+                        self._unanswered[worker] -= 1
+                        return reply, memory
+                    memory = open(recv_handle(pipe), "rb")  # noqa: SIM115
+                elif not process.is_alive():
                     break
             else:
                 raise RuntimeError(f"DataLoader: worker {worker} gave no batch in {timeout} s")
