@@ -1,7 +1,7 @@
 # An object library, because kernel files register themselves and nothing refers to them.
 file(GLOB sources CONFIGURE_DEPENDS
   backends/cpu/simd/*.cc backends/cpu/*.cc backends/cuda/*.cc backends/*.cc
-  core/*.cc dispatch/*.cc ops/*.cc autograd/*.cc)
+  core/*.cc dispatch/*.cc ops/*.cc autograd/*.cc ir/*.cc ir/passes/*.cc)
 if(PADDLE_WITH_ONEDNN)
   file(GLOB onednn_sources CONFIGURE_DEPENDS backends/cpu/onednn/*.cc)
   list(FILTER onednn_sources EXCLUDE REGEX "absent.cc$")

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "paddle/autograd/history.h"
+#include "paddle/dispatch/tracer.h"
 #include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
 #include "paddle/ops/reduction.h"
@@ -50,7 +51,7 @@ class Pass {
           outputs.size(), seeds.size());
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Tensor& output = outputs[i];
-      check(!seeds[i] || seeds[i].shape() == output.shape(),
+      check(!seeds[i] || may_equal(seeds[i].shape(), output.shape()),
             "a gradient of shape {} does not fit an output of shape {}",
             (seeds[i] ? seeds[i] : output).shape(), output.shape());
       if (const Edge edge = edge_of(output)) {
@@ -75,6 +76,9 @@ class Pass {
     for (size_t i = 0; i < inputs.size(); ++i) {
       Edge edge = inputs[i] ? edge_of(inputs[i]) : Edge();
       if (!edge) continue;
+      check<ErrorKind::kUncapturable>(
+          !inputs[i].trace() || !inputs[i].trace()->bypassed,
+          "cannot take the gradient of a view that a branch or a loop reads; clone it first");
       oldest = std::min(oldest, edge.node->sequence);
       useful_.insert(edge.node.get());
       targets_.emplace(edge.node.get(), Target{edge, i});
@@ -190,6 +194,7 @@ class Pass {
 }  // namespace
 
 void backward(TensorList outputs, TensorList seeds, bool retain_graph) {
+  if (modes().tracer) tracer().touch_gradients();
   const GradMode no_grad(false);
   Pass pass(retain_graph);
   pass.seed(outputs, seeds);

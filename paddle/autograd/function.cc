@@ -1,6 +1,7 @@
 #include "paddle/autograd/function.h"
 
 #include "paddle/autograd/history.h"
+#include "paddle/dispatch/tracer.h"
 #include "paddle/ops/elementwise.h"
 
 namespace paddle::autograd {
@@ -59,6 +60,11 @@ class FunctionNode final : public Node {
 
 Tensors record_function(std::string name, TensorList inputs, TensorList outputs, TensorList saved,
                         std::shared_ptr<Callback> backward) {
+  if (modes().tracer && modes().grad && std::ranges::any_of(inputs, requires_grad)) {
+    return tracer().with_gradient(inputs, outputs, saved, [&](TensorList grads, TensorList values) {
+      return backward->call(grads, values);
+    });
+  }
   Tensors results;
   Specs specs;
   for (const Tensor& output : outputs) {

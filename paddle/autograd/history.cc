@@ -1,5 +1,6 @@
 #include "paddle/autograd/history.h"
 
+#include "paddle/dispatch/tracer.h"
 #include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
 #include "paddle/ops/reduction.h"
@@ -90,15 +91,26 @@ class WriteNode final : public Node {
   Tensors backward(TensorList grads, Slots /*wanted*/) override { return {grads[0]}; }
 };
 
-// The tensor that this one is a view of, unless that one has since moved to other elements.
-Tensor base_of(const Tensor& tensor) {
-  Ref<TensorImpl>& base = tensor.impl().history.base;
-  if (!base) return {};
-  const auto [low, high] = tensor.geometry().extent();
-  const auto [base_low, base_high] = base->geometry.extent();
-  const bool inside = low == high || (base_low <= low && high <= base_high);
-  if (base->storage != tensor.impl().storage || !inside) base = {};
-  return Tensor(base);
+bool lies_within(const TensorImpl& view, const TensorImpl& base) {
+  if (view.trace) return view.trace->is_within(base.trace.get());
+  if (view.storage != base.storage) return false;
+  const auto [low, high] = view.geometry.extent();
+  const auto [base_low, base_high] = base.geometry.extent();
+  return low == high || (base_low <= low && high <= base_high);
+}
+
+// An overlay needs strides. A program has none, but knows the ops that made each view.
+Ref<Node> view_node(Edge origin, const Tensor& base, const Tensor& view) {
+  if (view.has_data()) return Ref<ViewNode>::make(std::move(origin), base, view);
+  const GradMode recording(true);
+  const Tensor source = base.alias();
+  set_edge(source, std::move(origin));
+  return Ref<WriteNode>::make(view, tracer().reread(source, view));
+}
+
+Ref<Node> view_write_node(const Tensor& base, const Tensor& view, const Tensor& value) {
+  if (view.has_data()) return Ref<ViewWriteNode>::make(base, view, value);
+  return Ref<WriteNode>::make(base, tracer().updated(base, view, value));
 }
 
 Edge held_edge(const Tensor& tensor) {
@@ -122,6 +134,10 @@ Tap& ensure_tap(const Tensor& tensor) {
   return held_node(tensor)->tap(history.slot);
 }
 
+void touch_gradient(const Tensor& tensor) {
+  if (!tensor.has_data() && modes().tracer) tracer().touch_gradients();
+}
+
 void rewrite(const Tensor& tensor, Edge edge) {
   Tap* old = tap_of(tensor);
   if (old && old->retains && !held_node(tensor)->is_leaf()) {
@@ -134,6 +150,7 @@ void rewrite(const Tensor& tensor, Edge edge) {
 
 void take_elements(TensorImpl& impl, const TensorImpl& source) {
   impl.storage = source.storage;
+  impl.trace = source.trace;
   impl.geometry = source.geometry;
   impl.dtype = source.dtype;
   impl.contiguous = source.contiguous;
@@ -142,6 +159,12 @@ void take_elements(TensorImpl& impl, const TensorImpl& source) {
 
 }  // namespace
 
+Tensor base_of(const Tensor& tensor) {
+  Ref<TensorImpl>& base = tensor.impl().history.base;
+  if (base && !lies_within(tensor.impl(), *base)) base = {};
+  return Tensor(base);
+}
+
 Edge edge_of(const Tensor& tensor) {
   History& history = tensor.impl().history;
   if (history.base && history.base->history.rewrites != history.rewrites) {
@@ -149,7 +172,7 @@ Edge edge_of(const Tensor& tensor) {
     if (const Tensor base = base_of(tensor);
         base && (requires_grad(base) || (history.requires_grad && held_node(base)))) {
       Edge origin = requires_grad(base) ? edge_of(base) : held_edge(base);
-      rewrite(tensor, {Ref<ViewNode>::make(std::move(origin), base, tensor)});
+      rewrite(tensor, {view_node(std::move(origin), base, tensor)});
       history.rewrites = base.impl().history.rewrites;
     }
   }
@@ -178,7 +201,20 @@ bool is_leaf(const Tensor& tensor) {
   return !held_node(tensor) || held_node(tensor)->is_leaf();
 }
 
+KeptGradient kept_gradient(const Tensor& tensor) {
+  const Tap* tap = tap_of(tensor);
+  return tap ? KeptGradient{tap->grad, tap->cleared && !tap->grad, !tap->hooks.empty()}
+             : KeptGradient();
+}
+
+void keep_gradient(const Tensor& tensor, Tensor grad, bool cleared) {
+  Tap& tap = ensure_tap(tensor);
+  tap.grad = std::move(grad);
+  tap.cleared = cleared;
+}
+
 Tensor grad_of(const Tensor& tensor) {
+  touch_gradient(tensor);
   Tap* tap = tap_of(tensor);
   if (!tap) return {};
   if (!tap->grad && tap->cleared) tap->grad = ops::zeros(tensor.spec());
@@ -188,6 +224,7 @@ Tensor grad_of(const Tensor& tensor) {
 
 void set_grad(const Tensor& tensor, const Tensor& grad) {
   if (!grad) return clear_grad(tensor, false);
+  touch_gradient(tensor);
   check(grad.shape() == tensor.shape() && grad.dtype() == tensor.dtype(),
         "a {} gradient of shape {} does not fit a {} tensor of shape {}", grad.dtype(),
         grad.shape(), tensor.dtype(), tensor.shape());
@@ -197,6 +234,7 @@ void set_grad(const Tensor& tensor, const Tensor& grad) {
 }
 
 void clear_grad(const Tensor& tensor, bool set_to_zero) {
+  touch_gradient(tensor);
   Tap* tap = tap_of(tensor);
   if (!tap) return;
   tap->cleared = set_to_zero && (tap->grad || tap->cleared);
@@ -214,6 +252,7 @@ void retain_grad(const Tensor& tensor) {
 
 int64_t add_hook(const Tensor& tensor, std::shared_ptr<Callback> hook) {
   static std::atomic<int64_t> next_key = 0;
+  check<ErrorKind::kUncapturable>(tensor.has_data(), "a program cannot call a gradient hook");
   check<ErrorKind::kPreconditionNotMet>(requires_grad(tensor),
                                         "a tensor with stop_gradient=True cannot have a hook");
   return ensure_tap(tensor).hooks.emplace_back(next_key++, std::move(hook)).first;
@@ -295,7 +334,7 @@ void check_writable(const Tensor& target) {
 void record_write(const Tensor& target, const Tensor& value) {
   if (!kInexact.contains(target.dtype())) return;
   if (const Tensor base = base_of(target)) {
-    rewrite(base, {Ref<ViewWriteNode>::make(base, target, value)});
+    rewrite(base, {view_write_node(base, target, value)});
   } else {
     rewrite(target, {Ref<WriteNode>::make(target, value)});
   }

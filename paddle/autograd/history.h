@@ -13,11 +13,23 @@ inline Node* held_node(const Tensor& tensor) {
   return static_cast<Node*>(tensor.impl().history.node.get());
 }
 
+// The tensor that this one is a view of, unless that one has since moved to other elements.
+Tensor base_of(const Tensor& tensor);
+
 // Where the tensor's gradient goes; nowhere if it needs none.
 Edge edge_of(const Tensor& tensor);
 void set_edge(const Tensor& tensor, Edge edge);
 void set_requires_grad(const Tensor& tensor, bool required);
 bool is_leaf(const Tensor& tensor);
+
+// A tensor's gradient just as it is kept, for a program that takes over from the tape.
+struct KeptGradient {
+  Tensor grad;
+  bool cleared = false;  // with no `grad`: it reads as zeros
+  bool hooked = false;
+};
+KeptGradient kept_gradient(const Tensor& tensor);
+void keep_gradient(const Tensor& tensor, Tensor grad, bool cleared);
 
 Tensor grad_of(const Tensor& tensor);
 void set_grad(const Tensor& tensor, const Tensor& grad);

@@ -1,7 +1,7 @@
 #include "paddle/autograd/node.h"
 
 #include "paddle/autograd/history.h"
-#include "paddle/dispatch/modes.h"
+#include "paddle/dispatch/tracer.h"
 
 namespace paddle::autograd {
 namespace {
@@ -34,12 +34,13 @@ void Node::destroy() {
 }
 
 Saved::Saved(const Tensor& tensor)
-    : value_(tensor.alias()), version_(tensor.has_data() ? tensor.storage().version() : 0) {}
+    : value_(tensor.has_data() ? tensor.alias() : tracer().snapshot(tensor)),
+      version_(value_.version()) {}
 
 Tensor Saved::unpack(Node* origin, uint32_t slot) const {
   if (!value_) return {};
   check<ErrorKind::kPermissionDenied>(
-      !value_.has_data() || value_.storage().version() == version_,
+      value_.version() == version_,
       "a tensor of shape {} that the gradient needs has been modified by an inplace operation",
       value_.shape());
   if (!origin || !modes().grad) return value_;

@@ -45,6 +45,7 @@ class Node : public RefCounted {
   virtual Tensors backward(TensorList /*grads*/, Slots /*wanted*/) { return {}; }
   // Lets go of saved values, after which `backward` raises.
   virtual void release_saved() {}
+  virtual bool is_released() const { return false; }
   virtual Callback* callback() const { return nullptr; }
 
   bool is_leaf() const { return inputs.empty(); }

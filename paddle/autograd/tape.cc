@@ -12,10 +12,7 @@ class PrimitiveNode final : public Node {
  public:
   PrimitiveNode(Edges edges, Specs specs, const Primitive& primitive, TensorList inputs,
                 Attributes attributes, TensorList outputs, const Saves& saves)
-      : Node(std::move(edges), std::move(specs)),
-        primitive_(primitive),
-        attributes_(attributes),
-        attributes_owner_(attributes_.detach()) {
+      : Node(std::move(edges), std::move(specs)), primitive_(primitive), attributes_(attributes) {
     if (!saves.inputs.any() && !saves.outputs.any()) return;
     saved_.resize(inputs.size() + outputs.size());
     for (size_t i = 0; i < inputs.size(); ++i) {
@@ -42,6 +39,7 @@ class PrimitiveNode final : public Node {
                                 grads, wanted, specs, outputs});
   }
 
+  bool is_released() const override { return released_; }
   void release_saved() override {
     released_ |= !saved_.empty();
     saved_.clear();
@@ -91,8 +89,7 @@ class PrimitiveNode final : public Node {
   }
 
   const Primitive& primitive_;
-  Attributes attributes_;
-  std::shared_ptr<const void> attributes_owner_;
+  OwnedAttributes attributes_;
   SmallVector<Saved, 4> saved_;  // inputs, then outputs
   bool released_ = false;
 };
@@ -103,10 +100,11 @@ class PrimitiveNode final : public Node {
 void paddle::tape::record(const Primitive& primitive, TensorList inputs, Attributes attributes,
                           TensorList outputs, Slots wanted) {
   using namespace autograd;
-  if (outputs.empty() || !kInexact.contains(outputs[0].dtype())) return;
+  const auto is_inexact = [](const Tensor& output) { return kInexact.contains(output.dtype()); };
+  if (primitive.differentiable_outputs == 0 || std::ranges::none_of(outputs, is_inexact)) return;
   Node::Edges edges;
   for (const Tensor& input : inputs) {
-    edges.push_back(input && kInexact.contains(input.dtype()) ? edge_of(input) : Edge());
+    edges.push_back(input && is_inexact(input) ? edge_of(input) : Edge());
   }
   Specs specs;
   for (const Tensor& output : outputs) specs.push_back(output.spec());
@@ -117,6 +115,6 @@ void paddle::tape::record(const Primitive& primitive, TensorList inputs, Attribu
                                                   inputs, attributes, outputs, saves);
   for (uint32_t slot = 0; slot < std::min(outputs.size(), primitive.differentiable_outputs);
        ++slot) {
-    if (kInexact.contains(outputs[slot].dtype())) set_edge(outputs[slot], {node, slot});
+    if (is_inexact(outputs[slot])) set_edge(outputs[slot], {node, slot});
   }
 }

@@ -8,7 +8,7 @@
 namespace paddle {
 namespace {
 
-Tensor part_of(const Tensor& x, const ops::Ranges& ranges) {
+Tensor part_of(const Tensor& x, const Ranges& ranges) {
   return x.alias(ops::sliced(x.geometry(), ranges));
 }
 
@@ -29,7 +29,7 @@ void follow_layout(const Tensor& output, const Tensor& input) {
 void concat(const Call& call) {
   const Tensor& output = call.outputs[0];
   follow_layout(output, call.inputs[0]);
-  ops::Ranges ranges = ops::whole_ranges(output.shape());
+  Ranges ranges = ops::whole_ranges(output.shape());
   const int axis = call.attributes.as<ops::Concatenation>().axis;
   for (const Tensor& piece : call.inputs) {
     ranges[axis].count = piece.dim(axis);
@@ -45,6 +45,15 @@ void unslice(const Call& call) {
   copy_elements(call.inputs[0], part_of(output, call.attributes.as<ops::Placement>().ranges));
 }
 
+void slice_update(const Call& call) {
+  const Tensor& output = call.outputs[0];
+  if (!output.shares_storage(call.inputs[0])) {
+    follow_layout(output, call.inputs[0]);
+    copy_elements(call.inputs[0], output);
+  }
+  copy_elements(call.inputs[1], part_of(output, call.attributes.as<Ranges>()));
+}
+
 void complex(const Call& call) {
   for (int part : {0, 1}) copy_elements(call.inputs[part], complex_part(call.outputs[0], part));
 }
@@ -58,6 +67,7 @@ void implement_movement(DeviceKind device) {
   ops::kTransfer.implement(device, kAllDTypes, whole_copy);
   ops::kConcat.implement(device, kAllDTypes, concat);
   ops::kUnslice.implement(device, kAllDTypes, unslice);
+  ops::kSliceUpdate.implement(device, kAllDTypes, slice_update);
   ops::kComplex.implement(device, kWideFloats, complex);
   ops::kImag.implement(device, kComplexes, [](const Call& call) {
     copy_elements(complex_part(call.inputs[0], 1), call.outputs[0]);

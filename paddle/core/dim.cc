@@ -17,6 +17,11 @@ namespace {
 // (nonzero) leave nothing behind.
 enum class Tag : uint8_t { kSymbol, kQuotient, kMinimum, kPolynomial };
 constexpr int kTagShift = 60;
+constexpr int64_t kSignedBit = int64_t{1} << 59;
+constexpr int64_t kTypicalSize = 840;
+// Far more than real sizes have. Products of sums would otherwise grow without bound.
+constexpr size_t kMostTerms = 256;
+constexpr size_t kMostFactors = 64;
 
 int64_t encode(Tag tag, int64_t number) {
   return std::numeric_limits<int64_t>::min() | int64_t{static_cast<int>(tag)} << kTagShift | number;
@@ -50,6 +55,24 @@ using Terms = std::map<Monomial, int64_t>;
 InternTable<Terms> polynomials;
 InternTable<std::pair<int64_t, int64_t>> operand_pairs;
 
+// Whether `test` holds for any of the symbols and numbers that `dim` is made from.
+template <class Test>
+bool any_leaf(Dim dim, const Test& test) {
+  if (dim.is_known() || dim.is_symbol()) return test(dim);
+  Symbols seen;
+  for (std::vector pending = {dim}; !pending.empty();) {
+    const Dim next = pending.back();
+    pending.pop_back();
+    if (next.is_known() || next.is_symbol()) {
+      if (test(next)) return true;
+    } else if (seen.insert(next).second) {
+      const auto [kind, a, b] = next.parts();
+      pending.insert(pending.end(), {a, b});
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 class Polynomial {
@@ -80,6 +103,8 @@ class Polynomial {
     int64_t& total = terms_[monomial];
     total = (Dim(total) + coefficient).value();
     if (total == 0) terms_.erase(monomial);
+    check<ErrorKind::kUncapturable>(terms_.size() <= kMostTerms && monomial.size() <= kMostFactors,
+                                    "a size is too intricate a function of other sizes");
   }
 
   Dim to_dim() const {
@@ -110,9 +135,97 @@ class Polynomial {
   Terms terms_;
 };
 
-Dim Dim::fresh() {
+Dim Dim::fresh(bool is_signed) {
   static std::atomic<int64_t> count = 0;
-  return Polynomial::from_bits(encode(Tag::kSymbol, count++));
+  return Polynomial::from_bits(encode(Tag::kSymbol, count++ | (is_signed ? kSignedBit : 0)));
+}
+
+bool Dim::is_symbol() const { return !is_known() && tag_of(bits_) == Tag::kSymbol; }
+
+Dim::Parts Dim::parts() const {
+  const int64_t number = number_of(bits_);
+  const Tag tag = tag_of(bits_);
+  if (tag == Tag::kSymbol) return {Kind::kSymbol, number & ~kSignedBit};
+  if (tag != Tag::kPolynomial) {
+    const auto [a, b] = operand_pairs.at(number);
+    return {tag == Tag::kQuotient ? Kind::kQuotient : Kind::kMinimum, Polynomial::from_bits(a),
+            Polynomial::from_bits(b)};
+  }
+  const Terms& terms = polynomials.at(number);
+  auto [factors, coefficient] = std::pair<Monomial, int64_t>(*terms.rbegin());
+  Polynomial last;
+  if (terms.size() > 1) {
+    last.add(factors, coefficient);
+    return {Kind::kSum, last.to_dim(), *this - last.to_dim()};
+  }
+  const Dim factor = Polynomial::from_bits(factors.extract(factors.begin()).value());
+  last.add(factors, coefficient);
+  return {Kind::kProduct, factor, last.to_dim()};
+}
+
+Dim Dim::of(Kind kind, Dim a, Dim b) {
+  switch (kind) {
+    case Kind::kSum: return a + b;
+    case Kind::kProduct: return a * b;
+    case Kind::kQuotient: return a / b;
+    default: return min(a, b);
+  }
+}
+
+bool Dim::is_nonnegative() const {
+  return !any_leaf(*this, [](Dim leaf) {
+    return leaf.is_known() ? leaf.bits_ < 0 : (leaf.bits_ & kSignedBit) != 0;
+  });
+}
+
+bool Dim::has_signed_symbol() const {
+  return any_leaf(*this,
+                  [](Dim leaf) { return !leaf.is_known() && (leaf.bits_ & kSignedBit) != 0; });
+}
+
+int64_t Dim::typical() const { return is_known() ? bits_ : Substitution::typical()(*this).value(); }
+
+void collect_symbols(Dim dim, Symbols& symbols) {
+  any_leaf(dim, [&](Dim leaf) {
+    if (!leaf.is_known()) symbols.insert(leaf);
+    return false;
+  });
+}
+
+Substitution Substitution::typical() {
+  Substitution substitution;
+  substitution.typical_ = true;
+  return substitution;
+}
+
+void Substitution::bind(Dim symbol, Dim value) {
+  bound_[symbol.bits_] = value;
+  evaluated_.clear();
+}
+
+Dim Substitution::evaluate(Dim dim) {
+  if (dim.is_symbol()) {
+    const auto found = bound_.find(dim.bits_);
+    return found != bound_.end() ? found->second : typical_ ? kTypicalSize : dim;
+  }
+  if (const auto found = evaluated_.find(dim.bits_); found != evaluated_.end())
+    return found->second;
+  Dim value = 0;
+  if (tag_of(dim.bits_) == Tag::kPolynomial) {
+    for (const auto& [factors, coefficient] : polynomials.at(number_of(dim.bits_))) {
+      Dim term = coefficient;
+      for (int64_t factor : factors) term = term * evaluate(Polynomial::from_bits(factor));
+      value = value + term;
+    }
+  } else {
+    const auto [kind, a, b] = dim.parts();
+    const Dim right = (*this)(b);
+    // A made-up value must not fail where the real one would not.
+    value = typical_ && kind == Dim::Kind::kQuotient && right == 0
+                ? 0
+                : Dim::of(kind, (*this)(a), right);
+  }
+  return evaluated_[dim.bits_] = value;
 }
 
 Dim Dim::symbolic_sum(Dim a, Dim b) {
@@ -152,6 +265,8 @@ Dim operator/(Dim a, Dim b) {
 Dim min(Dim a, Dim b) {
   if (a.is_known() && b.is_known()) return std::min(a.bits_, b.bits_);
   if (const Dim gap = a - b; gap.is_known()) return gap.bits_ < 0 ? a : b;
+  if ((a - b).is_nonnegative()) return b;
+  if ((b - a).is_nonnegative()) return a;
   if (a.bits_ > b.bits_) std::swap(a, b);
   return Polynomial::atom(Tag::kMinimum, a, b);
 }
@@ -160,7 +275,7 @@ std::ostream& operator<<(std::ostream& out, Dim dim) {
   if (dim.is_known()) return out << dim.bits_;
   const Tag tag = tag_of(dim.bits_);
   const int64_t number = number_of(dim.bits_);
-  if (tag == Tag::kSymbol) return out << 's' << number;
+  if (tag == Tag::kSymbol) return out << 's' << (number & ~kSignedBit);
   if (tag != Tag::kPolynomial) {
     const auto [a, b] = operand_pairs.at(number);
     return out << (tag == Tag::kQuotient ? "div(" : "min(") << Polynomial::from_bits(a) << ", "
@@ -178,6 +293,8 @@ std::ostream& operator<<(std::ostream& out, Dim dim) {
 
 void Dim::overflow() { fail("a size is too big: it does not fit in 63 bits"); }
 
-void Dim::not_known() const { fail("the size {} is not known until the program runs", *this); }
+void Dim::not_known() const {
+  fail<ErrorKind::kUncapturable>("the size {} is not known until the program runs", *this);
+}
 
 }  // namespace paddle

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <iosfwd>
 #include <limits>
+#include <set>
+#include <unordered_map>
 
 namespace paddle {
 
@@ -15,8 +17,8 @@ class Dim {
     if (!is_known()) [[unlikely]]
       overflow();
   }
-  // A new unknown, equal to no other.
-  static Dim fresh();
+  // A new unknown, equal to no other. A size is never negative, but a tensor's element may be.
+  static Dim fresh(bool is_signed = false);
 
   bool is_known() const { return bits_ >= kLowestKnown; }
   int64_t value() const {
@@ -25,7 +27,24 @@ class Dim {
     return bits_;
   }
 
+  // How an unknown is made from simpler parts. A symbol has its number in `a`.
+  enum class Kind : uint8_t { kSymbol, kSum, kProduct, kQuotient, kMinimum };
+  struct Parts;
+  Parts parts() const;
+  static Dim of(Kind kind, Dim a, Dim b);
+
+  bool is_symbol() const;
+  // Whether that is certain.
+  bool is_nonnegative() const;
+  bool has_signed_symbol() const;
+  // Its value if all symbols are one large number with many divisors.
+  int64_t typical() const;
+
   bool operator==(const Dim&) const = default;
+  // For containers alone: it says nothing of which size is larger.
+  struct Order {
+    bool operator()(Dim a, Dim b) const { return a.bits_ < b.bits_; }
+  };
 
   friend Dim operator+(Dim a, Dim b) {
     if (!a.is_known() || !b.is_known()) [[unlikely]]
@@ -51,6 +70,7 @@ class Dim {
 
  private:
   friend class Polynomial;
+  friend class Substitution;
   static constexpr int64_t kLowestKnown = std::numeric_limits<int64_t>::min() / 2;
 
   static Dim symbolic_sum(Dim a, Dim b);
@@ -59,6 +79,32 @@ class Dim {
   [[noreturn]] void not_known() const;
 
   int64_t bits_ = 0;
+};
+
+struct Dim::Parts {
+  Kind kind;
+  Dim a, b;
+};
+
+using Symbols = std::set<Dim, Dim::Order>;
+void collect_symbols(Dim dim, Symbols& symbols);
+
+// Gives symbols values, which may be symbolic themselves. Other symbols stay as they are.
+class Substitution {
+ public:
+  Substitution() = default;
+  static Substitution typical();
+
+  bool binds(Dim symbol) const { return bound_.contains(symbol.bits_); }
+  void bind(Dim symbol, Dim value);
+  Dim operator()(Dim dim) { return dim.is_known() ? dim : evaluate(dim); }
+
+ private:
+  Dim evaluate(Dim dim);
+
+  bool typical_ = false;
+  std::unordered_map<int64_t, Dim> bound_;
+  std::unordered_map<int64_t, Dim> evaluated_;  // parts are shared, so a plain walk is exponential
 };
 
 // Shape rules reject only what is certainly wrong. The rest is checked when sizes are bound.

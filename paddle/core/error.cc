@@ -6,9 +6,10 @@
 namespace paddle {
 namespace {
 
-constexpr std::array kCategories = {
-    "InvalidArgument",    "InvalidType",       "OutOfRange",    "NotFound", "PermissionDenied",
-    "PreconditionNotMet", "ResourceExhausted", "Unimplemented", "Fatal",    "External"};
+constexpr std::array kCategories = {"InvalidArgument",   "InvalidType",      "OutOfRange",
+                                    "NotFound",          "PermissionDenied", "PreconditionNotMet",
+                                    "ResourceExhausted", "Unimplemented",    "Fatal",
+                                    "External",          "Uncapturable"};
 
 }  // namespace
 
@@ -18,7 +19,8 @@ Error::Error(ErrorKind kind, std::string_view detail, std::string_view op)
 }
 
 void Error::blame(std::string_view op) {
-  if (!std::exchange(blamed_, true)) message_.insert(message_.find(' ') + 1, format("{}: ", op));
+  if (!std::exchange(blamed_, true) && !op.empty())
+    message_.insert(message_.find(' ') + 1, format("{}: ", op));
 }
 
 std::string detail::format(std::string_view pattern, std::initializer_list<Printable> values) {

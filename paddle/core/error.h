@@ -22,6 +22,7 @@ enum class ErrorKind : uint8_t {
   kUnimplemented,       // NotImplementedError
   kFatal,               // SystemError
   kExternal,            // OSError
+  kUncapturable,        // CaptureError
 };
 
 class Error : public std::exception {
@@ -31,7 +32,7 @@ class Error : public std::exception {
   ErrorKind kind() const { return kind_; }
   const char* what() const noexcept override { return message_.c_str(); }
   // Checks don't know which public function they serve, so its name is added on the way out.
-  // A name given earlier stays.
+  // A name given earlier stays, even an empty one.
   void blame(std::string_view op);
 
  private:

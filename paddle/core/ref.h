@@ -14,7 +14,8 @@ class RefCounted {
   RefCounted(const RefCounted&) = delete;
   RefCounted& operator=(const RefCounted&) = delete;
 
-  bool unique() const { return count_.load(std::memory_order_acquire) == 1; }
+  uint32_t owners() const { return count_.load(std::memory_order_acquire); }
+  bool unique() const { return owners() == 1; }
   void retain() { count_.fetch_add(1, std::memory_order_relaxed); }
   void release() {
     // A sole owner races with nobody, and can skip the locked instruction.

@@ -4,6 +4,11 @@
 
 namespace paddle {
 
+Shape substituted(Shape shape, Substitution& sizes) {
+  for (Dim& size : shape) size = sizes(size);
+  return shape;
+}
+
 bool may_equal(const Shape& a, const Shape& b) {
   return std::ranges::equal(a, b, [](Dim x, Dim y) { return may_equal(x, y); });
 }
@@ -22,7 +27,10 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
     check(size == 1 || *merged == 1 || may_equal(size, *merged),
           "Broadcast dimension mismatch: the shapes {} and {} differ in {} against {}", a, b,
           *merged, size);
-    if (*merged == 1 || (size != 1 && size.is_known())) *merged = size;
+    // Of two unknown sizes, one such as min(1, n) is the one that stretches.
+    if (size != 1 && (size.is_known() || merged->typical() == 1 ||
+                      (!merged->is_known() && merged->typical() < 1)))
+      *merged = size;
     ++merged;
   }
   return result;

@@ -12,6 +12,19 @@ using Shape = SmallVector<Dim, 6>;
 
 inline constexpr int kMaxRank = 32;
 
+// `count` positions along an axis.
+struct Range {
+  Dim start;
+  Dim count;
+  int64_t step = 1;
+
+  bool operator==(const Range&) const = default;
+};
+using Ranges = SmallVector<Range, 6>;  // one for each axis
+
+inline bool is_known(const Shape& shape) { return std::ranges::all_of(shape, &Dim::is_known); }
+Shape substituted(Shape shape, Substitution& sizes);
+
 inline Dim product(std::span<const Dim> dims) {
   Dim count = 1;
   for (Dim dim : dims) count = count * dim;

@@ -35,6 +35,7 @@ class Storage final : public RefCounted, public Recycled<Storage> {
   size_t bytes() const { return bytes_; }
   Place place() const { return place_; }
   bool is_borrowed() const { return owner_ != nullptr; }
+  const std::shared_ptr<void>& owner() const { return owner_; }
 
   bool is_row_major() const { return data_.load(std::memory_order_acquire) != nullptr; }
   std::optional<ChannelsLast> channels_last() const;

@@ -44,7 +44,7 @@ bool Geometry::is_contiguous() const {
 
 bool Geometry::repeats_elements() const {
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (strides[axis] == 0 && shape[axis].value() > 1) return product(shape) != 0;
+    if (strides[axis] == 0 && shape[axis].typical() > 1) return product(shape) != 0;
   }
   return false;
 }
@@ -93,12 +93,13 @@ Tensor Tensor::literal(const Scalar& value) {
 }
 
 bool Tensor::is_sole_owner() const {
+  if (trace()) return impl_->unique() && trace()->unique() && !trace()->parent && is_contiguous();
   return impl_->unique() && has_data() && storage().unique() && !storage().is_borrowed() &&
          is_contiguous() && std::cmp_equal(numel() * item_size(dtype()), storage().bytes());
 }
 
 Scalar Tensor::item() const {
-  check(has_data(), "the value is not known until the program runs");
+  check<ErrorKind::kUncapturable>(has_data(), "the value is not known until the program runs");
   check(numel() == 1, "only a tensor of one element is a number, but the shape is {}", shape());
   if (!place().is_host()) {
     const Tensor fetched = empty(shape(), dtype());
@@ -118,6 +119,8 @@ Scalar Tensor::item() const {
 
 Tensor Tensor::alias() const {
   Tensor copy = alias(geometry());
+  copy.impl_->trace = impl_->trace;
+  copy.impl_->contiguous = impl_->contiguous;
   copy.impl_->literal = impl_->literal;
   copy.impl_->placeless = impl_->placeless;
   return copy;

@@ -41,6 +41,20 @@ struct History {
   uint64_t rewrites = 0;
 };
 
+// What a captured tensor has in place of storage. Only ir/ knows the rest.
+struct Trace : RefCounted {
+  Ref<Trace> parent;  // of a view
+  Place place;
+  uint32_t version = 0;
+  // A region read this view through its base, so gradients from there pass it by.
+  bool bypassed = false;
+
+  Trace& root() { return parent ? parent->root() : *this; }
+  bool is_within(const Trace* other) const {
+    return this == other || (parent && parent->is_within(other));
+  }
+};
+
 struct TensorImpl final : RefCounted, Recycled<TensorImpl> {
   TensorImpl(Ref<Storage> storage, DType dtype, Geometry&& geometry);
 
@@ -50,13 +64,15 @@ struct TensorImpl final : RefCounted, Recycled<TensorImpl> {
   bool placeless = false;  // an array or a random key, which may meet tensors of any device
   Dim numel;
   Ref<Storage> storage;
+  Ref<Trace> trace;
   Geometry geometry;
   History history;
   void* binding = nullptr;  // the one Python object, which owns us
 };
 
 // A handle: copies name the same tensor. Without storage, a tensor stands for a value in a
-// program that is being captured, and its sizes may be symbolic.
+// program that is being captured, and its sizes may be symbolic. Its strides are then
+// those for typical sizes, and only tell which reshapes are views.
 class Tensor {
  public:
   Tensor() = default;
@@ -65,6 +81,7 @@ class Tensor {
       : impl_(Ref<TensorImpl>::make(std::move(storage), dtype, std::move(geometry))) {}
 
   static Tensor empty(Shape shape, DType dtype, Place place = {});
+  // For shape rules alone: no op takes it.
   static Tensor dataless(Shape shape, DType dtype);
   // A Python number as an operand: a 0-D host tensor that yields in type promotion.
   static Tensor literal(const Scalar& value);
@@ -92,10 +109,16 @@ class Tensor {
 
   bool has_data() const { return static_cast<bool>(impl_->storage); }
   Storage& storage() const { return *impl_->storage; }
-  Place place() const { return has_data() ? storage().place() : Place(); }
-  bool shares_storage(const Tensor& other) const {
-    return has_data() && impl_->storage == other.impl_->storage;
+  Trace* trace() const { return impl_->trace.get(); }
+  Place place() const {
+    return has_data() ? storage().place() : trace() ? trace()->place : Place();
   }
+  // Equal for tensors that share their storage, or would when their program runs.
+  const RefCounted* elements() const {
+    return trace() ? static_cast<RefCounted*>(&trace()->root()) : impl_->storage.get();
+  }
+  bool shares_storage(const Tensor& other) const { return elements() == other.elements(); }
+  uint32_t version() const { return trace() ? trace()->root().version : storage().version(); }
   // Whether no other tensor can see these elements, so they may be reused.
   bool is_sole_owner() const;
 

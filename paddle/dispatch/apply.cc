@@ -4,41 +4,43 @@
 
 #include "paddle/core/flags.h"
 #include "paddle/dispatch/tape.h"
+#include "paddle/dispatch/tracer.h"
 
 namespace paddle {
 namespace {
-
-// Below this many elements, handing the interpreter's lock over costs more than it gives.
-constexpr int64_t kLongKernelElements = int64_t{1} << 16;
 
 // One pass over the inputs finds all that routing needs.
 struct Survey {
   Place place;
   Slots wanted;
   int64_t elements = 0;
-  bool dataless = false;
+  bool captured = false;
+  bool symbolic = false;
   bool has_empty = false;
   bool has_half = false;
 
   Survey(const Primitive& primitive, TensorList inputs, const Specs& specs) {
-    const bool recording = modes().grad;
+    const Modes& mode = modes();
+    const bool recording = mode.grad;
+    captured = mode.tracer != nullptr;
     for (size_t i = 0; i < inputs.size(); ++i) {
       const Tensor& input = inputs[i];
       if (!input) continue;
       if (recording && tape::requires_grad(input) && kInexact.contains(input.dtype()))
         wanted.add(i);
-      if (!input.has_data()) {
-        dataless = true;
-        continue;
+      if (input.has_data()) [[likely]] {
+        elements = std::max(elements, input.numel());
+      } else {
+        captured = true;
+        symbolic |= !is_known(input.shape());
       }
       if (!input.place().is_host()) place = input.place();
-      elements = std::max(elements, input.numel());
       has_empty |= input.is_empty();
       has_half |= kHalves.contains(input.dtype());
     }
     if (primitive.has(kCreates)) {
       place = specs[0].place;
-    } else if (!place.is_host()) [[unlikely]] {
+    } else if (!place.is_host() && !primitive.has(kOpaque)) [[unlikely]] {
       check_one_place(inputs);
     }
   }
@@ -92,7 +94,7 @@ class Route {
   bool has_kernel(TensorList inputs, Attributes attributes) const {
     if (primitive_.definition && survey_.has_empty) return false;
     if (kernel_.dtypes.contains(widened(dtype_)) &&
-        (!kernel_.accepts || kernel_.accepts(inputs, attributes)))
+        (!kernel_.accepts || survey_.symbolic || kernel_.accepts(inputs, attributes)))
       return true;
     check<ErrorKind::kNotFound>(primitive_.definition != nullptr,
                                 "there is no {} kernel of {} for {}", name_of(survey_.place.kind),
@@ -108,7 +110,7 @@ class Route {
     if (written == 0) return;
     // Other devices only queue their work.
     if (std::max(written, survey_.elements) >= kLongKernelElements && survey_.place.is_host() &&
-        interpreter_lock.release && !modes().exclusive) {
+        !modes().exclusive) {
       run_unlocked(call);
     } else {
       launch(call);
@@ -128,8 +130,7 @@ class Route {
     const Tensors inputs = aliases(call.inputs);
     Tensors outputs = aliases(call.outputs);
     {
-      const std::unique_ptr<void, void (*)(void*)> unlocked(interpreter_lock.release(),
-                                                            interpreter_lock.reacquire);
+      const Unlocked unlocked;
       launch({inputs, call.attributes, outputs});
     }
     if (primitive_.has(kDataDependentShape)) std::ranges::move(outputs, call.outputs.begin());
@@ -213,14 +214,38 @@ Tensors apply_sparing(TensorList targets, const Primitive& primitive, TensorList
   return apply(primitive, spared, attributes);
 }
 
+[[gnu::noinline]] Tensors capture(const Primitive& primitive, TensorList inputs,
+                                  Attributes attributes, Specs& specs, const Survey& survey) {
+  Tracer& program = tracer();
+  if (!primitive.has(kOpaque)) {
+    // A fused gradient has no definition of its own, so it needs the fused kernel.
+    if (!primitive.view &&
+        !Route(primitive, inputs, specs, survey).has_kernel(inputs, attributes) &&
+        (primitive.has(kFirstOrderGradient) || !(survey.symbolic || program.keeps_composites())))
+      return primitive.definition(inputs, attributes);
+    for (TensorSpec& spec : specs) spec.place = survey.place;
+  }
+  return program.record(primitive, inputs, attributes, specs, survey.wanted);
+}
+
+[[gnu::noinline]] Tensors run_opaque(const Primitive& primitive, TensorList inputs,
+                                     Attributes attributes) {
+  const GradMode no_grad(false);
+  Tensors outputs = primitive.definition(inputs, attributes);
+  for (Tensor& output : outputs) output = output.alias();  // it may have been an input
+  return outputs;
+}
+
 }  // namespace
 
 Tensors apply(const Primitive& primitive, TensorList inputs, Attributes attributes) {
   Specs specs = primitive.infer(inputs, attributes);
   const Survey survey(primitive, inputs, specs);
+  if (survey.captured) [[unlikely]]
+    return capture(primitive, inputs, attributes, specs, survey);
   Tensors outputs;
-  if (survey.dataless) {
-    for (auto& [shape, dtype, place] : specs) outputs.push_back(Tensor::dataless(shape, dtype));
+  if (primitive.has(kOpaque)) [[unlikely]] {
+    outputs = run_opaque(primitive, inputs, attributes);
   } else if (primitive.view) {
     outputs = make_views(primitive, inputs[0], attributes, specs);
   } else {
@@ -244,7 +269,7 @@ void apply_into(TensorList targets, const Primitive& primitive, TensorList input
   bool recorded = survey.wanted.any();
   for (size_t i = 0; i < targets.size(); ++i) {
     const Tensor& target = targets[i];
-    check(target.has_data() && !survey.dataless, "a dataless tensor cannot be written in place");
+
     check(broadcasts_to(specs[i].shape, target.shape()),
           "a result of shape {} cannot be written in place into the shape {}", specs[i].shape,
           target.shape());
@@ -252,13 +277,24 @@ void apply_into(TensorList targets, const Primitive& primitive, TensorList input
           "cannot write into a broadcast view of shape {}; clone it first", target.shape());
     // Another thread may use the rest of the storage. Were it to change the layout, it would miss
     // this write.
-    if (!target.storage().is_row_major() && !target.is_channels_last()) target.storage().data();
+    if (target.has_data() && !target.storage().is_row_major() && !target.is_channels_last())
+      target.storage().data();
     if (modes().grad && (survey.wanted.any() || tape::requires_grad(target))) {
       tape::check_writable(target);
       recorded = true;
     }
   }
 
+  if (survey.captured || !targets[0].has_data()) [[unlikely]] {
+    Tracer& program = tracer();
+    const Tensors results = apply(primitive, inputs, attributes);
+    for (size_t i = 0; i < targets.size(); ++i) {
+      const Tensor value = program.fitted(results[i], targets[i].spec());
+      if (recorded) tape::record_write(targets[i], value);
+      program.write(targets[i], value);
+    }
+    return;
+  }
   const Route route(primitive, inputs, specs, survey);
   if (!recorded && targets[0].place() == survey.place && route.has_kernel(inputs, attributes) &&
       can_write_directly(targets, primitive, inputs)) {

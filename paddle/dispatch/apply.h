@@ -5,8 +5,11 @@
 
 namespace paddle {
 
-// The one door through which every op passes: inference, then the kernel and the tape. With
-// dataless inputs only inference runs, and the outputs are dataless too.
+// Below this many elements, handing the interpreter's lock over costs more than it gives.
+inline constexpr int64_t kLongKernelElements = int64_t{1} << 16;
+
+// The one door through which every op passes: inference, then the kernel and the tape. While
+// a program is captured, a node takes the place of the kernel, and the outputs have no data.
 Tensors apply(const Primitive& primitive, TensorList inputs, Attributes attributes = {});
 
 inline Tensor apply1(const Primitive& primitive, TensorList inputs, Attributes attributes = {}) {

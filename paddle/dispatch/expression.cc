@@ -15,6 +15,22 @@ auto operands_of(InstructionType& instruction) {
 
 }  // namespace
 
+std::string_view name_of(Opcode opcode) {
+  static constexpr std::array kNames = {
+      "input",     "constant",   "copy",       "detach",      "neg",    "abs",    "conj",
+      "bit_not",   "floor",      "ceil",       "round",       "trunc",  "relu",   "sqrt",
+      "exp",       "expm1",      "log",        "log1p",       "log2",   "log10",  "sin",
+      "cos",       "tan",        "asin",       "acos",        "atan",   "sinh",   "cosh",
+      "tanh",      "asinh",      "acosh",      "atanh",       "erf",    "erfinv", "sigmoid",
+      "softplus",  "normal_cdf", "normal_pdf", "add",         "sub",    "mul",    "div",
+      "floor_div", "mod",        "pow",        "max",         "min",    "atan2",  "hypot",
+      "equal",     "not_equal",  "less",       "less_equal",  "gate",   "leaky",  "bit_and",
+      "bit_or",    "bit_xor",    "shift_left", "shift_right", "select", "clamp",  "saturate",
+      "mul_add"};
+  static_assert(kNames.size() == kOpcodeCount);
+  return kNames[static_cast<int>(opcode)];
+}
+
 Term::Term(const Instruction& instruction)
     : index_(static_cast<int>(std::ranges::find(traced, instruction) - traced.begin())) {
   if (std::cmp_equal(index_, traced.size())) traced.push_back(instruction);
@@ -54,6 +70,16 @@ void Expression::assign_registers() {
     registers_.push_back(static_cast<int>(free - busy_until.begin()));
   }
   register_count_ = static_cast<int>(busy_until.size());
+}
+
+Term Expression::inlined(const std::function<Term(int)>& argument) const {
+  std::vector<Term> values;
+  for (Instruction instruction : code_) {
+    for (int& operand : operands_of(instruction)) operand = values[operand].index();
+    values.push_back(instruction.opcode == Opcode::kInput ? argument(instruction.operands[0])
+                                                          : Term(instruction));
+  }
+  return code_.back().opcode == Opcode::kCopy ? values[code_.back().operands[0]] : values.back();
 }
 
 bool Expression::reads(int position) const {

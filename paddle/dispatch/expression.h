@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 // Elementwise math, written once. An expression is a short program over base instructions that
@@ -87,6 +88,9 @@ constexpr int operand_count(Opcode opcode) {
   return (opcode >= Opcode::kCopy) + (opcode >= Opcode::kAdd) + (opcode >= Opcode::kSelect);
 }
 
+// In snake case, as saved programs hold it.
+std::string_view name_of(Opcode opcode);
+
 struct Instruction {
   Opcode opcode;
   std::array<int, 3> operands{};  // earlier instructions; for kInput, the argument's position
@@ -150,6 +154,8 @@ class Expression {
   int register_count() const { return register_count_; }
 
   bool reads(int position) const;
+  // Adds this code to the expression that is being built, with the given arguments.
+  Term inlined(const std::function<Term(int position)>& argument) const;
   // The gradient for one of `arity` arguments. It takes those arguments, then this expression's
   // result, then the gradient of that result.
   Expression gradient(int arity, int position, bool complex) const;

@@ -1,44 +1,11 @@
 #pragma once
 
 #include <array>
-#include <cassert>
-#include <memory>
 #include <string_view>
 
-#include "paddle/core/tensor.h"
+#include "paddle/dispatch/attributes.h"
 
 namespace paddle {
-
-// A borrowed view of a primitive's attributes, which are a plain struct of its choosing. They are
-// copied only when the call outlives its caller, on the tape.
-class Attributes {
- public:
-  Attributes() = default;
-  template <class T>
-  Attributes(const T& value) : value_(&value), clone_(&clone<T>) {}
-
-  template <class T>
-  const T& as() const {
-    assert(clone_ == &clone<T>);
-    return *static_cast<const T*>(value_);
-  }
-
-  // Points this view at a copy, which lives as long as the result.
-  [[nodiscard]] std::shared_ptr<const void> detach() {
-    std::shared_ptr<const void> copy = value_ ? clone_(value_) : nullptr;
-    value_ = copy.get();
-    return copy;
-  }
-
- private:
-  template <class T>
-  static std::shared_ptr<const void> clone(const void* value) {
-    return std::make_shared<const T>(*static_cast<const T*>(value));
-  }
-
-  const void* value_ = nullptr;
-  std::shared_ptr<const void> (*clone_)(const void*) = nullptr;
-};
 
 // Positions in an argument list. The last bit stands for all later positions too.
 class Slots {
@@ -109,6 +76,12 @@ enum Trait : uint8_t {
   kFirstOrderGradient = 8,
   // The values decide the shape, so the kernel allocates the output.
   kDataDependentShape = 16,
+  // The definition serves as the kernel on every device, and the tape doesn't look inside it.
+  kOpaque = 32,
+  // It does more than give outputs, so no pass may merge, move or drop it.
+  kEffect = 64,
+  // Its gradient loops over sizes, and so waits until they are known.
+  kGradientNeedsSizes = 128,
 };
 
 using Specs = SmallVector<TensorSpec, 1>;
@@ -116,6 +89,10 @@ using Specs = SmallVector<TensorSpec, 1>;
 // Everything about one operation, in one record.
 struct Primitive {
   std::string_view name;
+  // An x for each operand, or a ? if it may be undefined. A * repeats the last, any number of
+  // times.
+  std::string_view operands = "x";
+  const AttributeType* attributes = nullptr;
   // Checks the arguments, and gives the shape and dtype of each output.
   Specs (*infer)(TensorList, Attributes);
   // For views, in place of a kernel: fills in the strides and offset of each output. It may
@@ -134,13 +111,19 @@ struct Primitive {
   int traits = 0;
   // Backends fill this in when they load.
   mutable std::array<Kernel, kDeviceKindCount> kernels{};
+  // Makes it known to `all_primitives`.
+  struct Listing {
+    explicit Listing(const Primitive* primitive);
+    Listing(const Listing&) = delete;
+    Listing& operator=(const Listing&) = delete;
+    ~Listing() = default;
+  } listing = Listing(this);
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
   void implement(DeviceKind device, DTypeSet dtypes, void (*run)(const Call&),
                  bool (*accepts)(TensorList, Attributes) = nullptr) const;
 };
 
-// Every primitive that has a kernel on some device.
-std::span<const Primitive* const> implemented_primitives();
+std::span<const Primitive* const> all_primitives();
 
 }  // namespace paddle

@@ -30,6 +30,28 @@ inline void check_min_rank(const Tensor& x, int rank, std::string_view role) {
         x.shape());
 }
 
+inline void check_axis(const Tensor& x, int64_t axis) {
+  check(0 <= axis && axis < x.rank(), "the shape {} has no axis {}", x.shape(), axis);
+}
+
+// The shape that `ranges` pick out of `shape`, within which they must lie.
+inline Shape checked_counts(const Ranges& ranges, const Shape& shape) {
+  check(ranges.size() == shape.size(), "{} ranges do not fit the shape {}", ranges.size(), shape);
+  Shape counts;
+  for (const auto& [start, count, step] : ranges) {
+    const Dim size = shape[counts.size()];
+    if (count.is_known() && count != 0 && start.is_known() && size.is_known()) {
+      const int64_t last = (start + (count - 1) * step).value();
+      check<ErrorKind::kOutOfRange>(
+          count.value() > 0 && step != 0 && std::min(start.value(), last) >= 0 &&
+              std::max(start.value(), last) < size.value(),
+          "an index is outside axis {} of the shape {}", counts.size(), shape);
+    }
+    counts.push_back(count);
+  }
+  return counts;
+}
+
 // One value for each spatial axis, none below `lowest`.
 inline void check_per_axis(const Ints& values, int axes, int64_t lowest, std::string_view role) {
   check(std::cmp_equal(values.size(), axes), "{} needs {} values, but got {}", role, axes, values);

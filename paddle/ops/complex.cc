@@ -8,6 +8,7 @@ namespace paddle::ops {
 
 const Primitive kComplex{
     .name = "complex",
+    .operands = "xx",
     .infer = [](TensorList inputs, Attributes) -> Specs {
       check_dtype(inputs[0], kWideFloats, "real");
       check_same_dtype(inputs);

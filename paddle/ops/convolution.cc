@@ -54,9 +54,15 @@ Specs infer_conv(TensorList inputs, Attributes attributes) {
   return {{shape, x.dtype()}};
 }
 
+// The result is the operand at `kPosition` of a convolution whose other parts are the inputs.
+template <int kPosition>
 Specs infer_adjoint(TensorList inputs, Attributes attributes) {
   check_same_dtype(inputs);
-  return {{attributes.as<Convolution>().result, inputs[0].dtype()}};
+  const Tensor result = Tensor::dataless(attributes.as<Convolution>().result, inputs[0].dtype());
+  const Tensors forward =
+      kPosition == 0 ? Tensors{result, inputs[1], Tensor()} : Tensors{inputs[0], result, Tensor()};
+  check_shape(inputs[kPosition], infer_conv(forward, attributes)[0].shape, "the image");
+  return {result.spec()};
 }
 
 Tensor adjoint(const Primitive& form, const Tensor& a, const Tensor& b, Convolution conv,
@@ -102,8 +108,8 @@ class Patches {
 
  private:
   Tensor pad_by(const Tensor& image, int sign) const {
-    Ints before = {0, 0};
-    Ints after = {0, 0};
+    Shape before = {0, 0};
+    Shape after = {0, 0};
     for (int64_t count : conv_.pad_before) before.push_back(sign * count);
     for (int64_t count : conv_.pad_after) after.push_back(sign * count);
     return pad(image, before, after, 0);
@@ -122,6 +128,8 @@ Tensor add_bias(const Tensor& y, const Tensor& bias) {
 
 const Primitive kConv{
     .name = "conv",
+    .operands = "xx?",
+    .attributes = &kAttributes<Convolution>,
     .infer = infer_conv,
     .gradient =
         [](const Backward& b) {
@@ -149,7 +157,9 @@ const Primitive kConv{
 
 const Primitive kConvInputGrad{
     .name = "conv_input_grad",
-    .infer = infer_adjoint,
+    .operands = "xx",
+    .attributes = &kAttributes<Convolution>,
+    .infer = infer_adjoint<0>,
     .gradient =
         [](const Backward& b) {
           const auto& conv = b.attributes.as<Convolution>();
@@ -172,7 +182,9 @@ const Primitive kConvInputGrad{
 
 const Primitive kConvWeightGrad{
     .name = "conv_weight_grad",
-    .infer = infer_adjoint,
+    .operands = "xx",
+    .attributes = &kAttributes<Convolution>,
+    .infer = infer_adjoint<1>,
     .gradient =
         [](const Backward& b) {
           const auto& conv = b.attributes.as<Convolution>();

@@ -9,6 +9,11 @@ struct Convolution {
   Ints strides, pad_before, pad_after, dilations;
   int64_t groups = 1;
   Shape result;  // for the two adjoints, whose operands don't settle it
+
+  Fields fields() {
+    return {{"strides", &strides},     {"pad_before", &pad_before}, {"pad_after", &pad_after},
+            {"dilations", &dilations}, {"groups", &groups},         {"result", &result}};
+  }
 };
 
 // A convolution is bilinear. These are its three forms, and each one's gradients are the others.

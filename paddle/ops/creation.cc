@@ -1,15 +1,35 @@
 #include "paddle/ops/creation.h"
 
+#include "paddle/ops/checks.h"
 #include "paddle/ops/views.h"
 
 namespace paddle::ops {
+namespace {
 
-const Primitive kFull{.name = "full", .infer = infer_as_given, .traits = kCreates};
-const Primitive kIota{.name = "iota", .infer = infer_as_given, .traits = kCreates};
+Specs infer_copy(TensorList inputs, Attributes attributes) {
+  const auto& spec = attributes.as<TensorSpec>();
+  if (inputs[0].rank() > 0) check_shape(inputs[0], spec.shape, "the source");
+  return {spec};
+}
+
+}  // namespace
+
+const Primitive kFull{.name = "full",
+                      .attributes = &kAttributes<TensorSpec>,
+                      .infer = infer_copy,
+                      .traits = kCreates};
+const Primitive kIota{.name = "iota",
+                      .operands = "",
+                      .attributes = &kAttributes<TensorSpec>,
+                      .infer = [](TensorList, Attributes attributes) -> Specs {
+                        return {attributes.as<TensorSpec>()};
+                      },
+                      .traits = kCreates};
 
 const Primitive kTransfer{
     .name = "transfer",
-    .infer = infer_as_given,
+    .attributes = &kAttributes<TensorSpec>,
+    .infer = infer_copy,
     .gradient = [](const Backward& b) -> Tensors { return {b.grad()}; },
     .traits = kCreates,
 };
@@ -29,7 +49,7 @@ Tensor positions_along(const Shape& shape, int axis, Place place) {
 }
 
 Tensor transfer(const Tensor& x, Place place) {
-  if (x.place() == place || !x.has_data()) return x;
+  if (x.place() == place) return x;
   return apply1(kTransfer, {x}, TensorSpec{x.shape(), x.dtype(), place});
 }
 

@@ -9,12 +9,6 @@ extern const Primitive kFull;
 extern const Primitive kIota;
 extern const Primitive kTransfer;
 
-// The shape rule of a primitive whose attributes are, or begin with, the spec of its result.
-template <class Attrs = TensorSpec>
-Specs infer_as_given(TensorList /*inputs*/, Attributes attributes) {
-  return {static_cast<const TensorSpec&>(attributes.as<Attrs>())};
-}
-
 Tensor full(const Shape& shape, const Scalar& value, DType dtype, Place place);
 inline Tensor zeros(const TensorSpec& spec) { return full(spec.shape, 0, spec.dtype, spec.place); }
 // One zero that can stand beside x.

@@ -1,5 +1,6 @@
 #include "paddle/ops/elementwise.h"
 
+#include <map>
 #include <optional>
 
 #include "paddle/ops/complex.h"
@@ -110,6 +111,8 @@ Tensor converted(const Tensor& x, DType dtype) {
 
 const Primitive kElementwise{
     .name = "elementwise",
+    .operands = "?*",
+    .attributes = &kAttributes<ElementwiseAttributes>,
     .infer = infer,
     .gradient = gradient,
     .saves_for = saves_for,
@@ -118,6 +121,26 @@ const Primitive kElementwise{
 
 Elementwise::Elementwise(std::string name, TypeRule rule, int arity, expr::Expression expression)
     : name_(std::move(name)), rule_(rule), arity_(arity), expression_(std::move(expression)) {}
+
+const Elementwise& Elementwise::interned(const std::string& name, int arity,
+                                         expr::Expression expression) {
+  static std::mutex mutex;
+  static auto& by_name = *[] {
+    auto* ops = new std::multimap<std::string, const Elementwise*>{{identity.name(), &identity}};
+    for (const Elementwise* op : elementwise_catalog()) ops->emplace(op->name(), op);
+    return ops;
+  }();
+  const std::scoped_lock lock(mutex);
+  for (auto [entry, last] = by_name.equal_range(name); entry != last; ++entry) {
+    const Elementwise& op = *entry->second;
+    if (op.arity() == arity && std::ranges::equal(op.expression().code(), expression.code()))
+      return op;
+  }
+  return *by_name
+              .emplace(name,
+                       new Elementwise(name, TypeRule::kArithmetic, arity, std::move(expression)))
+              ->second;
+}
 
 const Elementwise& Elementwise::gradient(int position, bool complex) const {
   std::call_once(derived_[complex], [&] {

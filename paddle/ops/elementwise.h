@@ -30,6 +30,10 @@ class Elementwise {
                     })) {}
   Elementwise(std::string name, TypeRule rule, int arity, expr::Expression expression);
 
+  // The one op with this name and code, which lives as long as the process.
+  static const Elementwise& interned(const std::string& name, int arity,
+                                     expr::Expression expression);
+
   const std::string& name() const { return name_; }
   int arity() const { return arity_; }
   const expr::Expression& expression() const { return expression_; }
@@ -62,6 +66,8 @@ struct ElementwiseAttributes {
   const Elementwise* op;
   DType compute;  // operands are converted to this, or to something wider
   DType result;
+
+  Fields fields() { return {{"op", &op}, {"compute", &compute}, {"result", &result}}; }
 };
 
 // Operands that the expression doesn't read may be undefined.

@@ -9,7 +9,7 @@ namespace paddle::ops {
 namespace {
 
 Shape picked_shape(const Tensor& x, TensorList indices, int axis) {
-  check(!indices.empty() && axis + indices.size() <= x.shape().size(),
+  check(!indices.empty() && axis >= 0 && axis + indices.size() <= x.shape().size(),
         "{} indices from axis {} do not fit the shape {}", indices.size(), axis, x.shape());
   for (const Tensor& index : indices) {
     check(kIntegers.contains(index.dtype()), "an index must hold integers, but got {}",
@@ -76,6 +76,8 @@ Tensors indices_along(const Tensor& x, const Tensor& index, int64_t axis) {
 
 const Primitive kTake{
     .name = "take",
+    .operands = "xxx*",
+    .attributes = &kAttributes<Lookup>,
     .infer = [](TensorList inputs, Attributes attributes) -> Specs {
       return {{picked_shape(inputs[0], inputs.subspan(1), attributes.as<Lookup>().axis),
                inputs[0].dtype()}};
@@ -91,6 +93,8 @@ const Primitive kTake{
 
 const Primitive kPut{
     .name = "put",
+    .operands = "xxxx*",
+    .attributes = &kAttributes<Lookup>,
     .infer = [](TensorList inputs, Attributes attributes) -> Specs {
       const Shape picked = picked_shape(inputs[0], inputs.subspan(2), attributes.as<Lookup>().axis);
       check_same_dtype(inputs.first(2));

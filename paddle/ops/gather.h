@@ -11,6 +11,13 @@ struct Lookup {
   bool accumulate = false;      // put adds, instead of overwriting
   bool allows_negative = true;  // counted from the end
   ErrorKind bad_index = ErrorKind::kOutOfRange;
+
+  Fields fields() {
+    return {{"axis", &axis},
+            {"accumulate", &accumulate},
+            {"allows_negative", &allows_negative},
+            {"bad_index", &bad_index}};
+  }
 };
 
 extern const Primitive kTake;  // x, indices...

@@ -4,6 +4,7 @@
 #include "paddle/ops/elementwise.h"
 #include "paddle/ops/gather.h"
 #include "paddle/ops/search.h"
+#include "paddle/ops/sizes.h"
 #include "paddle/ops/views.h"
 
 namespace paddle::ops {
@@ -11,16 +12,28 @@ namespace {
 
 using enum ErrorKind;
 
+// 1 if the position counts from the end, and 0 if not. Only a tensor's element may do either.
+Dim counts_from_end(Dim position) {
+  if (position.is_known()) return position.value() < 0;
+  return position.has_signed_symbol() ? is_less(position, 0) : Dim(!presume_nonnegative(position));
+}
+
 Range resolve(const Slice& slice, Dim size) {
-  constexpr int64_t kFar = int64_t{1} << 60;  // past any size, and safe to add to one
   check(slice.step != 0, "the step of a slice cannot be 0");
-  const int64_t step = std::clamp(slice.step, -kFar, kFar);
+  const int64_t step = slice.step;
   const Dim lowest = step > 0 ? 0 : -1;
   const Dim highest = size + lowest;
-  const auto place = [&](std::optional<int64_t> bound, Dim missing) {
+  const auto place = [&](std::optional<Dim> bound, Dim missing) {
     if (!bound) return missing;
-    const int64_t near = std::clamp(*bound, -kFar, kFar);
-    return near < 0 ? max(size + near, lowest) : min(Dim(near), highest);
+    // Programs write a huge number for "to the end", and the size should stay recognisable.
+    if (!size.is_known() && bound->is_known() && bound->value() >= INT32_MAX) {
+      presume_nonnegative(*bound - size);
+      return highest;
+    }
+    const Dim from_end = counts_from_end(*bound);
+    Dim position = *bound + from_end * size;
+    if (from_end != 0) position = max(position, lowest);
+    return from_end == 1 ? position : min(position, highest);
   };
   const Dim start = place(slice.start, step > 0 ? lowest : highest);
   const Dim stop = place(slice.stop, step > 0 ? highest : lowest);
@@ -33,7 +46,7 @@ bool is_mask(const Tensor& index) { return index.dtype() == DType::kBool; }
 
 int axes_used_by(const IndexItem& item) {
   if (const auto* index = std::get_if<Tensor>(&item)) return is_mask(*index) ? index->rank() : 1;
-  return std::holds_alternative<int64_t>(item) || std::holds_alternative<Slice>(item);
+  return std::holds_alternative<Dim>(item) || std::holds_alternative<Slice>(item);
 }
 
 // An index, split into a view and a lookup in that view.
@@ -78,12 +91,12 @@ class Selection {
     indices.push_back(transfer(index, x_.place()));
   }
 
-  void add(int64_t position) {
+  void add(Dim position) {
     const Dim size = next_size();
-    check<kOutOfRange>(!size.is_known() || (-size.value() <= position && position < size.value()),
+    check<kOutOfRange>(may_be_at_most(0 - size, position) && may_be_at_most(position, size - 1),
                        "the index {} is outside axis {} of the shape {}", position, ranges_.size(),
                        x_.shape());
-    ranges_.push_back({position < 0 ? size + position : position, 1});
+    ranges_.push_back({position + counts_from_end(position) * size, 1});
     // Beside a tensor, a number counts as one in deciding where the picked axes go.
     if (has_tensor_) {
       shape_.push_back(1);

@@ -8,14 +8,17 @@
 // x[...] and x[...] = value, with NumPy's rules.
 namespace paddle::ops {
 
+// Past any size, and safe to add to one. Positions and steps are clamped to it.
+inline constexpr int64_t kFarPosition = int64_t{1} << 60;
+
 struct Slice {
-  std::optional<int64_t> start, stop;
+  std::optional<Dim> start, stop;
   int64_t step = 1;
 };
 struct NewAxis {};
 struct Ellipsis {};
 
-using IndexItem = std::variant<int64_t, Slice, NewAxis, Ellipsis, Tensor>;
+using IndexItem = std::variant<Dim, Slice, NewAxis, Ellipsis, Tensor>;
 using Index = SmallVector<IndexItem, 4>;
 
 // A view, unless the index holds a tensor.

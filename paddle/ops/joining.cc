@@ -1,14 +1,19 @@
 #include "paddle/ops/joining.h"
 
 #include "paddle/ops/checks.h"
+#include "paddle/ops/creation.h"
+#include "paddle/ops/sizes.h"
 
 namespace paddle::ops {
 
 const Primitive kConcat{
     .name = "concat",
+    .operands = "xx*",
+    .attributes = &kAttributes<Concatenation>,
     .infer = [](TensorList pieces, Attributes attributes) -> Specs {
       const int axis = attributes.as<Concatenation>().axis;
       check_same_dtype(pieces);
+      check_axis(pieces[0], axis);
       TensorSpec spec = pieces[0].spec();
       for (const Tensor& piece : pieces.subspan(1)) {
         Shape expected = spec.shape;
@@ -29,12 +34,37 @@ const Primitive kConcat{
 
 const Primitive kUnslice{
     .name = "unslice",
+    .operands = "xx",
+    .attributes = &kAttributes<Placement>,
     .infer = [](TensorList inputs, Attributes attributes) -> Specs {
-      return {{attributes.as<Placement>().shape, inputs[0].dtype()}};
+      const auto& [shape, ranges] = attributes.as<Placement>();
+      check_shape(inputs[0], checked_counts(ranges, shape), "the piece");
+      check_shape(inputs[1], {}, "the value around it");
+      return {{shape, inputs[0].dtype()}};
     },
     .gradient = [](const Backward& b) -> Tensors {
       return {slice(b.grad(), b.attributes.as<Placement>().ranges)};
     },
+};
+
+const Primitive kSliceUpdate{
+    .name = "slice_update",
+    .operands = "xx",
+    .attributes = &kAttributes<Ranges>,
+    .infer = [](TensorList inputs, Attributes attributes) -> Specs {
+      check_same_dtype(inputs);
+      check_shape(inputs[1], checked_counts(attributes.as<Ranges>(), inputs[0].shape()),
+                  "the values");
+      return {inputs[0].spec()};
+    },
+    .gradient = [](const Backward& b) -> Tensors {
+      const auto& ranges = b.attributes.as<Ranges>();
+      const Tensor inside = slice(b.grad(), ranges);
+      if (!b.wanted.has(0)) return {Tensor(), inside};
+      return {slice_update(b.grad(), broadcast_to(zero_for(inside), inside.shape()), ranges),
+              inside};
+    },
+    .traits = kUpdatesInputs,
 };
 
 Tensor concat(TensorList pieces, int64_t axis) {
@@ -67,15 +97,26 @@ Tensor unslice(const Tensor& x, const Shape& shape, const Ranges& ranges, const 
   return apply1(kUnslice, {x, Tensor::literal(fill)}, Placement{shape, ranges});
 }
 
-Tensor pad(const Tensor& x, const Ints& before, const Ints& after, const Scalar& fill) {
-  check_per_axis(before, x.rank(), INT32_MIN, "the padding");
-  check_per_axis(after, x.rank(), INT32_MIN, "the padding");
+Tensor slice_update(const Tensor& x, const Tensor& values, const Ranges& ranges) {
+  return apply1(kSliceUpdate, {x, values}, ranges);
+}
+
+Tensor pad(const Tensor& x, const Shape& before, const Shape& after, const Scalar& fill) {
+  for (const Shape* counts : {&before, &after}) {
+    Ints known;
+    for (Dim count : *counts) known.push_back(count.is_known() ? count.value() : 0);
+    check_per_axis(known, x.rank(), INT32_MIN, "the padding");
+  }
+  const auto cropped = [](Dim count) {
+    if (count.has_signed_symbol()) return max(0 - count, Dim(0));
+    return presume_nonnegative(count) ? 0 : 0 - count;
+  };
   Shape shape;
   Ranges kept;
   Ranges placed;
   for (int axis = 0; axis < x.rank(); ++axis) {
-    const Dim first = std::max<int64_t>(-before[axis], 0);
-    const Dim count = x.dim(axis) - first + std::min<int64_t>(after[axis], 0);
+    const Dim first = cropped(before[axis]);
+    const Dim count = x.dim(axis) - first - cropped(after[axis]);
     check(may_be_at_most(0, count), "the padding {} and {} crops more than the shape {} has",
           before, after, x.shape());
     shape.push_back(x.dim(axis) + before[axis] + after[axis]);

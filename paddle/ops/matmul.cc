@@ -13,6 +13,8 @@ Shape batch_of(const Tensor& x) { return axes_of(x.shape(), 0, x.rank() - 2); }
 Specs infer(TensorList inputs, Attributes /*attributes*/) {
   const Tensor& x = inputs[0];
   const Tensor& y = inputs[1];
+  check_min_rank(x, 2, "x");
+  check_min_rank(y, 2, "y");
   check(may_equal(x.dim(-1), y.dim(-2)), "inner sizes must match, but x is {} and y is {}",
         x.shape(), y.shape());
   check_same_dtype(inputs);
@@ -61,8 +63,11 @@ Saves saves_of_product(Slots wanted, Attributes /*attributes*/) {
   return saves;
 }
 
-const Primitive kMatmul{
-    .name = "matmul", .infer = infer, .gradient = gradient, .saves_for = saves_of_product};
+const Primitive kMatmul{.name = "matmul",
+                        .operands = "xx?",
+                        .infer = infer,
+                        .gradient = gradient,
+                        .saves_for = saves_of_product};
 
 Tensor matmul(const Tensor& x, const Tensor& y, bool transpose_x, bool transpose_y) {
   check_min_rank(x, 1, "x");

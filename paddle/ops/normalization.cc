@@ -3,6 +3,7 @@
 #include "paddle/ops/checks.h"
 #include "paddle/ops/elementwise.h"
 #include "paddle/ops/reduction.h"
+#include "paddle/ops/sizes.h"
 #include "paddle/ops/views.h"
 
 namespace paddle::ops {
@@ -11,6 +12,7 @@ namespace {
 // What sets the two norms apart.
 struct LayerNormAxes {
   static constexpr const Primitive& kGrad = kLayerNormGrad;
+  static constexpr int kLowestRank = 1;
   static Dim features(const Tensor& x) { return x.dim(-1); }
   static Shape statistics(const Tensor& x) { return axes_of(x.shape(), 0, x.rank() - 1); }
   static Ints reduced(const Tensor& /*x*/) { return {-1}; }
@@ -19,6 +21,7 @@ struct LayerNormAxes {
 
 struct BatchNormAxes {
   static constexpr const Primitive& kGrad = kBatchNormGrad;
+  static constexpr int kLowestRank = 2;
   static Dim features(const Tensor& x) { return x.dim(1); }
   static Shape statistics(const Tensor& x) { return {x.dim(1)}; }
   static Ints reduced(const Tensor& x) { return all_but_channels(x.rank()); }
@@ -41,6 +44,7 @@ Specs infer(TensorList inputs, Attributes attributes) {
   const double epsilon = attributes.as<Normalization>().epsilon;
   check(epsilon >= 0, "epsilon must not be negative, but got {}", epsilon);
   check_dtype(x, kFloats, "the input");
+  check_min_rank(x, Axes::kLowestRank, "the input");
   check_parameter(inputs[1], x, Axes::features(x), "the weight");
   check_parameter(inputs[2], x, Axes::features(x), "the bias");
   const TensorSpec statistics{Axes::statistics(x), widened(x.dtype())};
@@ -48,8 +52,15 @@ Specs infer(TensorList inputs, Attributes attributes) {
 }
 
 template <class Axes>
-Specs infer_gradient(TensorList inputs, Attributes /*attributes*/) {
+Specs infer_gradient(TensorList inputs, Attributes attributes) {
   const Tensor& x = inputs[1];
+  const TensorSpec statistics = infer<Axes>({x, inputs[2], Tensor()}, attributes)[1];
+  check_same_dtype(inputs.first(2));
+  check_shape(inputs[0], x.shape(), "the gradient");
+  for (const Tensor& given : inputs.subspan(3)) {
+    check_shape(given, statistics.shape, "a statistic");
+    check_dtype(given, {statistics.dtype}, "a statistic");
+  }
   const TensorSpec parameter{{Axes::features(x)}, widened(x.dtype())};
   return {x.spec(), parameter, parameter};
 }
@@ -68,9 +79,11 @@ Tensors definition(TensorList inputs, Attributes attributes) {
 }
 
 template <class Axes>
-constexpr Primitive norm_primitive(std::string_view name) {
+Primitive norm_primitive(std::string_view name) {
   return {
       .name = name,
+      .operands = "x??",
+      .attributes = &kAttributes<Normalization>,
       .infer = infer<Axes>,
       .gradient =
           [](const Backward& b) {
@@ -89,8 +102,14 @@ constexpr Primitive norm_primitive(std::string_view name) {
 
 const Primitive kLayerNorm = norm_primitive<LayerNormAxes>("layer_norm");
 const Primitive kBatchNorm = norm_primitive<BatchNormAxes>("batch_norm");
-const Primitive kLayerNormGrad{.name = "layer_norm_grad", .infer = infer_gradient<LayerNormAxes>};
-const Primitive kBatchNormGrad{.name = "batch_norm_grad", .infer = infer_gradient<BatchNormAxes>};
+const Primitive kLayerNormGrad{.name = "layer_norm_grad",
+                               .operands = "xx?xx",
+                               .attributes = &kAttributes<Normalization>,
+                               .infer = infer_gradient<LayerNormAxes>};
+const Primitive kBatchNormGrad{.name = "batch_norm_grad",
+                               .operands = "xx?xx",
+                               .attributes = &kAttributes<Normalization>,
+                               .infer = infer_gradient<BatchNormAxes>};
 
 Tensor per_channel(const Tensor& values, int rank) { return unsqueeze(values, Ints(rank - 2, -1)); }
 
@@ -121,7 +140,7 @@ Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& run
   check_parameter(running_variance, x, x.dim(1), "the running variance");
   if (training) {
     const Tensors results = apply(kBatchNorm, {x, weight, bias}, attributes);
-    if (!x.is_empty()) {
+    if (presume_nonzero(product(x.shape()))) {
       const GradMode no_grad(false);
       const Tensor share = Tensor::literal(1 - momentum);
       lerp.call_in_place({running_mean, results[1], share});

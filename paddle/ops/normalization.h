@@ -6,6 +6,8 @@ namespace paddle::ops {
 
 struct Normalization {
   double epsilon;
+
+  Fields fields() { return {{"epsilon", &epsilon}}; }
 };
 
 // Each takes x and an optional weight and bias, and gives y, the mean and the biased variance.

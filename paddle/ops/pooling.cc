@@ -41,7 +41,12 @@ Shape pooled_shape(const Tensor& x, const Pooling& pool) {
 }
 
 Specs infer_gradient(TensorList inputs, Attributes attributes) {
-  return {{attributes.as<Pooling>().image, inputs[0].dtype()}};
+  const auto& pool = attributes.as<Pooling>();
+  const Tensor image = Tensor::dataless(pool.image, inputs[0].dtype());
+  const Shape pooled = pooled_shape(image, pool);
+  for (const Tensor& input : inputs) check_shape(input, pooled, "the gradient");
+  if (inputs.size() > 1) check_dtype(inputs[1], {DType::kInt32}, "the positions");
+  return {image.spec()};
 }
 
 Pooling with_image(const Backward& b) {
@@ -54,6 +59,7 @@ Pooling with_image(const Backward& b) {
 
 const Primitive kMaxPool{
     .name = "max_pool",
+    .attributes = &kAttributes<Pooling>,
     .infer = [](TensorList inputs, Attributes attributes) -> Specs {
       const Shape shape = pooled_shape(inputs[0], attributes.as<Pooling>());
       return {{shape, inputs[0].dtype()}, {shape, DType::kInt32}};
@@ -66,6 +72,8 @@ const Primitive kMaxPool{
 
 const Primitive kMaxPoolGrad{
     .name = "max_pool_grad",
+    .operands = "xx",
+    .attributes = &kAttributes<Pooling>,
     .infer = infer_gradient,
     .gradient = [](const Backward& b) -> Tensors {
       const Tensor& positions = b.inputs[1];
@@ -77,6 +85,7 @@ const Primitive kMaxPoolGrad{
 
 const Primitive kAvgPool{
     .name = "avg_pool",
+    .attributes = &kAttributes<Pooling>,
     .infer = [](TensorList inputs, Attributes attributes) -> Specs {
       const auto& pool = attributes.as<Pooling>();
       check(pool.divisor >= 0, "the divisor must be positive, but got {}", pool.divisor);
@@ -89,6 +98,7 @@ const Primitive kAvgPool{
 
 const Primitive kAvgPoolGrad{
     .name = "avg_pool_grad",
+    .attributes = &kAttributes<Pooling>,
     .infer = infer_gradient,
     .gradient = [](const Backward& b) -> Tensors {
       return {apply1(kAvgPool, {b.grad()}, b.attributes)};

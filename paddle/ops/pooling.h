@@ -13,6 +13,12 @@ struct Pooling {
   bool exclusive = true;  // padding doesn't count towards an average
   int64_t divisor = 0;    // in place of the count, unless 0
   Shape image;            // for the gradients
+
+  Fields fields() {
+    return {{"window", &window},       {"strides", &strides},   {"pad_before", &pad_before},
+            {"pad_after", &pad_after}, {"adaptive", &adaptive}, {"ceil_mode", &ceil_mode},
+            {"exclusive", &exclusive}, {"divisor", &divisor},   {"image", &image}};
+  }
 };
 
 // Gives the maxima, then their int32 positions in the flattened spatial axes; a window that covers

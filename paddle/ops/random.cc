@@ -4,7 +4,6 @@
 #include <random>
 
 #include "paddle/ops/checks.h"
-#include "paddle/ops/creation.h"
 
 namespace paddle::ops {
 namespace {
@@ -12,25 +11,69 @@ namespace {
 std::atomic<uint64_t> current_seed = std::random_device()();
 std::atomic<uint64_t> current_offset = 0;
 
-Tensor next_key() {
+thread_local KeyLog* current_log = nullptr;
+
+Tensors draw_key(TensorList /*inputs*/, Attributes /*attributes*/) {
   Tensor key = Tensor::empty({2}, DType::kInt64);
-  key.data<uint64_t>()[0] = current_seed;
-  key.data<uint64_t>()[1] = current_offset++;
+  std::tie(key.data<uint64_t>()[0], key.data<uint64_t>()[1]) = KeyLog::next();
+  key.impl().placeless = true;
+  return {key};
+}
+
+Tensor next_key() {
+  Tensor key = modes().tracer ? apply1(kRandomKey, {}) : draw_key({}, {})[0];
   key.impl().placeless = true;
   return key;
 }
 
+void check_key(const Tensor& key) {
+  check(key.dtype() == DType::kInt64 && key.shape() == Shape{2} && key.is_contiguous(),
+        "a random key is two int64 values");
+}
+
+Specs infer_draw(TensorList inputs, Attributes attributes) {
+  check_key(inputs[0]);
+  return {attributes.as<Distribution>()};
+}
+
 }  // namespace
 
-const Primitive kUniform{
-    .name = "uniform", .infer = infer_as_given<Distribution>, .traits = kCreates};
+KeyLog::KeyLog(std::vector<RandomKey>& keys, bool replays)
+    : keys_(keys), replays_(replays), outer_(std::exchange(current_log, this)) {}
 
-const Primitive kNormal{
-    .name = "normal", .infer = infer_as_given<Distribution>, .traits = kCreates};
+KeyLog::~KeyLog() { current_log = outer_; }
+
+RandomKey KeyLog::next() {
+  KeyLog* log = current_log;
+  if (log && log->replays_) return log->keys_.at(log->position_++);
+  const RandomKey key(current_seed, current_offset++);
+  if (log) log->keys_.push_back(key);
+  return key;
+}
+
+const Primitive kRandomKey{
+    .name = "random_key",
+    .operands = "",
+    .infer = [](TensorList, Attributes) -> Specs { return {{{2}, DType::kInt64}}; },
+    .definition = draw_key,
+    .traits = kOpaque | kEffect,
+};
+
+const Primitive kUniform{.name = "uniform",
+                         .attributes = &kAttributes<Distribution>,
+                         .infer = infer_draw,
+                         .traits = kCreates};
+
+const Primitive kNormal{.name = "normal",
+                        .attributes = &kAttributes<Distribution>,
+                        .infer = infer_draw,
+                        .traits = kCreates};
 
 const Primitive kRandint{
     .name = "randint",
-    .infer = [](TensorList, Attributes attributes) -> Specs {
+    .attributes = &kAttributes<IntegerRange>,
+    .infer = [](TensorList inputs, Attributes attributes) -> Specs {
+      check_key(inputs[0]);
       const auto& range = attributes.as<IntegerRange>();
       check(range.low < range.high, "low must be less than high, but got {} and {}", range.low,
             range.high);
@@ -44,10 +87,13 @@ const Primitive kRandint{
 // Dropout is linear in x, so its gradient is dropout with the same key, and no mask is kept.
 const Primitive kDropout{
     .name = "dropout",
+    .operands = "xx",
+    .attributes = &kAttributes<Dropout>,
     .infer = [](TensorList inputs, Attributes attributes) -> Specs {
       const double probability = attributes.as<Dropout>().probability;
       check(0 <= probability && probability <= 1, "p must be in [0, 1], but got {}", probability);
       check_dtype(inputs[0], kFloats, "x");
+      check_key(inputs[1]);
       return {inputs[0].spec()};
     },
     .gradient = [](const Backward& b) -> Tensors {
@@ -56,7 +102,7 @@ const Primitive kDropout{
     .saves = {.inputs = {1}},
 };
 
-std::pair<uint64_t, uint64_t> random_state() { return {current_seed, current_offset}; }
+RandomKey random_state() { return {current_seed, current_offset}; }
 
 void set_random_state(uint64_t seed, uint64_t offset) {
   current_seed = seed;

@@ -6,6 +6,7 @@
 #include "paddle/ops/gather.h"
 #include "paddle/ops/joining.h"
 #include "paddle/ops/matmul.h"
+#include "paddle/ops/sizes.h"
 
 namespace paddle::ops {
 namespace {
@@ -69,6 +70,28 @@ int gate_count(std::string_view mode) {
   return 1;
 }
 
+Tensors recurrence_definition(TensorList inputs, Attributes attributes) {
+  const std::string& mode = attributes.as<Recurrence>().mode;
+  const Tensor weight = contiguous(matrix_transpose(inputs[2]));
+  const Elementwise& activation = mode == "RNN_RELU" ? relu : tanh;
+  return scan(inputs[0], {inputs[1]}, [&](const Tensor& input, const Tensors& h) -> Tensors {
+    if (mode == "GRU") return {gru_step(input, linear(h[0], weight, inputs[3]), h[0])};
+    return {activation(input + matmul(h[0], weight))};
+  });
+}
+
+// The spec of one state at every step.
+TensorSpec infer_states(const Tensor& gates, int count, TensorList first_states,
+                        const Tensor& weight) {
+  check(gates.rank() == 3 && gates.dim(0) != 0, "the gates must have 3 axes and a step, but got {}",
+        gates.shape());
+  const Dim hidden = gates.dim(2) / count;
+  check_shape(gates, {gates.dim(0), gates.dim(1), hidden * count}, "the gates");
+  check_shape(weight, {gates.dim(2), hidden}, "weight_hh");
+  for (const Tensor& state : first_states) check_shape(state, {gates.dim(1), hidden}, "a state");
+  return {{gates.dim(0), gates.dim(1), hidden}, gates.dtype()};
+}
+
 void check_arguments(std::string_view mode, const Tensor& x, TensorList states,
                      TensorList weights) {
   const size_t state_count = mode == "LSTM" ? 2 : 1;
@@ -104,12 +127,8 @@ Tensors run_forwards(std::string_view mode, const Tensor& x, TensorList states,
     results.resize(2);
     return results;
   }
-  const Tensor weight = contiguous(matrix_transpose(weights[1]));
-  const Elementwise& activation = mode == "RNN_RELU" ? relu : tanh;
-  return scan(inputs, {states[0]}, [&](const Tensor& input, const Tensors& h) -> Tensors {
-    if (gru) return {gru_step(input, linear(h[0], weight, weights[3]), h[0])};
-    return {activation(input + matmul(h[0], weight))};
-  });
+  return apply(kRecurrence, {inputs, states[0], weights[1], gru ? weights[3] : Tensor()},
+               Recurrence{std::string(mode)});
 }
 
 // Rows of different lengths all run to the end, and what lies past a row's length is masked.
@@ -120,7 +139,7 @@ Tensors run_ragged(std::string_view mode, const Tensor& x, TensorList states, Te
   const Shape grid = axes_of(x.shape(), 0, 2);
   const Tensor steps = positions_along(grid, 0, x.place());
   const Tensor rows = iota(x.dim(1), DType::kInt64, x.place());
-  const Tensor last = minimum(maximum(cast(lengths, DType::kInt64), 0), x.size(0)) - 1;
+  const Tensor last = minimum(maximum(cast(lengths, DType::kInt64), 0), number(x.dim(0))) - 1;
   const Tensor valid = less_equal(steps, last);
   const auto in_running_order = [&](const Tensor& sequence) {
     const Tensor masked = where(unsqueeze(valid, {-1}), sequence, 0);
@@ -139,9 +158,11 @@ Tensors run_ragged(std::string_view mode, const Tensor& x, TensorList states, Te
 
 const Primitive kLstm{
     .name = "lstm",
+    .operands = "xxxx",
     .infer = [](TensorList inputs, Attributes) -> Specs {
       const Tensor& gates = inputs[0];
-      const TensorSpec states{{gates.dim(0), gates.dim(1), inputs[1].dim(1)}, gates.dtype()};
+      check_same_dtype(inputs);
+      const TensorSpec states = infer_states(gates, 4, inputs.subspan(1, 2), inputs[3]);
       return {states, states, gates.spec()};
     },
     .gradient = lstm_gradient,
@@ -153,9 +174,25 @@ const Primitive kLstm{
 
 const Primitive kLstmGrad{
     .name = "lstm_grad",
+    .operands = "xxxx??",
     .infer = [](TensorList inputs, Attributes) -> Specs {
+      check_same_dtype(inputs);
+      const Shape states = infer_states(inputs[0], 4, {inputs[2]}, inputs[3]).shape;
+      for (size_t i : {1, 4, 5}) check_shape(inputs[i], states, "the states");
       return {inputs[0].spec(), inputs[2].spec(), inputs[2].spec()};
     },
+};
+
+const Primitive kRecurrence{
+    .name = "recurrence",
+    .operands = "xxx?",
+    .attributes = &kAttributes<Recurrence>,
+    .infer = [](TensorList inputs, Attributes attributes) -> Specs {
+      return {infer_states(inputs[0], gate_count(attributes.as<Recurrence>().mode), {inputs[1]},
+                           inputs[2])};
+    },
+    .definition = recurrence_definition,
+    .traits = kGradientNeedsSizes,
 };
 
 Tensors recurrent(std::string_view mode, const Tensor& x, TensorList states, TensorList weights,

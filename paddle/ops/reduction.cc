@@ -1,8 +1,10 @@
 #include "paddle/ops/reduction.h"
 
+#include "paddle/ops/checks.h"
 #include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
 #include "paddle/ops/joining.h"
+#include "paddle/ops/sizes.h"
 
 namespace paddle::ops {
 namespace {
@@ -17,15 +19,19 @@ Shape reduced_shape(Shape shape, const Ints& axes, bool keepdim) {
 
 Specs infer_reduction(TensorList inputs, Attributes attributes) {
   const auto& [axes, keepdim] = attributes.as<Reduction>();
+  for (int64_t axis : axes) check_axis(inputs[0], axis);
+  check(std::ranges::adjacent_find(axes, std::greater_equal()) == axes.end(),
+        "the axes {} must ascend", axes);
   return {{reduced_shape(inputs[0].shape(), axes, keepdim), inputs[0].dtype()}};
 }
 
 Specs infer_extreme(TensorList inputs, Attributes attributes) {
+  Specs specs = infer_reduction(inputs, attributes);
   for (int64_t axis : attributes.as<Reduction>().axes) {
     check(inputs[0].shape()[axis] != 0, "axis {} of the shape {} has no element to pick", axis,
           inputs[0].shape());
   }
-  return infer_reduction(inputs, attributes);
+  return specs;
 }
 
 // A result, or its gradient, ready to broadcast against the input.
@@ -37,16 +43,16 @@ Tensor with_kept_axes(const Tensor& reduced, const Backward& b) {
 Tensors mean_gradient(const Backward& b) {
   Dim count = 1;
   for (int64_t axis : b.attributes.as<Reduction>().axes) count = count * b.input_shape()[axis];
-  return {broadcast_to(with_kept_axes(b.grad() / count.value(), b), b.input_shape())};
+  return {broadcast_to(with_kept_axes(b.grad() / number(count), b), b.input_shape())};
 }
 
 // The two halves of the last axis, made equally long with a factor of 1.
 Tensors halves(const Tensor& x) {
   const int last = x.rank() - 1;
   const int64_t half = std::max<int64_t>((x.size(last) + 1) / 2, 1);
-  Ints after(x.rank(), 0);
+  Shape after(x.rank(), 0);
   after.back() = 2 * half - x.size(last);
-  return split_into(pad(x, Ints(x.rank(), 0), after, 1), {half, half}, last);
+  return split_into(pad(x, Shape(x.rank(), 0), after, 1), {half, half}, last);
 }
 
 // For each element, the product of all others along the last axis. Dividing it out of the whole
@@ -114,35 +120,66 @@ Tensor reduce(const Primitive& primitive, const Tensor& x, const Ints& axes, boo
 
 const Primitive kSum{
     .name = "sum",
+    .attributes = &kAttributes<Reduction>,
     .infer = infer_reduction,
     .gradient = [](const Backward& b) -> Tensors {
       return {broadcast_to(with_kept_axes(b.grad(), b), b.input_shape())};
     },
 };
 
-const Primitive kMean{.name = "mean", .infer = infer_reduction, .gradient = mean_gradient};
+const Primitive kMean{.name = "mean",
+                      .attributes = &kAttributes<Reduction>,
+                      .infer = infer_reduction,
+                      .gradient = mean_gradient};
 
 const Primitive kProd{
     .name = "prod",
+    .attributes = &kAttributes<Reduction>,
     .infer = infer_reduction,
     .gradient = prod_gradient,
     .saves = {.inputs = {0}},
     .definition = prod_definition,
+    .traits = kGradientNeedsSizes,
 };
 
-const Primitive kMax{
-    .name = "max", .infer = infer_extreme, .gradient = extreme_gradient, .saves = {{0}, {0}}};
+const Primitive kMax{.name = "max",
+                     .attributes = &kAttributes<Reduction>,
+                     .infer = infer_extreme,
+                     .gradient = extreme_gradient,
+                     .saves = {{0}, {0}}};
 
-const Primitive kMin{
-    .name = "min", .infer = infer_extreme, .gradient = extreme_gradient, .saves = {{0}, {0}}};
+const Primitive kMin{.name = "min",
+                     .attributes = &kAttributes<Reduction>,
+                     .infer = infer_extreme,
+                     .gradient = extreme_gradient,
+                     .saves = {{0}, {0}}};
 
 const Primitive kCumsum{
     .name = "cumsum",
-    .infer = [](TensorList inputs, Attributes) -> Specs { return {inputs[0].spec()}; },
+    .infer = [](TensorList inputs, Attributes) -> Specs {
+      check_min_rank(inputs[0], 1, "x");
+      return {inputs[0].spec()};
+    },
     .gradient = [](const Backward& b) -> Tensors {
       const int last = b.grad().rank() - 1;
       return {flip(cumsum(flip(b.grad(), last), last), last)};
     },
+};
+
+// Where sizes are unknown, so is which axes were broadcast.
+const Primitive kSumTo{
+    .name = "sum_to",
+    .attributes = &kAttributes<Shape>,
+    .infer = [](TensorList inputs, Attributes attributes) -> Specs {
+      return {{attributes.as<Shape>(), inputs[0].dtype(), inputs[0].place()}};
+    },
+    .gradient = [](const Backward& b) -> Tensors {
+      return {broadcast_to(b.grad(), b.input_shape())};
+    },
+    .definition = [](TensorList inputs, Attributes attributes) -> Tensors {
+      return {sum_to(inputs[0], attributes.as<Shape>())};
+    },
+    .traits = kOpaque,
 };
 
 Tensor sum(const Tensor& x, const Ints& axes, bool keepdim) {
@@ -173,7 +210,9 @@ Tensor sum_to(const Tensor& x, const Shape& shape) {
   const int added = x.rank() - static_cast<int>(shape.size());
   Ints axes = axis_range(0, added);
   for (int axis = added; axis < x.rank(); ++axis) {
-    if (shape[axis - added] == 1) axes.push_back(axis);
+    const Dim size = shape[axis - added];
+    if (size == 1) axes.push_back(axis);
+    if (!size.is_known() && size != x.dim(axis)) return apply1(kSumTo, {x}, shape);
   }
   const Tensor summed = apply1(kSum, {x}, Reduction{axes, added == 0});
   return summed.shape() == shape ? summed : view_as(summed, shape);

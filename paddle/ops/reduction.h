@@ -7,6 +7,8 @@ namespace paddle::ops {
 struct Reduction {
   Ints axes;  // sorted
   bool keepdim;
+
+  Fields fields() { return {{"axes", &axes}, {"keepdim", &keepdim}}; }
 };
 
 extern const Primitive kSum;
@@ -14,6 +16,7 @@ extern const Primitive kMean;
 extern const Primitive kProd;
 extern const Primitive kMax;
 extern const Primitive kMin;
+extern const Primitive kSumTo;
 extern const Primitive kCumsum;  // along the last axis
 
 // No axes means all of them. The result has the dtype of x.

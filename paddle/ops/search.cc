@@ -1,5 +1,6 @@
 #include "paddle/ops/search.h"
 
+#include "paddle/ops/checks.h"
 #include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
 #include "paddle/ops/views.h"
@@ -18,7 +19,9 @@ Tensor arg_extreme(const Tensor& x, int64_t axis, bool keepdim, bool largest) {
 
 const Primitive kArgsort{
     .name = "argsort",
+    .attributes = &kAttributes<Ordering>,
     .infer = [](TensorList inputs, Attributes attributes) -> Specs {
+      check_min_rank(inputs[0], 1, "x");
       const Dim count = attributes.as<Ordering>().count;
       Shape shape = inputs[0].shape();
       check(may_be_at_most(0, count) && may_be_at_most(count, shape.back()),
@@ -31,12 +34,13 @@ const Primitive kArgsort{
 const Primitive kNonzero{
     .name = "nonzero",
     .infer = [](TensorList inputs, Attributes) -> Specs {
+      check_dtype(inputs[0], {DType::kBool}, "x");
       return {{{Dim::fresh(), inputs[0].rank()}, DType::kInt64}};
     },
     .traits = kDataDependentShape,
 };
 
-Tensor argsort(const Tensor& x, int64_t axis, bool descending, int64_t count) {
+Tensor argsort(const Tensor& x, int64_t axis, bool descending, Dim count) {
   if (x.rank() == 0) return view_as(argsort(view_as(x, {1}), axis, descending, count), {});
   const Tensor rows = swap_axes(x, axis, -1);
   const Ordering ordering{descending, count == -1 ? rows.dim(-1) : count};

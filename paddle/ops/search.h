@@ -8,13 +8,15 @@ namespace paddle::ops {
 struct Ordering {
   bool descending;
   Dim count;  // how many leading positions are wanted
+
+  Fields fields() { return {{"descending", &descending}, {"count", &count}}; }
 };
 
 extern const Primitive kArgsort;  // along the last axis; stable, with NaN largest
 extern const Primitive kNonzero;  // of a bool tensor
 
 // A count of -1 means all.
-Tensor argsort(const Tensor& x, int64_t axis, bool descending, int64_t count);
+Tensor argsort(const Tensor& x, int64_t axis, bool descending, Dim count);
 Tensor argmax(const Tensor& x, int64_t axis, bool keepdim);
 Tensor argmin(const Tensor& x, int64_t axis, bool keepdim);
 Tensor nonzero(const Tensor& x);

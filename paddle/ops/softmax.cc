@@ -13,7 +13,20 @@ namespace {
 
 Specs infer_like_first(TensorList inputs, Attributes /*attributes*/) {
   check_dtype(inputs[0], kFloats, "the input");
+  check_min_rank(inputs[0], 1, "the input");
+  check_same_dtype(inputs);
+  check_shape(inputs.back(), inputs[0].shape(), "the result");
   return {inputs[0].spec()};
+}
+
+Specs infer_losses(TensorList inputs, Attributes /*attributes*/) {
+  const Tensor& logits = inputs[0];
+  check_min_rank(logits, 1, "the input");
+  check_dtype(logits, kFloats, "the input");
+  check_dtype(inputs[1], {DType::kInt64}, "the label");
+  const Shape rows = axes_of(logits.shape(), 0, logits.rank() - 1);
+  check_shape(inputs[1], rows, "the label");
+  return {{rows, logits.dtype()}};
 }
 
 Tensor row_sums(const Tensor& x) { return sum(x, {-1}, true); }
@@ -27,6 +40,7 @@ Tensor along(const Tensor& x, int64_t axis, bool log) {
 
 const Primitive kSoftmax{
     .name = "softmax",
+    .attributes = &kAttributes<Softmax>,
     .infer = infer_like_first,
     .gradient = [](const Backward& b) -> Tensors {
       return {apply1(kSoftmaxGrad, {b.grad(), b.outputs[0]}, b.attributes)};
@@ -44,6 +58,8 @@ const Primitive kSoftmax{
 
 const Primitive kSoftmaxGrad{
     .name = "softmax_grad",
+    .operands = "xx",
+    .attributes = &kAttributes<Softmax>,
     .infer = infer_like_first,
     .definition = [](TensorList inputs, Attributes attributes) -> Tensors {
       const Tensor& grad = inputs[0];
@@ -55,14 +71,9 @@ const Primitive kSoftmaxGrad{
 
 const Primitive kCrossEntropy{
     .name = "cross_entropy",
-    .infer = [](TensorList inputs, Attributes) -> Specs {
-      const Tensor& logits = inputs[0];
-      check_min_rank(logits, 1, "the input");
-      check_dtype(logits, kFloats, "the input");
-      const Shape rows = axes_of(logits.shape(), 0, logits.rank() - 1);
-      check_shape(inputs[1], rows, "the label");
-      return {{rows, logits.dtype()}};
-    },
+    .operands = "xx",
+    .attributes = &kAttributes<CrossEntropy>,
+    .infer = infer_losses,
     .gradient = [](const Backward& b) -> Tensors {
       return {apply1(kCrossEntropyGrad, {b.inputs[0], b.inputs[1], b.grad()}, b.attributes)};
     },
@@ -76,7 +87,16 @@ const Primitive kCrossEntropy{
     .traits = kFirstOrderGradient,
 };
 
-const Primitive kCrossEntropyGrad{.name = "cross_entropy_grad", .infer = infer_like_first};
+const Primitive kCrossEntropyGrad{
+    .name = "cross_entropy_grad",
+    .operands = "xxx",
+    .attributes = &kAttributes<CrossEntropy>,
+    .infer = [](TensorList inputs, Attributes attributes) -> Specs {
+      check_shape(inputs[2], infer_losses(inputs, attributes)[0].shape, "the gradient");
+      check_same_dtype({inputs[0], inputs[2]});
+      return {inputs[0].spec()};
+    },
+};
 
 Tensor softmax(const Tensor& x, int64_t axis) { return along(x, axis, false); }
 

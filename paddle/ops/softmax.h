@@ -7,9 +7,13 @@ namespace paddle::ops {
 // All work along the last axis.
 struct Softmax {
   bool log;
+
+  Fields fields() { return {{"log", &log}}; }
 };
 struct CrossEntropy {
   int64_t ignore_index;
+
+  Fields fields() { return {{"ignore_index", &ignore_index}}; }
 };
 
 extern const Primitive kSoftmax;

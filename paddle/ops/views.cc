@@ -3,6 +3,7 @@
 #include "paddle/ops/checks.h"
 #include "paddle/ops/creation.h"
 #include "paddle/ops/joining.h"
+#include "paddle/ops/sizes.h"
 
 namespace paddle::ops {
 namespace {
@@ -33,11 +34,15 @@ bool reshape_view(const Geometry& input, Attributes /*attributes*/, std::span<Ge
   return true;
 }
 
+}  // namespace
+
 const Primitive kReshape{
     .name = "reshape",
+    .attributes = &kAttributes<Shape>,
     .infer = [](TensorList inputs, Attributes attributes) -> Specs {
       const auto& shape = attributes.as<Shape>();
-      check(may_equal(product(shape), product(inputs[0].shape())),
+      check(may_equal(product(shape), product(inputs[0].shape())) &&
+                std::ranges::all_of(shape, [](Dim size) { return may_be_at_most(0, size); }),
             "the shape {} cannot hold the elements of the shape {}", shape, inputs[0].shape());
       return {{shape, inputs[0].dtype()}};
     },
@@ -47,6 +52,7 @@ const Primitive kReshape{
 
 const Primitive kTranspose{
     .name = "transpose",
+    .attributes = &kAttributes<Ints>,
     .infer = [](TensorList inputs, Attributes attributes) -> Specs {
       const Tensor& x = inputs[0];
       const auto& permutation = attributes.as<Ints>();
@@ -71,6 +77,7 @@ const Primitive kTranspose{
 
 const Primitive kBroadcast{
     .name = "broadcast",
+    .attributes = &kAttributes<Shape>,
     .infer = [](TensorList inputs, Attributes attributes) -> Specs {
       const auto& shape = attributes.as<Shape>();
       check(broadcasts_to(inputs[0].shape(), shape) &&
@@ -94,10 +101,9 @@ const Primitive kBroadcast{
 
 const Primitive kSlice{
     .name = "slice",
+    .attributes = &kAttributes<Ranges>,
     .infer = [](TensorList inputs, Attributes attributes) -> Specs {
-      Shape shape;
-      for (const Range& range : attributes.as<Ranges>()) shape.push_back(range.count);
-      return {{shape, inputs[0].dtype()}};
+      return {{checked_counts(attributes.as<Ranges>(), inputs[0].shape()), inputs[0].dtype()}};
     },
     .view =
         [](const Geometry& input, Attributes attributes, std::span<Geometry> outputs) {
@@ -109,16 +115,13 @@ const Primitive kSlice{
     },
 };
 
-struct Sections {
-  Shape sizes;
-  int axis;
-};
-
 // Unlike a slice for each piece, this has a gradient that costs one concat.
 const Primitive kSplit{
     .name = "split",
+    .attributes = &kAttributes<Sections>,
     .infer = [](TensorList inputs, Attributes attributes) -> Specs {
       const auto& [sizes, axis] = attributes.as<Sections>();
+      check_axis(inputs[0], axis);
       Specs specs(sizes.size(), inputs[0].spec());
       Dim total = 0;
       bool negative = false;
@@ -151,7 +154,22 @@ const Primitive kSplit{
     },
 };
 
-}  // namespace
+Tensor write_through(const Primitive& view, Attributes attributes, size_t slot, const Tensor& x,
+                     const Tensor& value) {
+  if (&view == &kTranspose) return transpose(value, inverse_permutation(attributes.as<Ints>()));
+  if (&view == &kSlice) return slice_update(x, value, attributes.as<Ranges>());
+  if (&view == &kSplit) {
+    const auto& [sizes, axis] = attributes.as<Sections>();
+    Ranges ranges = whole_ranges(x.shape());
+    for (size_t i = 0; i < slot; ++i) ranges[axis].start = ranges[axis].start + sizes[i];
+    ranges[axis].count = sizes[slot];
+    return slice_update(x, value, ranges);
+  }
+  check<ErrorKind::kUncapturable>(
+      &view == &kReshape || product(x.shape()) == product(value.shape()),
+      "cannot write into a view of a broadcast tensor");
+  return view_as(value, x.shape());
+}
 
 Ranges whole_ranges(const Shape& shape) {
   Ranges ranges;
@@ -172,19 +190,19 @@ Geometry sliced(const Geometry& geometry, const Ranges& ranges) {
 
 Tensor view_as(const Tensor& x, const Shape& shape) { return apply1(kReshape, {x}, shape); }
 
-Tensor reshape(const Tensor& x, const Ints& sizes) {
+Tensor reshape(const Tensor& x, const Shape& sizes) {
   Shape shape;
   int inferred = -1;
   for (int axis = 0; std::cmp_less(axis, sizes.size()); ++axis) {
-    const int64_t size = sizes[axis];
-    check(size >= 0 || (size == -1 && inferred < 0),
+    const Dim size = sizes[axis];
+    check(may_be_at_most(0, size) || (size == -1 && inferred < 0),
           "a shape may hold one -1 and no other negative size, but got {}", sizes);
     if (size == -1) inferred = axis;
     // For a tensor without elements, 0 is a size like any other.
     const bool copies = size == 0 && !x.is_empty();
     check(!copies || axis < x.rank(), "a 0 in {} has no axis of the shape {} to copy", sizes,
           x.shape());
-    shape.push_back(copies ? x.dim(axis) : Dim(std::abs(size)));
+    shape.push_back(copies ? x.dim(axis) : size == -1 ? 1 : size);
   }
   if (inferred >= 0) {
     const Dim count = product(x.shape());
@@ -201,7 +219,11 @@ Tensor squeeze(const Tensor& x, const Ints& axes) {
   for (int64_t axis : axes) chosen[wrap_axis(axis, x.rank())] = true;
   Shape shape;
   for (int axis = 0; axis < x.rank(); ++axis) {
-    if (!chosen[axis] || x.dim(axis) != 1) shape.push_back(x.dim(axis));
+    const Dim size = x.dim(axis);
+    // Whoever names an axis of unknown size expects it to be 1.
+    const bool drops =
+        chosen[axis] && (axes.empty() ? !presume_nonzero(size - 1) : may_equal(size, 1));
+    if (!drops) shape.push_back(size);
   }
   return view_as(x, shape);
 }
@@ -241,8 +263,8 @@ Tensor swap_axes(const Tensor& x, int64_t a, int64_t b) {
 
 Tensor broadcast_to(const Tensor& x, const Shape& shape) { return apply1(kBroadcast, {x}, shape); }
 
-Tensor expand(const Tensor& x, const Ints& sizes) {
-  Shape shape = to_shape(sizes);
+Tensor expand(const Tensor& x, const Shape& sizes) {
+  Shape shape = sizes;
   for (int back = 1; back <= x.rank() && std::cmp_less_equal(back, shape.size()); ++back) {
     if (Dim& size = *(shape.end() - back); size == -1) size = x.dim(-back);
   }
@@ -265,10 +287,10 @@ Tensors split_into(const Tensor& x, const Shape& sections, int axis) {
   return apply(kSplit, {x}, Sections{sections, axis});
 }
 
-Tensors split(const Tensor& x, const Ints& sections, int64_t axis) {
+Tensors split(const Tensor& x, const Shape& sections, int64_t axis) {
   check_min_rank(x, 1, "x");
   const int along = wrap_axis(axis, x.rank());
-  Shape sizes = to_shape(sections);
+  Shape sizes = sections;
   if (Dim* inferred = std::ranges::find(sizes, Dim(-1)); inferred != sizes.end()) {
     Dim rest = x.dim(along) - 1;
     for (Dim size : sizes) rest = rest - size;

@@ -5,6 +5,9 @@
 #include "paddle/backends/cuda/backend.h"
 #include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
+#include "paddle/ops/joining.h"
+#include "paddle/ops/optimizers.h"
+#include "paddle/ops/sizes.h"
 #include "paddle/pybind/exchange.h"
 
 namespace paddle::python {
@@ -76,6 +79,7 @@ void bind_types(const py::dict& dtypes, py::object to_dtype, py::object size_cla
 Tensor try_operand(py::handle object) {
   if (is_tensor(object)) return unwrap(object);
   if (const auto scalar = try_scalar(object)) return Tensor::literal(*scalar);
+  if (is_dim(object)) return ops::number(object.cast<Dim>());
   if (!is_numpy_array(object)) return {};
   Tensor values = from_numpy(object);
   values.impl().placeless = true;
@@ -151,7 +155,7 @@ std::vector<double> from_python(py::handle object) {
 template <>
 Scalar from_python(py::handle object) {
   if (const auto scalar = try_scalar(object)) return *scalar;
-  return from_python<Operand>(object).item();
+  return with_data(from_python<Operand>(object)).item();
 }
 
 template <>
@@ -165,20 +169,45 @@ std::string_view from_python(py::handle object) {
 }
 
 template <>
-Ints from_python(py::handle object) {
-  const bool is_list = PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
-  const Tensor values = is_list ? Tensor() : try_operand(object);
-  if (!values) return list_from<Ints, int64_t>(object, "an integer or a list of integers");
-  check<kInvalidType>(kIntegral.contains(values.dtype()) && values.rank() <= 1,
-                      "expected integers, but got {} values of shape {}", values.dtype(),
-                      values.shape());
-  const Tensor wide = ops::contiguous(ops::transfer(ops::cast(values, DType::kInt64), Place()));
-  return {wide.data<int64_t>(), wide.data<int64_t>() + wide.numel()};
+Dim from_python(py::handle object) {
+  if (PyLong_CheckExact(object.ptr())) return from_python<int64_t>(object);
+  if (is_dim(object)) return object.cast<Dim>();
+  if (!is_tensor(object) || unwrap(object).has_data()) return from_python<int64_t>(object);
+  const Tensor& x = unwrap(object);
+  check<kInvalidType>(kIntegral.contains(x.dtype()) && product(x.shape()) == 1,
+                      "expected one integer, but got {} values of shape {}", x.dtype(), x.shape());
+  return ops::read_sizes(x.rank() > 1 ? ops::view_as(x, {}) : x)[0];
 }
 
 template <>
 Shape from_python(py::handle object) {
-  return to_shape(from_python<Ints>(object));
+  if (is_dim(object)) return {object.cast<Dim>()};
+  const bool is_list = PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
+  const Tensor values = is_list ? Tensor() : try_operand(object);
+  if (!values) return list_from<Shape, Dim>(object, "an integer or a list of integers");
+  return ops::read_sizes(values);
+}
+
+template <>
+Ints from_python(py::handle object) {
+  Ints values;
+  for (Dim size : from_python<Shape>(object)) values.push_back(size.value());
+  return values;
+}
+
+template <>
+ops::Rates from_python(py::handle object) {
+  const py::tuple items = items_of(object, "a list of numbers");
+  if (may_capture && std::any_of(items.begin(), items.end(), is_tensor)) {
+    Tensors rates;
+    for (py::handle item : items) {
+      rates.push_back(ops::view_as(ops::cast(from_python<Operand>(item), DType::kFloat64), {1}));
+    }
+    return {ops::concat(rates, 0)};
+  }
+  const Tensor rates = Tensor::empty({std::ssize(items)}, DType::kFloat64);
+  std::transform(items.begin(), items.end(), rates.data<double>(), from_python<double>);
+  return {rates};
 }
 
 template <>
@@ -211,6 +240,8 @@ DType from_python(py::handle object) {
   return static_cast<DType>(found - dtype_objects.begin());
 }
 
+py::object to_python(Dim size) { return size.is_known() ? py::int_(size.value()) : py::cast(size); }
+
 py::object to_python(DType dtype) {
   check<kPreconditionNotMet>(static_cast<bool>(dtype_parser), "bind_types has not been called");
   return py::reinterpret_borrow<py::object>(dtype_objects[static_cast<int>(dtype)]);
@@ -229,7 +260,7 @@ py::object to_python(const Shape& shape) {
   auto* type = shape_class ? reinterpret_cast<PyTypeObject*>(shape_class.ptr()) : &PyList_Type;
   py::object sizes = checked(type->tp_alloc(type, 0));
   for (Dim size : shape) {
-    if (PyList_Append(sizes.ptr(), py::int_(size.value()).ptr()) < 0) throw py::error_already_set();
+    if (PyList_Append(sizes.ptr(), to_python(size).ptr()) < 0) throw py::error_already_set();
   }
   return sizes;
 }

@@ -26,12 +26,21 @@ int64_t from_python(py::handle object);
 template <>
 double from_python(py::handle object);
 template <>
+Dim from_python(py::handle object);
+template <>
+Shape from_python(py::handle object);
+template <>
 Tensor from_python(py::handle object);
 template <>
 Operand from_python(py::handle object);
 template <>
 OptionalTensor from_python(py::handle object);
 
+// The class of unknown sizes.
+inline PyTypeObject* dim_type = nullptr;
+inline bool is_dim(py::handle object) { return Py_TYPE(object.ptr()) == dim_type; }
+
+py::object to_python(Dim size);
 py::object to_python(DType dtype);
 py::object to_python(const Scalar& value);
 py::object to_python(const Shape& shape);

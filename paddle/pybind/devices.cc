@@ -44,7 +44,7 @@ void gpu_compile_only(const Ints& architectures) {
 
 py::object gpu_gaps() {
   py::list gaps;
-  for (const Primitive* primitive : implemented_primitives()) {
+  for (const Primitive* primitive : all_primitives()) {
     const auto& [on_cpu, on_gpu] = primitive->kernels;
     for (int code = 0; code < kDTypeCount && !primitive->definition; ++code) {
       const DType dtype = widened(static_cast<DType>(code));

@@ -101,6 +101,7 @@ Tensor borrow(void* data, DType dtype, Geometry geometry, std::shared_ptr<void> 
 }
 
 py::object to_dlpack(const Tensor& tensor, bool versioned) {
+  check<ErrorKind::kUncapturable>(tensor.has_data(), "a captured tensor has no memory");
   check<ErrorKind::kUnimplemented>(tensor.place().is_host(),
                                    "only CPU memory can be shared, but the tensor is on {}",
                                    tensor.place());

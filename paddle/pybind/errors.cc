@@ -14,6 +14,7 @@ PyObject* exception_class(ErrorKind kind) {
     case ErrorKind::kUnimplemented: return PyExc_NotImplementedError;
     case ErrorKind::kFatal: return PyExc_SystemError;
     case ErrorKind::kExternal: return PyExc_OSError;
+    case ErrorKind::kUncapturable: return capture_error;
     default: return PyExc_RuntimeError;
   }
 }

@@ -8,6 +8,9 @@ namespace paddle::python {
 
 namespace py = pybind11;
 
+// The Python class of ErrorKind::kUncapturable.
+inline PyObject* capture_error = nullptr;
+
 // Turns the exception being handled into the Python exception that the reference would raise.
 void raise_current_exception(std::string_view op);
 

@@ -9,6 +9,7 @@ namespace paddle::python {
 bool is_numpy_array(py::handle object);
 bool is_numpy_number(py::handle object);
 // Takes whatever `numpy.asarray` does.
+// The result has data even under a capture, where it serves as a constant.
 Tensor from_numpy(py::handle object, Place place = {});
 py::object to_numpy(const Tensor& tensor);
 

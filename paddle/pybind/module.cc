@@ -25,6 +25,11 @@ void reacquire_gil(void* thread_state) {
   }
 }
 
+void poll_signals() {
+  const py::gil_scoped_acquire locked;
+  if (PyErr_CheckSignals() < 0) throw py::error_already_set();
+}
+
 py::object get_flag_value(std::string_view name) { return py::cast(get_flag(std::string(name))); }
 
 void set_flag_value(std::string_view name, std::string_view value) {
@@ -44,12 +49,27 @@ py::object memory_stats() {
 void define_module(py::module_& m) {
   init_flags_and_logging();
   cpu::install();
-  interpreter_lock = {[]() -> void* { return PyEval_SaveThread(); }, reacquire_gil};
+  interpreter_lock = {[]() -> void* { return PyEval_SaveThread(); }, reacquire_gil, poll_signals};
+  capture_error =
+      checked(PyErr_NewException("paddle.jit.CaptureError", PyExc_RuntimeError, nullptr))
+          .release()
+          .ptr();
+  m.add_object("CaptureError", capture_error);
+  py::register_local_exception_translator([](std::exception_ptr error) {  // NOLINT(performance-*)
+    try {
+      std::rethrow_exception(error);
+    } catch (const Error&) {
+      raise_current_exception("");
+    }
+  });
 
   add_tensor_type(m);
   add_ops(m);
   add_autograd(m);
   add_devices(m);
+  add_dim(m);
+  add_program(m);
+  add_capture(m);
   def<to_dlpack>(m, "to_dlpack");
   def<from_dlpack>(m, "from_dlpack");
   def<default_dtype>(m, "get_default_dtype");

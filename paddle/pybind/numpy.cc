@@ -3,6 +3,7 @@
 #include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
 #include "paddle/pybind/exchange.h"
+#include "paddle/pybind/tensor_object.h"
 
 namespace paddle::python {
 namespace {
@@ -62,10 +63,12 @@ Tensor from_numpy(py::handle object, Place place) {
   const DType dtype = dtype_of(array.dtype());
   if (!is_native(array)) array = array.attr("astype")(numpy_dtype(dtype), py::arg("order") = "C");
   const Tensor view = view_of(array, dtype);
+  const TracerMode running(nullptr);
   return place.is_host() ? ops::clone(view) : ops::transfer(view, place);
 }
 
-py::object to_numpy(const Tensor& tensor) {
+py::object to_numpy(const Tensor& x) {
+  const Tensor tensor = with_data(x);
   std::vector<py::ssize_t> shape;
   for (Dim size : tensor.shape()) shape.push_back(size.value());
   py::array array(numpy_dtype(tensor.dtype()), shape);

@@ -81,7 +81,20 @@ void def_creation(py::module_& module, const char* name) {
   add_function(module, name, entry, module);
 }
 
-Tensor iota(int64_t count, DType dtype, Place place) { return ops::iota(count, dtype, place); }
+Tensor tensor_from_numpy(py::handle array, Place place) {
+  const Tensor values = from_numpy(array, place);
+  return modes().tracer ? ops::clone(values) : values;
+}
+
+// A captured fill value need not be known.
+Tensor full(const Shape& shape, py::handle value, DType dtype, Place place) {
+  if (!is_dim(value) && !(is_tensor(value) && !unwrap(value).has_data())) {
+    return ops::full(shape, from_python<Scalar>(value), dtype, place);
+  }
+  return apply1(ops::kFull, {ops::view_as(from_python<Operand>(value).alias(), {})},
+                TensorSpec{shape, dtype, place});
+}
+
 Tensor assign(const Tensor& target, const Operand& value) { return ops::assign(target, value); }
 
 }  // namespace
@@ -93,7 +106,7 @@ void add_ops(py::module_& m) {
     add_function(m, op->name(), call_elementwise<false>, context);
     add_function(m, op->name() + "_", call_elementwise<true>, context);
   }
-  def_creation<ops::full>(m, "full");
+  def_creation<full>(m, "full");
   def_creation<ops::uniform>(m, "uniform");
   def_creation<ops::normal>(m, "normal");
   def_creation<ops::randint>(m, "randint");
@@ -135,8 +148,8 @@ void add_ops(py::module_& m) {
   def<ops::log_softmax>(m, "log_softmax");
   def<ops::cross_entropy>(m, "cross_entropy");
   def<ops::dropout>(m, "dropout");
-  def_creation<iota>(m, "iota");
-  def_creation<from_numpy>(m, "from_numpy");
+  def_creation<ops::iota>(m, "iota");
+  def_creation<tensor_from_numpy>(m, "from_numpy");
   def<ops::transfer>(m, "transfer");
   def<assign>(m, "assign_");
   def<take>(m, "take");

@@ -3,6 +3,7 @@
 #include <structmember.h>
 
 #include "paddle/autograd/history.h"
+#include "paddle/ir/capture.h"
 #include "paddle/pybind/arguments.h"
 #include "paddle/pybind/exchange.h"
 
@@ -40,7 +41,7 @@ int initialize(PyObject* self, PyObject* args, PyObject* kwargs) {
     check<ErrorKind::kInvalidType>(count <= 1 && (!kwargs || PyDict_GET_SIZE(kwargs) == 0),
                                    "takes at most one positional argument");
     if (count == 1)
-      autograd::share_elements(unwrap(self), from_python<Tensor>(PyTuple_GET_ITEM(args, 0)));
+      autograd::share_elements(held_tensor(self), from_python<Tensor>(PyTuple_GET_ITEM(args, 0)));
     return 0;
   });
 }
@@ -48,7 +49,7 @@ int initialize(PyObject* self, PyObject* args, PyObject* kwargs) {
 // The node that nothing but this object keeps alive. Its callbacks are this object's to report to
 // the garbage collector: a hook that mentions its own tensor is a cycle.
 autograd::Node* private_node(PyObject* self) {
-  const Tensor& tensor = unwrap(self);
+  const Tensor& tensor = held_tensor(self);
   autograd::Node* node = tensor && tensor.impl().unique() ? autograd::held_node(tensor) : nullptr;
   return node && node->unique() ? node : nullptr;
 }
@@ -72,7 +73,7 @@ int traverse(PyObject* self, visitproc visit, void* arg) {
 
 int clear(PyObject* self) {
   Py_CLEAR(as_object(self)->dict);
-  if (private_node(self)) autograd::set_edge(unwrap(self), {});
+  if (private_node(self)) autograd::set_edge(held_tensor(self), {});
   return 0;
 }
 
@@ -148,11 +149,14 @@ int64_t add_hook(const Tensor& x, py::handle hook) {
 
 PyGetSetDef properties[] = {
     property<[](const Tensor& x) -> const Shape& { return x.shape(); }>("shape"),
-    property<[](const Tensor& x) { return x.strides(); }>("strides"),
+    property<[](const Tensor& x) {
+      for (Dim size : x.shape()) size.value();  // only known sizes have strides
+      return x.strides();
+    }>("strides"),
     property<[](const Tensor& x) { return x.rank(); }>("ndim"),
-    property<[](const Tensor& x) { return x.numel(); }>("size"),
+    property<[](const Tensor& x) { return x.impl().numel; }>("size"),
     property<[](const Tensor& x) { return x.dtype(); }>("dtype"),
-    property<[](const Tensor& x) { return x.storage().version(); }>("inplace_version"),
+    property<[](const Tensor& x) { return x.version(); }>("inplace_version"),
     property<[](const Tensor& x) { return !autograd::requires_grad(x); }>(
         "stop_gradient", set_property<bool, set_stop_gradient>),
     property<autograd::is_leaf>("is_leaf"),
@@ -160,20 +164,24 @@ PyGetSetDef properties[] = {
     {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict},
     {}};
 
-PyMethodDef methods[] = {
-    method<to_numpy>("numpy"),
-    method<[](const Tensor& x) { return x.alias(); }>("detach"),
-    method<[](const Tensor& x) { return x.is_contiguous(); }>("is_contiguous"),
-    method<[](const Tensor& x) { return reinterpret_cast<uintptr_t>(x.bytes()); }>("data_ptr"),
-    method<autograd::retain_grad>("retain_grads"),
-    method<[](const Tensor& x) { return x.item(); }>("_item"),
-    method<device_of>("_device"),
-    method<grad_fn_name>("_grad_fn_name"),
-    method<add_hook>("_add_hook"),
-    method<autograd::remove_hook>("_remove_hook"),
-    method<autograd::share_elements>("_share"),
-    method<autograd::become>("_become"),
-    {}};
+PyMethodDef methods[] = {method<to_numpy>("numpy"),
+                         method<[](const Tensor& x) { return x.alias(); }>("detach"),
+                         method<[](const Tensor& x) { return x.is_contiguous(); }>("is_contiguous"),
+                         method<[](const Tensor& x) {
+                           check<ErrorKind::kUncapturable>(x.has_data(),
+                                                           "a captured tensor has no memory");
+                           return reinterpret_cast<uintptr_t>(x.bytes());
+                         }>("data_ptr"),
+                         method<autograd::retain_grad>("retain_grads"),
+                         method<[](const Tensor& x) { return with_data(x).item(); }>("_item"),
+                         method<[](const Tensor& x) { return x.is_literal(); }>("_is_number"),
+                         method<device_of>("_device"),
+                         method<grad_fn_name>("_grad_fn_name"),
+                         method<add_hook>("_add_hook"),
+                         method<autograd::remove_hook>("_remove_hook"),
+                         method<autograd::share_elements>("_share"),
+                         method<autograd::become>("_become"),
+                         {}};
 
 PyMemberDef members[] = {
     {"__dictoffset__", T_PYSSIZET, offsetof(TensorObject, dict), READONLY},
@@ -182,8 +190,19 @@ PyMemberDef members[] = {
 
 }  // namespace
 
+const Tensor& lifted(const Tensor& tensor) {
+  ir::Capture* capture = ir::current_capture();
+  return capture ? capture->lift(tensor) : tensor;
+}
+
+Tensor with_data(const Tensor& tensor) {
+  return tensor.has_data() ? tensor : static_cast<ir::Capture&>(tracer()).evaluate(tensor);
+}
+
 py::object wrap(Tensor tensor) {
   if (!tensor) return py::none();
+  if (!tensor.has_data() && modes().tracer) [[unlikely]]
+    tensor = ir::current_capture()->original_of(tensor);
   // A subclass runs Python code while it dies, with a count of zero, before `destroy` is reached.
   auto* existing = static_cast<PyObject*>(tensor.impl().binding);
   if (!existing) return make_object(tensor_type, std::move(tensor));

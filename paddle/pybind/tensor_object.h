@@ -17,9 +17,23 @@ inline PyTypeObject* tensor_type = nullptr;
 
 inline bool is_tensor(py::handle object) { return PyObject_TypeCheck(object.ptr(), tensor_type); }
 
-inline const Tensor& unwrap(py::handle object) {
+inline const Tensor& held_tensor(py::handle object) {
   return reinterpret_cast<TensorObject*>(object.ptr())->tensor;
 }
+
+// Set once any thread has begun a capture. Until then, small ops skip the look at their thread.
+inline bool may_capture = false;
+
+const Tensor& lifted(const Tensor& tensor);
+
+// The tensor that the object names here. Under a capture that is its stand-in, so captured code
+// can neither read nor change the real one.
+inline const Tensor& unwrap(py::handle object) {
+  return may_capture ? lifted(held_tensor(object)) : held_tensor(object);
+}
+
+// The tensor with its data. Raises for a captured one, unless it follows from constants.
+Tensor with_data(const Tensor& tensor);
 
 // The tensor's one Python object, or None for an undefined tensor.
 py::object wrap(Tensor tensor);

@@ -1,10 +1,13 @@
 // Operators, indexing, and conversions to numbers.
 
 #include "paddle/autograd/history.h"
+#include "paddle/ir/capture.h"
 #include "paddle/ops/elementwise.h"
 #include "paddle/ops/indexing.h"
+#include "paddle/ops/joining.h"
 #include "paddle/ops/matmul.h"
 #include "paddle/pybind/arguments.h"
+#include "paddle/pybind/dim.h"
 #include "paddle/pybind/exchange.h"
 
 namespace paddle::python {
@@ -28,12 +31,30 @@ bool needs_gradient(py::handle object, int depth = 0) {
                              [&](PyObject* item) { return needs_gradient(item, depth + 1); });
 }
 
+bool is_captured_list(py::handle list) {
+  return std::any_of(list.begin(), list.end(),
+                     [](py::handle item) { return is_tensor(item) || is_dim(item); });
+}
+
+Tensor stacked(py::handle list) {
+  Tensors items;
+  DType dtype = DType::kBool;
+  for (py::handle item : list) {
+    items.push_back(try_operand(item));
+    check<kUncapturable>(static_cast<bool>(items.back()), "cannot capture a list that holds a {}",
+                         type_name(item));
+    dtype = promote(dtype, items.back().dtype());
+  }
+  for (Tensor& item : items) item = ops::cast(item, dtype);
+  return ops::stack(items, 0);
+}
+
 // A list beside a tensor holds numbers that nobody gave a dtype, so they yield as one number would.
 Tensor operand_or_list(py::handle object) {
   if (Tensor operand = try_operand(object); operand || !is_list(object)) return operand;
   check(!modes().grad || !needs_gradient(object),
         "a list would drop the gradients of its tensors; stack them first");
-  Tensor values = from_numpy(object);
+  Tensor values = modes().tracer && is_captured_list(object) ? stacked(object) : from_numpy(object);
   values.impl().literal = true;
   return values;
 }
@@ -41,12 +62,17 @@ Tensor operand_or_list(py::handle object) {
 PyObject* binary(const ops::Elementwise& op, PyObject* left, PyObject* right) {
   return guarded(op.name(), [&] {
     const Tensor operands[] = {operand_or_list(left), operand_or_list(right)};
-    return operands[0] && operands[1] ? wrap(op.call(operands)) : not_implemented();
+    if (!operands[0] || !operands[1]) return not_implemented();
+    return wrap(operands[0].is_literal() && operands[1].is_literal() ? call_on_numbers(op, operands)
+                                                                     : op.call(operands));
   });
 }
 
 PyObject* unary(const ops::Elementwise& op, PyObject* self) {
-  return guarded(op.name(), [&] { return wrap(op(unwrap(self))); });
+  return guarded(op.name(), [&] {
+    const Tensor& x = unwrap(self);
+    return wrap(x.is_literal() ? call_on_numbers(op, {x}) : op(x));
+  });
 }
 
 PyObject* power(PyObject* base, PyObject* exponent, PyObject* modulus) {
@@ -74,14 +100,19 @@ void require(bool condition, const char* what, const Tensor& x) {
   throw py::error_already_set();
 }
 
-Scalar only_element(PyObject* self) {
+const Tensor& single(PyObject* self) {
   const Tensor& x = unwrap(self);
   require(x.numel() == 1, "only a tensor of one element is a number or a condition", x);
-  return x.item();
+  return x;
 }
 
+Scalar only_element(PyObject* self) { return with_data(single(self)).item(); }
+
 int to_bool(PyObject* self) {
-  return guarded<int>("bool", -1, [&] { return only_element(self).to<bool>(); });
+  return guarded<int>("bool", -1, [&] {
+    const Tensor& x = single(self);
+    return x.has_data() ? x.item().to<bool>() : static_cast<ir::Capture&>(tracer()).truth(x);
+  });
 }
 
 PyObject* to_float(PyObject* self) {
@@ -99,7 +130,7 @@ PyObject* to_index(PyObject* self) {
     check<kInvalidType>(kIntegral.contains(x.dtype()) && x.numel() == 1,
                         "expected one integer, but got {} values of shape {}", x.dtype(),
                         x.shape());
-    return py::int_(x.item().to<int64_t>());
+    return py::int_(with_data(x).item().to<int64_t>());
   });
 }
 
@@ -112,20 +143,22 @@ Py_ssize_t length(PyObject* self) {
 
 Py_hash_t hash(PyObject* self) { return reinterpret_cast<Py_hash_t>(self); }
 
-std::optional<int64_t> slice_bound(PyObject* bound) {
+std::optional<Dim> slice_bound(PyObject* bound) {
   if (bound == Py_None) return std::nullopt;
+  if (may_capture && (is_dim(bound) || (is_tensor(bound) && !unwrap(bound).has_data())))
+    return from_python<Dim>(bound);
   check(PyIndex_Check(bound), "a slice must hold integers, but got {}", type_name(bound));
   const Py_ssize_t clamped = PyNumber_AsSsize_t(bound, nullptr);
   if (clamped == -1 && PyErr_Occurred()) throw py::error_already_set();
-  return clamped;
+  return std::clamp<int64_t>(clamped, -ops::kFarPosition, ops::kFarPosition);
 }
 
 ops::IndexItem index_item(py::handle item) {
-  if (PyLong_CheckExact(item.ptr())) return *slice_bound(item.ptr());
+  if (PyLong_CheckExact(item.ptr()) || is_dim(item)) return *slice_bound(item.ptr());
   if (PySlice_Check(item.ptr())) {
     const auto* slice = reinterpret_cast<PySliceObject*>(item.ptr());
     return ops::Slice{slice_bound(slice->start), slice_bound(slice->stop),
-                      slice_bound(slice->step).value_or(1)};
+                      slice_bound(slice->step).value_or(1).value()};
   }
   if (item.is_none()) return ops::NewAxis{};
   if (item.ptr() == Py_Ellipsis) return ops::Ellipsis{};
@@ -135,7 +168,10 @@ ops::IndexItem index_item(py::handle item) {
   check(index && kIntegral.contains(index.dtype()),
         "an index is made of integers, bools, slices, None and ..., but got {}",
         index ? name_of(index.dtype()) : type_name(item));
-  if (index.rank() == 0 && index.dtype() != DType::kBool) return index.item().to<int64_t>();
+  if (index.rank() == 0 && index.dtype() != DType::kBool) {
+    if (!index.has_data()) return from_python<Dim>(item);
+    return Dim(std::clamp(index.item().to<int64_t>(), -ops::kFarPosition, ops::kFarPosition));
+  }
   return index;
 }
 

@@ -413,8 +413,11 @@ class Dim:
     0-D bool tensor. `bool()` of a tensor that depends on sizes alone answers as if every size were
     large and all were equal, and the program checks that answer when it runs."""
 
-    def __init__(self) -> None:
-        """A new unknown size."""
+    def __init__(self, signed: bool = False) -> None:
+        """A new unknown size. A `signed` one may be negative, as a tensor's element may."""
+    signed: bool
+    def formula(self) -> str:
+        """Such as "2*s0 + 1". `repr` gives -1, as PaddlePaddle shows an unknown size."""
     def expression(self) -> tuple[Any, ...]:
         """("symbol", number), or ("add" | "mul" | "floordiv" | "min", a, b) of ints and Dims."""
     @staticmethod
@@ -428,7 +431,7 @@ def as_size(value: Any) -> Any:
 def sizes(values: Sequence[int | Dim]) -> Tensor:
     """The sizes as an int64 vector. As a shape or an index, its items are those sizes again."""
 
-def number(value: Scalar | Dim) -> Tensor:
+def number(value: Scalar | Dim | Tensor) -> Tensor:
     """A 0-D bool, int64, float64 or complex128 host tensor that promotes like a Python number, as
     do the results of operators on such tensors alone. `Tensor._is_number()` tells them."""
 

@@ -2,6 +2,7 @@
 
 #include "paddle/autograd/engine.h"
 #include "paddle/autograd/history.h"
+#include "paddle/ir/capture.h"
 #include "paddle/ops/convolution.h"
 #include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
@@ -17,7 +18,9 @@ namespace {
 using expr::Expression;
 using expr::Term;
 
-Tensor dataless(const Shape& shape) { return Tensor::dataless(shape, DType::kFloat32); }
+Tensor dataless(const Shape& shape) {
+  return ir::current_capture()->input({shape, DType::kFloat32}, false);
+}
 
 TEST(Expression, DropsRepeatedAndDeadInstructions) {
   const Expression expression([] {
@@ -40,6 +43,8 @@ TEST(Expression, GradientReadsOnlyWhatItNeeds) {
 }
 
 TEST(Apply, InfersSymbolicShapesThroughAModel) {
+  ir::Capture capture({});
+  const TracerMode tracing(&capture);
   const Dim batch = Dim::fresh();
   const Dim width = Dim::fresh();
   Tensor x = dataless({batch, 3, 8, 2 * width});
@@ -49,11 +54,13 @@ TEST(Apply, InfersSymbolicShapesThroughAModel) {
   x = ops::linear(ops::reshape(x, {-1, 16}), dataless({16, 10}), dataless({10}));
   EXPECT_EQ(x.shape(), (Shape{batch * width, 10}));
   EXPECT_FALSE(x.has_data());
-  EXPECT_EQ(ops::get_item(x, {ops::Slice{}, int64_t{-1}}).shape(), Shape{batch * width});
+  EXPECT_EQ(ops::get_item(x, {ops::Slice{}, Dim(-1)}).shape(), Shape{batch * width});
   EXPECT_THROW(ops::matmul(x, dataless({9, batch})), Error);
 }
 
 TEST(Apply, GivesDataDependentSizesFreshSymbols) {
+  ir::Capture capture({});
+  const TracerMode tracing(&capture);
   const Tensor x = dataless({5, 2});
   EXPECT_FALSE(ops::nonzero(x).dim(0).is_known());
   EXPECT_NE(ops::nonzero(x).dim(0), ops::nonzero(x).dim(0));

@@ -39,7 +39,7 @@ class Padding {
 
  private:
   Shape shape_;
-  ops::Ranges inside_;
+  Ranges inside_;
 };
 
 // cuDNN's fast kernels want 16-byte alignment, which a new result has.

@@ -11,6 +11,7 @@ void each_batch(const Call& call, const Body& body) {
   const auto& update = call.attributes.as<ops::Update>();
   const DType dtype = call.outputs[0].dtype();
   const Tensor grad_scale = call.inputs.back() ? row_major(call.inputs.back(), dtype) : Tensor();
+  const Tensor rates = row_major(ops::Update::rates(call.inputs));
   for (size_t next = 0; next < update.count();) {
     Parameters batch{};
     Tensors grads;
@@ -22,7 +23,7 @@ void each_batch(const Call& call, const Body& body) {
                grads.back().bytes(),
                grads.back().numel(),
                blocks,
-               update.rates[next],
+               rates.data<double>()[next],
                update.l2[next],
                update.decoupled_decay[next]};
       blocks += ceil_div(entry.elements, Parameters::kBlockElements);

@@ -14,7 +14,9 @@ template <class T>
 class Parameters {
  public:
   explicit Parameters(const Call& call)
-      : update(call.attributes.as<ops::Update>()), lists(call.outputs.size() / update.count()) {
+      : update(call.attributes.as<ops::Update>()),
+        lists(call.outputs.size() / update.count()),
+        rates_(row_major(ops::Update::rates(call.inputs))) {
     for (size_t i = 0; i < call.outputs.size(); ++i) {
       if (!call.outputs[i].shares_storage(call.inputs[i])) copy(call.inputs[i], call.outputs[i]);
       values_.push_back(call.outputs[i].data<T>());
@@ -26,6 +28,7 @@ class Parameters {
     if (call.inputs.back()) grad_scale_ = call.inputs.back().item().to<T>();
   }
 
+  double rate(size_t i) const { return rates_.data<double>()[i]; }
   // Entry i of the parameters (list 0), or of a list of states.
   T* at(size_t list, size_t i) const { return values_[list * update.count() + i]; }
 
@@ -52,6 +55,7 @@ class Parameters {
   const size_t lists;
 
  private:
+  Tensor rates_;
   SmallVector<T*, 64> values_;
   Tensors grads_;
   SmallVector<int64_t, 16> starts_ = {0};
@@ -72,7 +76,7 @@ void momentum(const Call& call) {
   all.each_range([&](size_t i, int64_t begin, int64_t end, auto gradient) HWY_ATTR {
     T* param = all.at(0, i);
     T* velocities = all.lists > 1 ? all.at(1, i) : nullptr;
-    const auto rate = splat<T>(all.update.rates[i]);
+    const auto rate = splat<T>(all.rate(i));
     const auto momentum = splat<T>(all.update.momentum);
     const bool nesterov = all.update.nesterov;
     each_vector<T>(begin, end, [=](auto at) PADDLE_VECTOR {
@@ -98,9 +102,9 @@ void adam(const Call& call) {
     T* seconds = all.at(2, i);
     T* largest = all.lists > 5 ? all.at(5, i) : nullptr;
     const double correction = std::sqrt(1 - *all.at(4, i));
-    const auto rate = splat<T>(update.rates[i] * correction / (1 - *all.at(3, i)));
+    const auto rate = splat<T>(all.rate(i) * correction / (1 - *all.at(3, i)));
     const auto epsilon = splat<T>(update.epsilon * correction);
-    const auto decay = splat<T>(1 - update.rates[i] * update.decoupled_decay[i]);
+    const auto decay = splat<T>(1 - all.rate(i) * update.decoupled_decay[i]);
     const auto beta1 = splat<T>(update.beta1);
     const auto beta2 = splat<T>(update.beta2);
     each_vector<T>(begin, end, [=](auto at) PADDLE_VECTOR {

@@ -1,0 +1,231 @@
+#include "paddle/ir/derivative.h"
+
+#include "paddle/autograd/engine.h"
+#include "paddle/autograd/history.h"
+#include "paddle/ir/passes/passes.h"
+#include "paddle/ops/elementwise.h"
+#include "paddle/ops/sizes.h"
+
+namespace paddle::ir {
+namespace {
+
+constexpr size_t kMostBackwards = 16;
+
+Value value_in(const Tensor& input) { return static_cast<Traced*>(input.trace())->value; }
+
+// One call of a whole program.
+class ProgramNode final : public autograd::Node {
+ public:
+  ProgramNode(Edges edges, Specs specs, std::shared_ptr<Derivative> derivative, TensorList saved,
+              Derivative::Record record)
+      : Node(std::move(edges), std::move(specs)),
+        derivative_(std::move(derivative)),
+        saved_(saved.begin(), saved.end()),
+        record_(std::move(record)) {}
+
+  std::string_view name() const override { return "program"; }
+
+  Tensors backward(TensorList grads, Slots wanted) override {
+    if (!derivative_) autograd::fail_released();
+    if (modes().grad) return differentiate_again(grads, wanted);
+    Tensors values;
+    values.reserve(saved_.size() + grads.size());
+    for (const autograd::Saved& saved : saved_) values.push_back(saved.unpack(nullptr, 0).alias());
+    return std::shared_ptr(derivative_)->backward(std::move(values), grads, wanted);
+  }
+
+  bool is_released() const override { return !derivative_; }
+  void release_saved() override {
+    derivative_.reset();
+    saved_.clear();
+    record_ = {};
+  }
+
+ private:
+  // The backward program has no history, so the forward one runs again, op by op on the tape.
+  Tensors differentiate_again(TensorList grads, Slots wanted) {
+    Tensors arguments;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const Tensor value = record_.inputs[i].unpack(inputs[i].node.get(), inputs[i].slot);
+      arguments.push_back(value ? value.alias() : value);
+      if (inputs[i]) tape::record_write(arguments[i], value);
+    }
+    Tensors results;
+    {
+      const ops::KeyLog same_draws(record_.keys, true);
+      results = derivative_->program().executor().run(arguments);
+    }
+    Tensors seeded;
+    Tensors seeds;
+    for (size_t i = 0; i < grads.size(); ++i) {
+      if (!grads[i]) continue;
+      seeded.push_back(results[i]);
+      seeds.push_back(grads[i]);
+    }
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!wanted.has(i)) arguments[i] = {};
+    }
+    return autograd::grad(seeded, seeds, arguments, {}, true, true);
+  }
+
+  std::shared_ptr<Derivative> derivative_;
+  std::vector<autograd::Saved> saved_;
+  Derivative::Record record_;
+};
+
+}  // namespace
+
+void Derivative::Record::keep_inputs(TensorList tensors, std::span<const Write> writes) {
+  inputs.reserve(tensors.size());
+  for (const Tensor& tensor : tensors)
+    inputs.push_back(tensor ? autograd::Saved(tensor) : autograd::Saved());
+  for (const Write& write : writes)
+    inputs[write.input] = autograd::Saved(ops::clone(tensors[write.input]));
+}
+
+Derivative::Derivative(ProgramRef program, TensorList inputs, std::vector<bool> wanted,
+                       std::vector<bool> tracked)
+    : program_(std::move(program)),
+      wanted_(std::move(wanted)),
+      tracked_(std::move(tracked)),
+      capture_({}) {
+  const TracerMode inside(&capture_);
+  const GradMode recording(true);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    TensorSpec type = program_->types[program_->inputs[i]];
+    if (inputs[i]) type.place = inputs[i].place();
+    inputs_.push_back(capture_.input(std::move(type), wanted_[i]));
+    inputs_.back().impl().placeless = true;  // each op's places were checked when it was captured
+  }
+  outputs_ = program_->executor().run(inputs_);
+
+  std::vector<Value> outputs;
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    outputs.push_back(capture_.operand(outputs_[i], true));
+    tracked_[i] = tracked_[i] && autograd::requires_grad(outputs_[i]);
+  }
+  Program forward = capture_.graph().program();
+  for (const Tensor& input : inputs_) forward.inputs.push_back(value_in(input));
+  forward.outputs = std::move(outputs);
+  forward.overwrites = program_->overwrites;
+  for (Value value = 0; value < std::ssize(forward.types); ++value) {
+    if (!forward.constants.contains(value)) forward_values_.push_back(value);
+  }
+  Symbols symbols = initial_symbols(forward);
+  for (const Shape& bound : symbols_bound_by_nodes(forward))
+    symbols.insert(bound.begin(), bound.end());
+  symbols_ = Shape(symbols.begin(), symbols.end());
+
+  // With every gradient arriving, the backward pass reads all that it ever will.
+  std::vector<bool> everything = tracked_;
+  everything.insert(everything.end(), wanted_.begin(), wanted_.end());
+  auto [backward, reached] = trace_backward(everything);
+  const std::vector<bool> used = used_inputs(backward);
+  for (size_t i = 0; i < forward_values_.size(); ++i) {
+    if (used[i]) saved_.push_back(forward_values_[i]);
+  }
+  backwards_[everything] = finish_backward(std::move(backward), std::move(reached));
+
+  forward.outputs.insert(forward.outputs.end(), saved_.begin(), saved_.end());
+  if (!symbols_.empty()) {
+    const Value sizes = forward.add_value({{std::ssize(symbols_)}, DType::kInt64});
+    forward.nodes.push_back({&ops::kSize, {}, {sizes}, OwnedAttributes(ops::Sizes{symbols_})});
+    forward.outputs.push_back(sizes);
+  }
+  forward_ = shared(optimize(forward));
+}
+
+std::pair<Program, std::vector<size_t>> Derivative::trace_backward(
+    const std::vector<bool>& chosen) {
+  const TracerMode inside(&capture_);
+  const GradMode no_grad(false);
+  const auto first_node = std::ssize(capture_.graph().program().nodes);
+  capture_.forget_markers();
+  std::vector<Value> inputs = forward_values_;
+  Tensors seeded;
+  Tensors seeds;
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    if (!chosen[i]) continue;
+    seeded.push_back(outputs_[i]);
+    seeds.push_back(capture_.input(outputs_[i].spec(), false));
+    inputs.push_back(value_in(seeds.back()));
+  }
+  Tensors targets;
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    targets.push_back(chosen[outputs_.size() + i] ? inputs_[i] : Tensor());
+  }
+  const Tensors grads = autograd::grad(seeded, seeds, targets, {}, true, false);
+
+  std::vector<Value> outputs;
+  std::vector<size_t> reached;
+  for (size_t i = 0; i < grads.size(); ++i) {
+    if (!grads[i]) continue;
+    outputs.push_back(capture_.operand(grads[i], false));
+    reached.push_back(i);
+  }
+  const Program& all = capture_.graph().program();
+  return {Program{.types = all.types,
+                  .sizes = symbols_,
+                  .inputs = std::move(inputs),
+                  .outputs = std::move(outputs),
+                  .constants = all.constants,
+                  .nodes = {all.nodes.begin() + first_node, all.nodes.end()}},
+          std::move(reached)};
+}
+
+Derivative::Backward Derivative::finish_backward(Program program,
+                                                 std::vector<size_t> reached) const {
+  program.inputs.erase(program.inputs.begin(),
+                       program.inputs.begin() + std::ssize(forward_values_));
+  program.inputs.insert(program.inputs.begin(), saved_.begin(), saved_.end());
+  return {shared(optimize(program)), std::move(reached)};
+}
+
+Tensors Derivative::backward(Tensors saved, TensorList grads, Slots wanted) {
+  std::vector<bool> chosen;
+  chosen.reserve(outputs_.size() + inputs_.size());
+  for (const Tensor& grad : grads) chosen.push_back(static_cast<bool>(grad));
+  for (size_t i = 0; i < inputs_.size(); ++i) chosen.push_back(wanted_[i] && wanted.has(i));
+  auto found = backwards_.find(chosen);
+  if (found == backwards_.end()) {
+    const ExclusiveMode exclusive(true);
+    if (backwards_.size() >= kMostBackwards) backwards_.clear();
+    auto [program, reached] = trace_backward(chosen);
+    found =
+        backwards_.emplace(chosen, finish_backward(std::move(program), std::move(reached))).first;
+  }
+  const auto [program, reached] = found->second;
+
+  Shape sizes;
+  if (!symbols_.empty()) {
+    sizes = ops::read_sizes(saved.back());
+    saved.pop_back();
+  }
+  for (const Tensor& grad : grads) {
+    if (grad) saved.push_back(grad.alias());
+  }
+  Tensors results = program->executor().run(std::move(saved), sizes);
+  Tensors input_grads(inputs_.size());
+  for (size_t i = 0; i < reached.size(); ++i) input_grads[reached[i]] = std::move(results[i]);
+  return input_grads;
+}
+
+void attach(std::shared_ptr<Derivative> derivative, TensorList inputs, TensorList values,
+            Derivative::Record record) {
+  const std::vector<bool>& tracked = derivative->tracked();
+  autograd::Node::Edges edges;
+  for (const Tensor& input : inputs) {
+    edges.push_back(input && kInexact.contains(input.dtype()) ? autograd::edge_of(input)
+                                                              : autograd::Edge());
+  }
+  Specs specs;
+  for (const Tensor& output : values.first(tracked.size())) specs.push_back(output.spec());
+  const Ref<autograd::Node> node =
+      Ref<ProgramNode>::make(std::move(edges), std::move(specs), std::move(derivative),
+                             values.subspan(tracked.size()), std::move(record));
+  for (uint32_t slot = 0; slot < tracked.size(); ++slot) {
+    if (tracked[slot]) autograd::set_edge(values[slot], {node, slot});
+  }
+}
+
+}  // namespace paddle::ir

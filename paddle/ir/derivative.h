@@ -1,0 +1,56 @@
+#pragma once
+
+#include "paddle/autograd/node.h"
+#include "paddle/ir/capture.h"
+#include "paddle/ops/random.h"
+
+namespace paddle::ir {
+
+// A program split in two for the tape: a forward one that also gives what its gradient reads, and
+// a backward one. Both come from running the program on the tape under a capture.
+class Derivative {
+ public:
+  // What one call keeps, so that it can run again when a higher derivative is wanted.
+  struct Record {
+    std::vector<autograd::Saved> inputs;
+    std::vector<ops::RandomKey> keys;
+
+    void keep_inputs(TensorList tensors, std::span<const Write> writes);
+  };
+
+  // For the `wanted` inputs, and the `tracked` outputs.
+  Derivative(ProgramRef program, TensorList inputs, std::vector<bool> wanted,
+             std::vector<bool> tracked);
+
+  const Program& program() const { return *program_; }
+  const std::vector<bool>& tracked() const { return tracked_; }
+  // Its outputs are the program's, then the saved values.
+  const ProgramRef& forward() const { return forward_; }
+  // The gradient of each input, undefined where it is not wanted or not reached.
+  Tensors backward(Tensors saved, TensorList grads, Slots wanted);
+
+ private:
+  struct Backward {
+    ProgramRef program;  // takes the saved values, then the gradients that arrived
+    std::vector<size_t> reached;
+  };
+
+  // Its inputs are every value of the forward pass, then the gradients.
+  std::pair<Program, std::vector<size_t>> trace_backward(const std::vector<bool>& chosen);
+  Backward finish_backward(Program program, std::vector<size_t> reached) const;
+
+  ProgramRef program_, forward_;
+  std::vector<bool> wanted_, tracked_;
+  Capture capture_;
+  Tensors inputs_, outputs_;
+  std::vector<Value> forward_values_, saved_;
+  Shape symbols_;  // whose values are saved last, if there are any
+  // By which outputs have a gradient, and then which inputs want one.
+  std::map<std::vector<bool>, Backward> backwards_;
+};
+
+// Gives the tracked ones among a forward program's `values` their history.
+void attach(std::shared_ptr<Derivative> derivative, TensorList inputs, TensorList values,
+            Derivative::Record record);
+
+}  // namespace paddle::ir
