@@ -13,7 +13,7 @@ from paddle.nn.clip import ClipGradBase
 from paddle.optimizer.optimizer import Optimizer, Parameters, WeightDecay
 from paddle.regularizer import L2Decay
 from paddle.tensor import to_tensor
-from paddle.tensor._support import flat, widened, with_shape
+from paddle.tensor._support import flat, widened
 
 _SUFFICIENT_DECREASE, _CURVATURE = 1e-4, 0.9
 _MAX_TRIALS = 25
@@ -215,7 +215,7 @@ def _joined(tensors: list[Tensor]) -> Tensor:
 
 def _place(params: list[Tensor], point: Tensor) -> None:
     for param, part in zip(params, _C.split(point, [p.size for p in params], 0), strict=True):
-        _C.assign_(param, with_shape(part, param.shape))
+        _C.assign_(param, _C.reshape(part, param.shape))
 
 
 def _restored(value: Any) -> Any:

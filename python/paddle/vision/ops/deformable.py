@@ -12,7 +12,7 @@ from paddle.framework.dtype import int64
 from paddle.framework.param_attr import ParamAttrLike
 from paddle.nn.functional._window import Sizes, per_axis
 from paddle.nn.layer.conv import _ConvNd
-from paddle.tensor._support import narrowed, require_rank, widened, with_shape
+from paddle.tensor._support import narrowed, require_rank, widened
 from paddle.vision.ops._support import require_shape
 
 _OP = "deform_conv2d"
@@ -78,7 +78,7 @@ def deform_conv2d(
     def by_position(values: Tensor, *last: int) -> Tensor:
         """[batch, output row, output column, deformable group, kernel row, kernel column, ...]."""
         values = _C.contiguous(_C.transpose(widened(values), (0, 2, 3, 1)))
-        return with_shape(values, [batch, *sizes, deformable_groups, *window, *last])
+        return _C.reshape(values, [batch, *sizes, deformable_groups, *window, *last])
 
     def resting(axis: int, like: Tensor) -> Tensor:
         origins = _C.iota(sizes[axis], like.dtype, x) * strides[axis] - pads[axis]
@@ -92,7 +92,7 @@ def deform_conv2d(
         factors = by_position(mask)
         rows = [(row, share * factors) for row, share in rows]
 
-    planes = with_shape(
+    planes = _C.reshape(
         widened(x), [batch, deformable_groups, channels // deformable_groups, *image]
     )
     pixels = _C.contiguous(_C.transpose(planes, (0, 1, 3, 4, 2)))
@@ -111,15 +111,15 @@ def deform_conv2d(
 
     # With the channels of a group beside its taps, each group is one matrix product.
     count, depth = batch * sizes[0] * sizes[1], math.prod(weight.shape[1:])
-    samples = with_shape(
+    samples = _C.reshape(
         _C.transpose(samples, (0, 1, 2, 4, 5, 3, 6)),
         [count, math.prod(window), groups, channels // groups],
     )
-    patches = with_shape(_C.transpose(samples, (2, 0, 1, 3)), [groups, count, depth])
-    filters = with_shape(
+    patches = _C.reshape(_C.transpose(samples, (2, 0, 1, 3)), [groups, count, depth])
+    filters = _C.reshape(
         _C.transpose(widened(weight), (0, 2, 3, 1)), [groups, outputs // groups, depth]
     )
-    result = with_shape(_C.matmul(filters, patches, False, True), [outputs, batch, *sizes])
+    result = _C.reshape(_C.matmul(filters, patches, False, True), [outputs, batch, *sizes])
     result = _C.contiguous(_C.transpose(result, (1, 0, 2, 3)))
     if bias is not None:
         require_shape(_OP, "bias", bias, outputs)

@@ -10,7 +10,7 @@ from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import int64
 from paddle.nn.functional._window import Sizes, per_axis
-from paddle.tensor._support import narrowed, require_rank, widened, with_shape
+from paddle.tensor._support import narrowed, require_rank, widened
 from paddle.vision.ops._support import clamp, image_of_each, require_shape
 
 # Every bin of one call is padded to the largest, so boxes of similar size go together.
@@ -192,7 +192,7 @@ def psroi_pool(
             "psroi_pool", f"x needs a multiple of {math.prod(bins)} channels, but has {x.shape[1]}"
         )
     pixels = _pixels(
-        with_shape(x, [x.shape[0], x.shape[1] // math.prod(bins), *bins, *x.shape[2:]]),
+        _C.reshape(x, [x.shape[0], x.shape[1] // math.prod(bins), *bins, *x.shape[2:]]),
         (0, 2, 3, 4, 5, 1),
     )
     own = [

@@ -10,7 +10,7 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle.framework.dtype import int32, int64
 from paddle.tensor._sizes import repeat_while, smaller
-from paddle.tensor._support import narrowed, require_rank, widened, with_shape
+from paddle.tensor._support import narrowed, require_rank, widened
 from paddle.vision.ops._support import (
     center_and_size,
     clamp,
@@ -242,15 +242,15 @@ def generate_proposals(
     count = height * width * per_cell
     for argument, x in (("anchors", anchors), ("variances", variances)):
         require_rank(op, argument, x, 2, 4)
-    anchors, variances = (with_shape(widened(x.detach()), [count, 4]) for x in (anchors, variances))
+    anchors, variances = (_C.reshape(widened(x.detach()), [count, 4]) for x in (anchors, variances))
     all_scores, all_deltas = (
         _C.transpose(widened(x.detach()), (0, 2, 3, 1)) for x in (scores, bbox_deltas)
     )
 
     def detect(i: Any) -> tuple[Tensor]:
-        flat_scores = with_shape(all_scores[i], [count])
+        flat_scores = _C.reshape(all_scores[i], [count])
         order = first(_C.argsort(flat_scores, 0, True, -1), pre_nms_top_n or -1)
-        deltas = with_shape(all_deltas[i], [count, 4])[order] * variances[order]
+        deltas = _C.reshape(all_deltas[i], [count, 4])[order] * variances[order]
         center, size = center_and_size(anchors[order], extra)
         growth = _C.exp(_C.minimum(deltas[:, 2:], _MAX_GROWTH))
         extent = _C.cast(img_size[i], size.dtype)

@@ -11,7 +11,7 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import int32, int64
-from paddle.tensor._support import narrowed, require_rank, widened, with_shape
+from paddle.tensor._support import narrowed, require_rank, widened
 from paddle.vision.ops._support import cell_positions, clamp, corners, iou, require_shape, table
 
 # A ground-truth box with a smaller side is padding.
@@ -21,7 +21,7 @@ _MIN_SIDE = 1e-6
 def _predictions(op: str, x: Tensor, anchors: int, classes: int) -> Tensor:
     """[N, anchors, H, W, 5 + classes], whose last axis is x, y, w, h, objectness and classes."""
     require_shape(op, "x", x, None, anchors * (5 + classes), None, None)
-    grouped = with_shape(widened(x), [x.shape[0], anchors, 5 + classes, *x.shape[2:]])
+    grouped = _C.reshape(widened(x), [x.shape[0], anchors, 5 + classes, *x.shape[2:]])
     return _C.transpose(grouped, (0, 1, 3, 4, 2))
 
 
