@@ -30,6 +30,8 @@ _MAX_RANK = 32
 # One stored object can feed many builders. Real files copy each byte at most twice.
 _MAX_COPIES = 4
 NAMESPACES = (argparse.Namespace, types.SimpleNamespace)
+# Further classes that a file may hold, each with a function that builds one from its state.
+Records = dict[str, Callable[[Any], Any]]
 _DTYPE_CODE = re.compile(r"[biufcSUO]\d{1,9}")
 
 
@@ -345,20 +347,23 @@ class _Unpickler(pickle._Unpickler):
     metastack: list[list[Any]]
     read: Callable[[int], bytes]
 
-    def __init__(self, reader: Any) -> None:
+    def __init__(self, reader: Any, records: Records) -> None:
         super().__init__(reader, encoding="latin1")
+        self._allowed = _ALLOWED | {
+            name: lambda _, finish=finish: _Pending(finish) for name, finish in records.items()
+        }
         self.memo = _Memo()
         self.unfinished = 0
         self._builders = _Builders(reader.size)
 
     def find_class(self, module: str, name: str) -> Global:
         full_name = _full_name(module, name)
-        _check(full_name in _ALLOWED, f"{full_name[:200]!r}, and building that could run code")
+        _check(full_name in self._allowed, f"{full_name[:200]!r}, and building that could run code")
         return Global(full_name)
 
     def _call(self) -> None:
         args, callee = self.stack.pop(), self.stack.pop()
-        builder = _ALLOWED[callee.name] if isinstance(callee, Global) else None
+        builder = self._allowed[callee.name] if isinstance(callee, Global) else None
         if builder is None or not isinstance(args, tuple):
             raise CheckpointError("it holds a call of something that builds no data")
         self.stack.append(builder(self._builders, *self._builders._items(args)))
@@ -402,9 +407,9 @@ class _Unpickler(pickle._Unpickler):
     )
 
 
-def unpickle(reader: BoundedReader) -> Any:
+def unpickle(reader: BoundedReader, records: Records | None = None) -> Any:
     """The next object. Its numeric arrays are read-only."""
-    unpickler = _Unpickler(reader)
+    unpickler = _Unpickler(reader, records or {})
     obj = unpickler.load()
     _check(not unpickler.unfinished, "an array or dtype without its contents")
     return obj

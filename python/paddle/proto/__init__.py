@@ -1,0 +1,1 @@
+"""The Protobuf messages that describe a `paddle.v2` model."""

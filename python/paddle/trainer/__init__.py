@@ -1,0 +1,1 @@
+"""The home of the input types of `paddle.v2`."""
