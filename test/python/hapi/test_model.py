@@ -111,6 +111,14 @@ def test_save_and_load_resume_training(tmp_path):
     assert wider.network.bias.numpy().any()
 
 
+def test_a_model_saved_for_inference_takes_any_batch_size(tmp_path):
+    model = prepared()
+    (scores,) = model.predict_batch(X)
+    model.save(tmp_path / "model", training=False)
+    loaded = paddle.jit.load(tmp_path / "model")
+    np.testing.assert_allclose(loaded(paddle.to_tensor(X[:3])).numpy(), scores[:3], atol=1e-6)
+
+
 def test_several_inputs_and_losses():
     class Pair(nn.Layer):
         def forward(self, x, y):
