@@ -200,6 +200,10 @@ class Assign(Initializer):
     """Copies `value`. The tensor keeps its dtype, and takes the shape of `value`."""
 
     def __init__(self, value: np.ndarray | Sequence[Any] | Tensor, name: str | None = None) -> None:
+        if isinstance(value, Tensor) and _mode.state.is_static:
+            from paddle.static.scope import to_array
+
+            value = to_array(value)
         if isinstance(value, Tensor):
             self._value = _C.clone(value.detach())
         elif isinstance(value, np.ndarray | list | tuple):

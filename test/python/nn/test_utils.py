@@ -112,3 +112,14 @@ def test_identity_init_functions():
     nn.init.eye_(matrix)
     nn.init.dirac_(kernel)
     assert matrix.tolist() == [[1, 0, 0], [0, 1, 0]] and kernel.tolist() == [[[0, 1, 0]]]
+
+
+@pytest.mark.parametrize(
+    ("norm", "source"), [(utils.weight_norm, "weight_v"), (utils.spectral_norm, "weight_orig")]
+)
+def test_a_capture_sees_that_a_source_was_replaced(norm, source):
+    layer, x = norm(nn.Linear(3, 2)).eval(), paddle.randn([2, 3])
+    static = paddle.jit.to_static(lambda x: layer(x), full_graph=True)
+    for _ in range(2):
+        close(static(x), layer(x).numpy(), 1e-4)
+        setattr(layer, source, paddle.create_parameter([3, 2], "float32"))

@@ -13,6 +13,7 @@ from paddle.framework import _mode
 from paddle.nn.functional._arguments import (
     SPATIAL_FORMATS,
     has_channels_last,
+    require_all,
     require_floats,
     require_probability,
 )
@@ -44,6 +45,22 @@ def _mask_shape(op: str, x: Tensor, axis: int | Sequence[int]) -> list[int]:
     return [size if i in axes else 1 for i, size in enumerate(x.shape)]
 
 
+def _dropout_at_unknown_rate(
+    op: str, x: Tensor, p: Tensor, shape: Sequence[int], training: bool, upscale: bool
+) -> Tensor:
+    p = _C.cast(_C.reshape(p.detach(), ()), "float32")
+    require_all(op, (p >= 0) & (p <= 1), "p must be in [0, 1]")
+
+    def compute(training: bool) -> Tensor:
+        if not training:
+            return _C.clone(x) if upscale else x * _C.cast(1 - p, x.dtype)
+        kept = _C.uniform(shape, 0.0, 1.0, "float32", x) >= p
+        factors = _C.where(kept, 1 / (1 - p), 0) if upscale else kept
+        return x * _C.cast(factors, x.dtype)
+
+    return _mode.for_both_modes(compute, training)
+
+
 def _dropout(
     op: str,
     x: Tensor,
@@ -53,8 +70,11 @@ def _dropout(
     mode: str,
 ) -> Tensor:
     require_tensor(op, "x", x)
-    p = _probability(op, p)
     require_choice(op, "mode", mode, "upscale_in_train", "downscale_in_infer")
+    if isinstance(p, Tensor) and _C.is_captured(p):
+        shape = x.shape if axis is None else _mask_shape(op, x, axis)
+        return _dropout_at_unknown_rate(op, x, p, shape, training, mode == "upscale_in_train")
+    p = _probability(op, p)
     if p == 0:
         return x
     upscale = mode == "upscale_in_train"

@@ -16,6 +16,7 @@ from paddle.framework.dtype import float32, float64, int64
 from paddle.nn.functional._arguments import SPATIAL_FORMATS, to_channels_last
 from paddle.nn.functional._sizes import holds, items_of, truncated
 from paddle.nn.functional._window import as_image
+from paddle.nn.functional.pooling import adaptive_means
 from paddle.tensor._sizes import larger, surely
 from paddle.tensor._support import require_choice, require_rank, widened
 
@@ -55,6 +56,11 @@ class _Axis(NamedTuple):
         return _C.cast(weights, x.dtype)[(..., *[None] * (x.ndim - self.number - 1))]
 
 
+def _one(x: Tensor) -> Tensor:
+    """Keeps a choice between numbers in float64."""
+    return _C.full((), 1.0, float64, x)
+
+
 def _nearest(x: Tensor, axis: _Axis) -> Tensor:
     # Models were trained on pixels chosen in float32, where a product may fall short of a whole.
     step = _C.cast(axis.step, float32) if isinstance(axis.step, Tensor) else axis.step
@@ -86,7 +92,7 @@ def _cubic(x: Tensor, axis: _Axis) -> Tensor:
 def _filtered(x: Tensor, axis: _Axis, cubic: bool) -> Tensor:
     """Stretches the kernel by the factor of shrinking, so that every input pixel counts."""
     step = axis.step
-    stretch = _C.maximum(step, 1.0) if isinstance(step, Tensor) else max(step, 1.0)
+    stretch = _C.maximum(step, _one(x)) if isinstance(step, Tensor) else max(step, 1.0)
     reach = stretch * (2 if cubic else 1)
     places = axis.coordinates(x)
     offsets = _C.unsqueeze(_C.iota(truncated(2 * reach) + 1, float64, x), 1)
@@ -127,11 +133,11 @@ def _scaled_size(size: Any, factor: Any) -> Any:
     return truncated(size * factor)
 
 
-def _steps_by_factor(factors: list[Any], unchanged: Any) -> list[Any]:
+def _steps_by_factor(x: Tensor, factors: list[Any], unchanged: Any) -> list[Any]:
     """Factors that are too near 1 to change any size leave the image as it is."""
     steps = [1 / factor for factor in factors]
     if isinstance(unchanged, Tensor) and not any(surely((f < 1) | (f >= 2)) for f in factors):
-        return [_C.where(unchanged, _C.number(1.0), step) for step in steps]
+        return [_C.where(unchanged, _one(x), step) for step in steps]
     return steps
 
 
@@ -180,13 +186,13 @@ def interpolate(
     if surely(unchanged):
         return _C.clone(x)
     if mode == "area":
-        y = _C.adaptive_avg_pool(image, new)
+        y = adaptive_means(image, new)
         return to_channels_last(y) if channels_last else y
 
     if align_corners:
         steps = [(n - 1) / larger(m - 1, 1) for n, m in zip(old, new, strict=True)]
     elif size is None and not recompute_scale_factor:
-        steps = _steps_by_factor(factors, unchanged)
+        steps = _steps_by_factor(x, factors, unchanged)
     else:
         steps = [n / m for n, m in zip(old, new, strict=True)]
     centred = antialias or not (align_corners or (align_mode == 1 and mode != "bicubic"))

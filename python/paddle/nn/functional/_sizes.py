@@ -26,7 +26,7 @@ def items_of(values: Any) -> Any:
 
 
 def all_known(*sizes: Any) -> bool:
-    return not any(isinstance(size, _C.Dim) for size in sizes)
+    return _C.Dim not in map(type, sizes)
 
 
 def holds(op: str, need: Any) -> bool:

@@ -95,8 +95,10 @@ def _convolve(
         else:  # Makes the largest output that there could be, and crops it.
             none, most = (0,) * rank, [stride - 1 for stride in strides]
             y = _C.conv_transpose(x, weight, bias, strides, none, none, dilations, groups, most)
-            tail = [e - m - a for e, m, a in zip(extra, most, after, strict=True)]
-            y = pad_image(y, [-count for count in before], tail)
+            for axis, head, tail in zip(range(2, x.ndim), before, after, strict=True):
+                tail += most[axis - 2] - extra[axis - 2]
+                y = _C.split(y, (head, y.shape[axis] - head - tail, tail), axis)[1]
+            y = _C.clone(y)
     return to_channels_last(y) if channels_last else y
 
 

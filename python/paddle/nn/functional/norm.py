@@ -76,9 +76,13 @@ def batch_norm(
     if x.ndim < 2:
         raise AssertionError(f"batch_norm: x needs at least 2 axes, but is {list(x.shape)}")
     x, channels_last = _channels_first("batch_norm", x, data_format, 2)
-    learn = training if use_global_stats is None else not use_global_stats
     operands = x, running_mean, running_var, weight, bias
-    y = _mode.for_both_modes(lambda on: _C.batch_norm(*operands, on, momentum, epsilon), learn)
+    if use_global_stats is None:
+        y = _mode.for_both_modes(
+            lambda on: _C.batch_norm(*operands, on, momentum, epsilon), training, operands[1:3]
+        )
+    else:
+        y = _C.batch_norm(*operands, not use_global_stats, momentum, epsilon)
     return to_channels_last(y) if channels_last else y
 
 

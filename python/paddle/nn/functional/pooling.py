@@ -16,11 +16,12 @@ from paddle._errors import invalid_argument
 from paddle.framework.dtype import float64, int32, int64
 from paddle.nn.functional._arguments import (
     require_floats,
-    require_indices,
-    require_shape,
     to_channels_last,
 )
-from paddle.nn.functional._sizes import all_known, holds, items_of
+from paddle.nn.functional._sizes import all_known, holds
+from paddle.nn.functional._unpool import max_unpool1d as max_unpool1d
+from paddle.nn.functional._unpool import max_unpool2d as max_unpool2d
+from paddle.nn.functional._unpool import max_unpool3d as max_unpool3d
 from paddle.nn.functional._window import (
     Padding,
     Sizes,
@@ -35,7 +36,6 @@ from paddle.tensor._support import (
     flat,
     narrowed,
     require_rank,
-    require_tensor,
     widened,
 )
 
@@ -167,14 +167,50 @@ def _avg_pool(
 
 def _output_size(op: str, x: Tensor, output_size: OutputSize) -> list[int]:
     wanted = per_axis(op, "output_size", output_size, x.ndim - 2)
-    return [old if new is None else new for old, new in zip(x.shape[2:], wanted, strict=True)]
+    pairs = zip(x.shape[2:], wanted, strict=True)
+    return [old if new is None else _C.as_size(new) for old, new in pairs]
+
+
+def _adaptive_windows(x: Tensor, axis: int, count: int) -> tuple[Tensor, Tensor]:
+    """Each window's pixels as a column that repeats its last if it is short, and which are real."""
+    size = x.shape[axis]
+    edges = _C.iota(count + 1, int64, x) * size
+    starts, stops = edges[:-1] // count, (edges[1:] + (count - 1)) // count
+    pixels = starts + _C.iota((size + count - 1) // count + 1, int64, x)[:, None]
+    return _C.minimum(pixels, stops - 1), pixels < stops
+
+
+def adaptive_means(x: Tensor, counts: Ints) -> Tensor:
+    """`_C.adaptive_avg_pool`, for numbers of windows that may be unknown."""
+    if all_known(*counts):
+        return _C.adaptive_avg_pool(x, counts)
+    y = widened(x)
+    for axis, count in enumerate(counts, 2):
+        pixels, real = _adaptive_windows(x, axis, count)
+        real = real[(..., *[None] * (x.ndim - axis - 1))]
+        sums = _C.sum(_C.where(real, _C.take(y, [pixels], axis, "pool"), 0), axis, False)
+        y = sums / _C.sum(_C.cast(real, y.dtype), 0, False)
+    return narrowed(y, x)
+
+
+def _adaptive_maxima(x: Tensor, counts: Ints) -> list[Tensor]:
+    """`_C.adaptive_max_pool`, for numbers of windows that may be unknown."""
+    if all_known(*counts):
+        return _C.adaptive_max_pool(x, counts)
+    results = [x, _C.expand(_pixel_numbers(x), x.shape)]
+    for axis in reversed(range(2, x.ndim)):  # Last first, so that a tie goes to the first pixel.
+        pixels, _ = _adaptive_windows(x, axis, counts[axis - 2])
+        windows = [_C.take(y, [pixels], axis, "pool") for y in results]
+        winners = _C.argmax(windows[0], axis, True)
+        results = [_C.squeeze(_C.take_along_axis(y, winners, axis), axis) for y in windows]
+    return results
 
 
 def _adaptive_avg_pool(
     op: str, rank: int, x: Tensor, output_size: OutputSize, data_format: str
 ) -> Tensor:
     x, channels_last = as_image(op, x, rank, data_format)
-    y = _C.adaptive_avg_pool(x, _output_size(op, x, output_size))
+    y = adaptive_means(x, _output_size(op, x, output_size))
     return to_channels_last(y) if channels_last else y
 
 
@@ -182,7 +218,7 @@ def _adaptive_max_pool(
     op: str, rank: int, x: Tensor, output_size: OutputSize, return_mask: bool
 ) -> Any:
     require_rank(op, "x", x, rank + 2, rank + 2)
-    y, mask = _C.adaptive_max_pool(x, _output_size(op, x, output_size))
+    y, mask = _adaptive_maxima(x, _output_size(op, x, output_size))
     return (y, mask) if return_mask else y
 
 
@@ -379,90 +415,6 @@ def lp_pool2d(
     return _lp_pool("lp_pool2d", 2, x, norm_type, *window, data_format=data_format)
 
 
-def _max_unpool(
-    rank: int,
-    x: Tensor,
-    indices: Tensor,
-    kernel_size: Sizes,
-    stride: Sizes | None,
-    padding: Padding,
-    data_format: str,
-    output_size: Ints | Tensor | None,
-) -> Tensor:
-    op = f"max_unpool{rank}d"
-    require_tensor(op, "x", x)
-    require_shape(op, "indices", indices, x.shape)
-    x, channels_last = as_image(op, x, rank, data_format)
-    indices, _ = as_image(op, indices, rank, data_format)
-    window = per_axis(op, "kernel_size", kernel_size, rank)
-    strides = window if stride is None else per_axis(op, "stride", stride, rank)
-    before, after = explicit_padding(op, padding, rank, channels_last)
-    sizes = [
-        (x.shape[i + 2] - 1) * strides[i] + window[i] - before[i] - after[i] for i in range(rank)
-    ]
-    if output_size is not None:
-        given = items_of(output_size)
-        if len(given) == rank + 2:
-            given = given[1:-1] if channels_last else given[2:]
-        wanted = [_C.as_size(size) for size in per_axis(op, "output_size", given, rank)]
-        for target, size, step in zip(wanted, sizes, strides, strict=True):
-            if not holds(op, (size - step < target) & (target < size + step)):
-                raise invalid_argument(
-                    op, f"output_size must be within a stride of {sizes}, but got {wanted}"
-                )
-        sizes = wanted
-    require_indices(op, "indices", indices, math.prod(sizes))
-    blank = _C.full((*x.shape[:2], math.prod(sizes)), 0, x.dtype, x)
-    y = _C.put_along_axis(blank, _C.flatten(indices, 2, -1), _C.flatten(x, 2, -1), 2, False)
-    y = _C.reshape(y, (*x.shape[:2], *sizes))
-    return to_channels_last(y) if channels_last else y
-
-
-@aliases(input="x")
-def max_unpool1d(
-    x: Tensor,
-    indices: Tensor,
-    kernel_size: Sizes,
-    stride: Sizes | None = None,
-    padding: Padding = 0,
-    data_format: str = "NCL",
-    output_size: Ints | Tensor | None = None,
-    name: str | None = None,
-) -> Tensor:
-    """Puts the maxima of `max_pool1d` back where its mask says, among zeros."""
-    return _max_unpool(1, x, indices, kernel_size, stride, padding, data_format, output_size)
-
-
-@aliases(input="x")
-def max_unpool2d(
-    x: Tensor,
-    indices: Tensor,
-    kernel_size: Sizes,
-    stride: Sizes | None = None,
-    padding: Padding = 0,
-    data_format: str = "NCHW",
-    output_size: Ints | Tensor | None = None,
-    name: str | None = None,
-) -> Tensor:
-    """Puts the maxima of `max_pool2d` back where its mask says, among zeros."""
-    return _max_unpool(2, x, indices, kernel_size, stride, padding, data_format, output_size)
-
-
-@aliases(input="x")
-def max_unpool3d(
-    x: Tensor,
-    indices: Tensor,
-    kernel_size: Sizes,
-    stride: Sizes | None = None,
-    padding: Padding = 0,
-    data_format: str = "NCDHW",
-    output_size: Ints | Tensor | None = None,
-    name: str | None = None,
-) -> Tensor:
-    """Puts the maxima of `max_pool3d` back where its mask says, among zeros."""
-    return _max_unpool(3, x, indices, kernel_size, stride, padding, data_format, output_size)
-
-
 def _fractional_windows(x: Tensor, size: int, count: int, extent: int | None, u: Tensor) -> Tensor:
     """The pixels of each window in turn. A window shorter than the others repeats its last."""
     if extent is None:
@@ -497,7 +449,7 @@ def _fractional_max_pool(
         u = _C.full((), random_u, float64, x)
     else:
         raise invalid_argument(op, f"random_u must be in (0, 1), but got {random_u}")
-    counts = [_C.as_size(count) for count in _output_size(op, x, output_size)]
+    counts = _output_size(op, x, output_size)
     window = None if kernel_size is None else per_axis(op, "kernel_size", kernel_size, rank)
     origins = _pixel_numbers(x)
     for i, (size, count) in enumerate(zip(x.shape[2:], counts, strict=True)):
@@ -508,7 +460,7 @@ def _fractional_max_pool(
         pixels = _fractional_windows(x, size, count, extent, u)
         x = _C.take(x, [pixels], i + 2, op)
         origins = _C.take(origins, [pixels], i + 2, op)
-    y, mask = _C.adaptive_max_pool(x, counts)
+    y, mask = _adaptive_maxima(x, counts)
     return (y, _C.take(flat(origins), [mask], 0, op)) if return_mask else y
 
 

@@ -10,7 +10,8 @@ from paddle._errors import invalid_argument
 from paddle.framework import _mode
 from paddle.framework.dtype import DataType, int64
 from paddle.nn.functional._arguments import require_probability
-from paddle.tensor._sizes import larger
+from paddle.nn.functional._sizes import holds
+from paddle.tensor._sizes import larger, surely
 from paddle.tensor._support import require_tensor
 
 _OP = "scaled_dot_product_attention"
@@ -23,9 +24,9 @@ def _swap_length_and_heads(x: Tensor) -> Tensor:
 def _share_heads(x: Tensor, heads: int, enable_gqa: bool) -> Tensor:
     """Repeats each head of a key or a value for its group of query heads."""
     own = x.shape[-3]
-    if own == heads:
+    if surely(own == heads):
         return x
-    if not enable_gqa or own == 0 or heads % own:
+    if not (holds(_OP, own > 0) and holds(_OP, heads % own == 0 if enable_gqa else heads == own)):
         need = "a multiple of" if enable_gqa else "equal to"
         raise AssertionError(
             f"{_OP}: the {heads} heads of query must be {need} the {own} of key and value"

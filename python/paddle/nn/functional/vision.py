@@ -90,8 +90,8 @@ def grid_sample(
     cells = _C.iota(batch, int64, x)[(..., *[None] * rank)]
     strides: list[int] = []
     fractions = []
-    for size, along in zip(sizes, _C.unbind(widened(grid), -1)[::-1], strict=True):
-        places = _pixel_coordinates(along, size, padding_mode, align_corners)
+    for size, along in zip(sizes, _C.split(widened(grid), [1] * rank, -1)[::-1], strict=True):
+        places = _pixel_coordinates(along[..., 0], size, padding_mode, align_corners)
         low = _C.round(places) if mode == "nearest" else _C.minimum(_C.floor(places), size - 1)
         # Clipping keeps the index of a NaN in range.
         cells = _C.scale(

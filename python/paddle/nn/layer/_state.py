@@ -25,9 +25,10 @@ def load_state(
 ) -> IncompatibleKeys:
     """Copies each value of `source` into its target. If this raises, nothing was written."""
     if _mode.state.is_static:
+        from paddle.static.scope import to_array
         from paddle.static.variable import held_in_scope
 
-        arrays = {key: v.numpy() if isinstance(v, Tensor) else v for key, v in source.items()}
+        arrays = {key: to_array(value) for key, value in source.items()}
         with _mode.running():
             held = {key: held_in_scope(target) for key, target in targets.items()}
             return load_state(held, arrays, strict, False)

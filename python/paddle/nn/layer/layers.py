@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle.framework import _mode
 from paddle.framework.dtype import FLOATS, dtype_name, to_dtype
 from paddle.framework.param_attr import ParamAttrLike
 from paddle.framework.parameter import EagerParamBase, make_parameter
@@ -501,6 +502,9 @@ class Layer:
         skip: Callable[[Layer], bool] = lambda layer: False,
         integers_too: bool = False,
     ) -> L:
+        if _mode.state.is_static:  # The parameters change now, not in each run.
+            with _mode.running():
+                return self._convert_all(device, dtype, skip, integers_too)
         dtype = None if dtype is None else to_dtype(dtype)
         for layer in self.sublayers(include_self=True):
             if skip(layer):

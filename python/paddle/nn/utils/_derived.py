@@ -24,3 +24,9 @@ def underived_parameter(op: str, layer: Layer, name: str) -> Tensor:
 def derive(layer: Layer, name: str, compute: Callable[[Layer], Tensor]) -> None:
     delattr(layer, name)
     layer._derived = {**layer._derived, name: compute}
+
+
+def parts(layer: Layer, name: str, *suffixes: str) -> list[Tensor]:
+    """The tensors from which `name` is derived."""
+    # A capture guards the attributes whose whole names it sees in local variables.
+    return [getattr(layer, key) for key in (name + suffix for suffix in suffixes)]

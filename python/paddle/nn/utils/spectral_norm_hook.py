@@ -11,7 +11,7 @@ from paddle.nn.functional._spectral import as_matrix, power_iteration, spectrall
 from paddle.nn.functional.norm import normalize
 from paddle.nn.layer import Conv1DTranspose, Conv2DTranspose, Conv3DTranspose, Linear
 from paddle.nn.layer.layers import L, Layer
-from paddle.nn.utils._derived import derive, underived_parameter
+from paddle.nn.utils._derived import derive, parts, underived_parameter
 from paddle.tensor._support import normalize_axis
 
 _INPUTS_FIRST = (Conv1DTranspose, Conv2DTranspose, Conv3DTranspose, Linear)
@@ -25,7 +25,7 @@ class SpectralNorm:
     eps: float
 
     def _state(self, layer: Layer) -> list[Tensor]:
-        return [getattr(layer, self.name + suffix) for suffix in ("_orig", "_u", "_v")]
+        return parts(layer, self.name, "_orig", "_u", "_v")
 
     def __call__(self, layer: Layer) -> Tensor:
         weight, u, v = self._state(layer)

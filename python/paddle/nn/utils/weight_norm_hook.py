@@ -10,7 +10,7 @@ from paddle.framework import _mode
 from paddle.framework.param_attr import ParamAttr
 from paddle.nn.initializer import Assign
 from paddle.nn.layer.layers import L, Layer
-from paddle.nn.utils._derived import derive, underived_parameter
+from paddle.nn.utils._derived import derive, parts, underived_parameter
 from paddle.tensor._support import narrowed, widened
 
 
@@ -27,7 +27,7 @@ class WeightNorm:
     dim: int | None
 
     def __call__(self, layer: Layer) -> Tensor:
-        direction, length = (getattr(layer, self.name + suffix) for suffix in ("_v", "_g"))
+        direction, length = parts(layer, self.name, "_v", "_g")
         lengths = _lengths(direction, self.dim)
         return narrowed(direction * (_C.reshape(length, lengths.shape) / lengths), direction)
 

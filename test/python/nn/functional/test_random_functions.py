@@ -119,3 +119,13 @@ def test_fractional_pooling_draws_its_windows():
     ends = {tuple(F.fractional_max_pool2d(x, [1, 7]).flatten().tolist()) for _ in range(20)}
     assert len(ends) > 2
     assert all(set(np.diff([-1, *row])) == {3, 4} and row[-1] == 24 for row in ends)
+
+
+def test_a_captured_dropout_takes_its_rate_when_it_runs():
+    paddle.seed(0)
+    static, x = paddle.jit.to_static(F.dropout, full_graph=True), paddle.ones([10000])
+    for p, values in (0.0, {1}), (0.75, {0, 4}), (1.0, {0}):
+        y = static(x, paddle.to_tensor(p)).numpy()
+        assert set(y) == values and abs((y == 0).mean() - p) < 0.02
+    with pytest.raises(ValueError, match=r"dropout.*\[0, 1\]"):
+        static(x, paddle.to_tensor(1.5))
