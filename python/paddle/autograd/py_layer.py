@@ -70,6 +70,14 @@ def _layout(values: Sequence[Any]) -> Callable[[Sequence[Any]], list[Any]]:
     return fill
 
 
+def _runnable(method: Callable[..., Any]) -> Callable[..., Any]:
+    if _C.current_capture() is None:
+        return method
+    from paddle.jit._rewrite import convert
+
+    return convert(method)
+
+
 class PyLayer:
     """Subclass it with static methods `forward(ctx, ...)` and `backward(ctx, *grads)`, then
     call `apply`.
@@ -91,7 +99,7 @@ class PyLayer:
         ctx = PyLayerContext()
         versions = {id(x): x.inplace_version for x in _flatten([*args, *kwargs.values()])}
         with no_grad():
-            result = cls.forward(ctx, *args, **kwargs)
+            result = _runnable(cls.forward)(ctx, *args, **kwargs)
         results = result if isinstance(result, (list, tuple)) else [result]
         outputs = _flatten(results)
         if not outputs:
@@ -163,9 +171,18 @@ class _Node:
             ]
         )
         try:
-            return self._per_input(self.layer.backward(self.ctx, *self.group_grads(grads)))
+            return self._per_input(self._backward(self.group_grads(grads)))
         finally:
             self.ctx._saved = ()
+
+    def _backward(self, grads: list[Any]) -> Any:
+        if _C.current_capture() is None:
+            return self.layer.backward(self.ctx, *grads)
+        from paddle.jit._observe import isolated
+
+        # A capture traces it along with `forward`, whether or not a gradient is ever asked for.
+        with isolated():
+            return _runnable(self.layer.backward)(self.ctx, *grads)
 
     def _per_input(self, result: Any) -> Gradients:
         groups = list(result) if isinstance(result, (list, tuple)) else [result]

@@ -6,12 +6,13 @@ import numbers
 from collections.abc import Callable
 from typing import Any
 
+from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import wrong_type
 from paddle.nn.clip import ClipGradBase
 from paddle.optimizer.adam import Adam
 from paddle.optimizer.lr import LRScheduler
-from paddle.optimizer.optimizer import Group, Parameters, single_precision
+from paddle.optimizer.optimizer import Group, Parameters, capture_observer, single_precision
 
 
 def _check_decay(decay: Any) -> None:
@@ -73,9 +74,11 @@ class AdamW(Adam):
     def _decouple(self, group: Group, rates: list[float]) -> list[float]:
         if self._lr_ratio is not None:
             for i, param in enumerate(group.active):
-                rates[i] *= self._lr_ratio(param)
+                rates[i] = rates[i] * self._lr_ratio(param)
         decay = single_precision(float(group.options.get("weight_decay", self._weight_decay)))
         decays = self._apply_decay_param_fun
         if decays is None:
             return [decay] * len(rates)
+        if _C.current_capture() is not None:
+            capture_observer().depends_on("name")
         return [decay if decays(param.name) else 0.0 for param in group.active]

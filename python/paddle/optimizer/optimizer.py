@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import numbers
 import struct
@@ -13,6 +14,7 @@ from typing import Any
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import wrong_type
+from paddle.framework import _mode
 from paddle.framework.dtype import HALVES, DataType, float32, float64
 from paddle.nn.clip import ClipGradBase, ClipGradByGlobalNorm, needs_clip, scaled
 from paddle.optimizer import _checkpoint
@@ -31,6 +33,18 @@ _PLAIN_TENSOR_ATTR = {"learning_rate": 1.0}
 def single_precision(value: float) -> float:
     """PaddlePaddle holds a few hyperparameters as float32; float64 runs follow it only if we do."""
     return struct.unpack("f", struct.pack("f", value))[0]
+
+
+def capture_observer() -> Any:
+    from paddle.jit import _observe
+
+    return _observe
+
+
+def _static() -> Any:
+    from paddle.static import training
+
+    return training
 
 
 @dataclass
@@ -55,6 +69,8 @@ class Optimizer:
     _slots: tuple[str, ...] = ()
     _multi_precision = False
     _rescale_grad = 1.0
+    # Whether a static program has taken the state over.
+    _is_in_scopes = False
 
     def __init__(
         self,
@@ -67,11 +83,12 @@ class Optimizer:
         op = type(self).__name__
         if learning_rate is None:
             raise ValueError(f"{op}: learning_rate is required")
-        if parameters is None:
+        is_static = _mode.state.is_static
+        if parameters is None and not is_static:
             raise AttributeError(f"{op}: parameters is required, such as model.parameters()")
         if isinstance(parameters, (Tensor, dict)):
             raise wrong_type(op, "parameters", "a list of tensors or of dicts", parameters)
-        if not isinstance(learning_rate, (float, LRScheduler)):
+        if not isinstance(learning_rate, (float, LRScheduler, Tensor if is_static else float)):
             raise wrong_type(op, "learning_rate", "a float or an LRScheduler", learning_rate)
         self._learning_rate = learning_rate
         self.regularization = self._as_regularizer(weight_decay)
@@ -81,7 +98,7 @@ class Optimizer:
         self._groups: list[Group] = []
 
         # Programs read these two lists. Both hold tensors, or both hold the groups' dicts.
-        self._parameter_list: list[Any] = list(parameters)
+        self._parameter_list: list[Any] = [] if parameters is None else list(parameters)
         self._param_groups: list[Any] = []
         if self._parameter_list and isinstance(self._parameter_list[0], dict):
             for options in self._parameter_list:
@@ -151,7 +168,7 @@ class Optimizer:
 
     def get_lr(self) -> float:
         rate = self._learning_rate
-        return rate if isinstance(rate, float) else rate()
+        return rate() if isinstance(rate, LRScheduler) else rate
 
     def set_lr(self, value: float) -> None:
         if not isinstance(value, (int, float)):
@@ -169,6 +186,8 @@ class Optimizer:
 
     def step(self) -> None:
         """Updates every trainable parameter that has a gradient."""
+        if _mode.state.is_static:
+            raise RuntimeError("step: a static program is trained by minimize(loss)")
         for group in self._groups:
             self._update(group, [None if p.stop_gradient else p.grad for p in group.params])
 
@@ -190,9 +209,15 @@ class Optimizer:
         no_grad_set: Iterable[Tensor | str] | None = None,
         callbacks: Any = None,
     ) -> list[tuple[Tensor, Tensor]]:
-        """The (parameter, gradient) pairs that an earlier `loss.backward()` left."""
+        """The (parameter, gradient) pairs that an earlier `loss.backward()` left.
+
+        In static mode it adds the gradients to the program.
+        """
         if not isinstance(loss, Tensor):
             raise AssertionError(f"minimize: loss must be a Tensor, but got {type(loss).__name__}")
+        if _mode.state.is_static:
+            chosen = parameters or self._all_params()
+            return _static().backward(loss, chosen, no_grad_set)
         skipped = set(no_grad_set or ())
         return [
             (param, grad)
@@ -202,13 +227,18 @@ class Optimizer:
         ]
 
     def apply_gradients(self, params_grads: Iterable[tuple[Tensor, Tensor | None]]) -> list[Any]:
-        """A step that uses the given gradients."""
+        """A step that uses the given gradients. In static mode, each run makes one."""
+        if _mode.state.is_static:
+            return _static().append_step(self, params_grads)
+        self._apply_at(None, params_grads)
+        return []
+
+    def _apply_at(self, rate: Any, params_grads: Iterable[tuple[Tensor, Tensor | None]]) -> None:
         given = {param: grad for param, grad in params_grads if not param.stop_gradient}
         for group in self._groups:
-            self._update(group, [given.pop(param, None) for param in group.params])
+            self._update(group, [given.pop(param, None) for param in group.params], rate)
         if given:
-            self._update(Group(list(given), {}), list(given.values()))
-        return []
+            self._update(Group(list(given), {}), list(given.values()), rate)
 
     def minimize(
         self,
@@ -218,11 +248,16 @@ class Optimizer:
         no_grad_set: Iterable[Tensor | str] | None = None,
     ) -> tuple[list[Any], list[tuple[Tensor, Tensor]]]:
         """A step over the chosen parameters. Like `step`, it follows `loss.backward()`."""
+        if _mode.state.is_static:
+            return _static().minimize(self, loss, startup_program, parameters, no_grad_set)
         params_grads = self.backward(loss, startup_program, parameters, no_grad_set)
         return self.apply_gradients(params_grads), params_grads
 
-    def _update(self, group: Group, grads: list[Any]) -> None:
+    def _update(self, group: Group, grads: list[Any], rate: Any = None) -> None:
         """`grads` has an entry for each parameter of the group, None to leave it alone."""
+        is_captured = _C.current_capture() is not None
+        if is_captured:  # A program keeps its own tensors, and leaves the group's as they are.
+            group = Group(group.params, group.options)
         has_grad = [grad is not None for grad in grads]
         if has_grad != group.has_grad:
             self._activate(group, has_grad)
@@ -259,10 +294,12 @@ class Optimizer:
                         grads, scale = [scaled(grad, scale) for grad in grads], None
                     grads[i] = grads[i] + regularizer(params[i], grads[i], None)
 
-        rate = self.get_lr()
+        if rate is None:
+            rate = capture_observer().learning_rate(self) if is_captured else self.get_lr()
         rates = [
-            rate * getattr(param, "optimize_attr", _PLAIN_TENSOR_ATTR)["learning_rate"]
+            rate if factor == 1 else rate * factor
             for param in params
+            for factor in [getattr(param, "optimize_attr", _PLAIN_TENSOR_ATTR)["learning_rate"]]
         ]
         run = self._run_in_float32 if group.has_halves else self._run
         run(group, group.columns, grads, rates, l2, scale)
@@ -301,9 +338,14 @@ class Optimizer:
 
     def _activate(self, group: Group, has_grad: list[bool]) -> None:
         active = list(compress(group.params, has_grad))
-        for param in active:
-            if param not in self._states:
-                self._states[param] = self._new_state(param, group.options)
+        if new := [param for param in active if param not in self._states]:
+            is_captured = _C.current_capture() is not None
+            with (
+                capture_observer().filling(self._states)
+                if is_captured
+                else contextlib.nullcontext()
+            ):
+                self._states.update({param: self._new_state(param, group.options) for param in new})
         states = [self._states[param] for param in active]
         group.columns = [
             [self._states[param].get(MASTER, param) for param in active],
@@ -327,6 +369,8 @@ class Optimizer:
 
     def state_dict(self) -> dict[str, Any]:
         """The live state tensors, keyed `<parameter>_<slot>_0`, and the scheduler's state."""
+        if self._is_in_scopes:
+            return _static().state_dict(self)
         entries = _checkpoint.to_entries(self._states, self._all_params(), self._slots, self._name)
         if isinstance(self._learning_rate, LRScheduler):
             entries["LR_Scheduler"] = self._learning_rate.state_dict()
@@ -336,6 +380,9 @@ class Optimizer:
         """Replaces the state with a copy of `state_dict`, or raises and changes nothing."""
         if not isinstance(state_dict, Mapping):
             raise wrong_type("set_state_dict", "state_dict", "a dict", state_dict)
+        if self._is_in_scopes:
+            _static().set_state_dict(self, state_dict)
+            return
         saved = _checkpoint.from_entries(state_dict, self._all_params(), self._slots, self._name)
         states = {}
         for group in self._groups:

@@ -126,6 +126,10 @@ class Op:
     inplace: bool = False
     # How PaddlePaddle's result differs, if it does.
     differs: str = ""
+    # Why a captured program needs the size of the first axis, if it does.
+    fixed_sizes: str = ""
+    # Why it cannot be captured at all, if it cannot.
+    uncapturable: str = ""
 
 
 def unary(name, reference, *, low=-3.0, high=3.0, options=({},), **fields):

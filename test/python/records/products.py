@@ -72,7 +72,11 @@ OPS = [
     ),
     product("kron", np.kron, [((2, 3), (3, 2)), ((2,), (2, 3)), ((), (2,))]),
     product(
-        "cross", cross, [((3, 3), (3, 3)), ((3, 3), (3, 3), 1), ((2, 3), (2, 3))], [((2,), (2,))]
+        "cross",
+        cross,
+        [((3, 3), (3, 3)), ((3, 3), (3, 3), 1), ((2, 3), (2, 3))],
+        [((2,), (2,))],
+        fixed_sizes="the default axis is the first of size 3",
     ),
     Op(
         "addmm",

@@ -214,7 +214,12 @@ OPS = [
     ),
     moving("chunk", split, [call(CUBE, 2, 2)]),
     moving("tensor_split", np.array_split, [call(data(7), 3), call(CUBE, [1, 9], 2)]),
-    moving("unbind", unbind, [call(CUBE), call(CUBE, -1), call(data(3))]),
+    moving(
+        "unbind",
+        unbind,
+        [call(CUBE), call(CUBE, -1), call(data(3))],
+        fixed_sizes="it gives a tensor for each row",
+    ),
     moving("unstack", unbind, [call(CUBE, 1)], invalid(call(CUBE, 0, 3), "unstack", "3")),
     moving(
         "slice",

@@ -1,0 +1,65 @@
+"""Values nested in lists, tuples, dicts and dataclasses. Dicts go in the order of their keys."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any
+
+
+def _is_record(value: Any) -> bool:
+    return dataclasses.is_dataclass(value) and not isinstance(value, type)
+
+
+def ordered_keys(mapping: Mapping[Any, Any]) -> list[Any]:
+    try:
+        return sorted(mapping)
+    except TypeError:
+        return list(mapping)
+
+
+def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
+    """`value` with `change(leaf)` for each leaf. A container that comes out the same is kept."""
+    if isinstance(value, list | tuple):
+        items = [map_leaves(change, item) for item in value]
+        if all(new is old for new, old in zip(items, value, strict=True)):
+            return value
+        return getattr(type(value), "_make", type(value))(items)
+    if isinstance(value, dict):
+        members, assign = {key: value[key] for key in ordered_keys(value)}, type(value).__setitem__
+    elif _is_record(value):
+        members = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        assign = object.__setattr__
+    else:
+        return change(value)
+    result = value
+    for key, old in members.items():
+        if (new := map_leaves(change, old)) is not old:
+            result = copy.copy(value) if result is value else result
+            assign(result, key, new)
+    return result
+
+
+def leaves(value: Any, kind: Any = object) -> list[Any]:
+    """Those that are instances of `kind`."""
+    found = []
+
+    def collect(leaf: Any) -> Any:
+        if isinstance(leaf, kind):
+            found.append(leaf)
+        return leaf
+
+    map_leaves(collect, value)
+    return found
+
+
+def pairs(pattern: Any, value: Any) -> list[tuple[Any, Any]]:
+    """Each leaf of `pattern` that `value` has a counterpart for, with that counterpart."""
+    if isinstance(pattern, list | tuple) and isinstance(value, list | tuple):
+        members = list(zip(pattern, value, strict=False))
+    elif isinstance(pattern, dict) and isinstance(value, dict):
+        members = [(pattern[key], value[key]) for key in pattern if key in value]
+    else:
+        return [(pattern, value)]
+    return [pair for member in members for pair in pairs(*member)]

@@ -1,0 +1,333 @@
+"""Watches the Python side of a capture: what it reads, what it changes and what it calls."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import sys
+import threading
+import traceback
+import types
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from paddle import _C
+from paddle._C import CaptureError, Tensor
+from paddle.jit import _purity
+from paddle.jit._code import Origin, frame_origin, names_in, strings_in, user_line
+from paddle.jit._contents import is_constant
+from paddle.jit._state import Change, State, is_iterator
+from paddle.nn.layer.layers import Layer
+from paddle.optimizer.lr import LRScheduler
+from paddle.utils import unique_name
+
+_BY_NAME = frozenset(map(id, (getattr, setattr, hasattr, delattr)))
+_MAKES_PARAMETER = ("make_parameter", "__init__")
+_MEMOIZED = type(functools.lru_cache(len))
+
+
+class _Current(threading.local):
+    observer: Observer | None = None
+
+
+_current = _Current()
+
+
+@dataclass
+class RateRead:
+    """An optimizer's learning rate, which is an input of the program."""
+
+    optimizer: Any
+
+
+@dataclass
+class SchedulerStep:
+    """A call of `step`, which every run repeats instead of assuming the scheduler's state."""
+
+    scheduler: LRScheduler
+    step: Callable[..., None]
+    epoch: int | None
+
+
+def nested_schedulers(scheduler: LRScheduler) -> Iterator[LRScheduler]:
+    yield scheduler
+    for member in vars(scheduler).values():
+        if isinstance(member, LRScheduler):
+            yield from nested_schedulers(member)
+
+
+class Observer:
+    """Follows the code that runs under one outermost capture, through a profile hook."""
+
+    def __init__(self, capture: _C.Capture, feeds_rates: bool) -> None:
+        self.capture = capture
+        self.state = State()
+        self.state.add_library_code(Layer.__call__.__code__)  # Converted code has its own copy.
+        self.changes: list[Change] = []
+        self.host_steps: list[RateRead | SchedulerStep] = []
+        self.region_depth = 0
+        self._feeds_rates = feeds_rates
+        self._refusal: CaptureError | None = None
+        self._origins: dict[int, Origin] = {}
+        self._codes: list[types.CodeType] = []  # Keeps those ids in use.
+        self._memoized: set[int] = set()
+        self._generators: list[tuple[Any, Any]] = []
+        # While this frame runs, nothing is observed or captured.
+        self._outside: tuple[types.FrameType, _C.Capture | None] | None = None
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        """Captures the block. Afterwards Python state is as it was, and `changes` has the rest."""
+        outer, grad_enabled = _current.observer, _C.is_grad_enabled()
+        profiler, counters = sys.getprofile(), dict(unique_name.generator.ids)
+        _current.observer = self
+        try:
+            with self.capture:
+                sys.setprofile(self._on_event)
+                try:
+                    self._inspect_new_objects(None)
+                    yield
+                finally:
+                    sys.setprofile(None)
+            self.changes = self.state.changes()
+            if _C.is_grad_enabled() != grad_enabled:
+                self.refuse("the function leaves the grad mode changed")
+            if any(_position(source) != position for source, position in self._generators):
+                self.refuse("the function draws from a random generator of NumPy")
+            if self._refusal:  # The user's code may have caught it.
+                raise self._refusal
+        except BaseException:
+            self.changes = self.state.changes()
+            unique_name.generator.ids = counters
+            for source, position in self._generators:
+                source.state = position[1]
+            if self._refusal:
+                raise self._refusal from None
+            raise
+        finally:
+            _current.observer = outer
+            for change in self.changes:
+                change.undo()
+            _C.set_grad_enabled(grad_enabled)
+            _restore_profiler(profiler)
+
+    def refuse(self, reason: str, location: tuple[str, int] | None = None) -> NoReturn:
+        error = CaptureError(reason)
+        error.location = location  # type: ignore[attr-defined]
+        self.remember(error)
+        raise error
+
+    def remember(self, error: CaptureError) -> None:
+        self._refusal = self._refusal or error
+
+    # The hook
+
+    def _on_event(self, frame: types.FrameType, event: str, argument: Any) -> None:
+        if self._outside:
+            if event == "return" and frame is self._outside[0]:
+                _C.set_capture(self._outside[1])
+                self._outside = None
+        elif event == "c_call":
+            origin = self._origins.get(id(frame.f_code), Origin.CAPTURING)
+            if id(argument) in _BY_NAME:
+                if origin is not Origin.CAPTURING:
+                    self._guess_names(frame)
+            elif origin is Origin.PADDLE:
+                if id(argument) in _purity.SETTINGS:
+                    self.check_call(argument)
+            elif origin is not Origin.CAPTURING:
+                self.check_call(argument, origin is Origin.LIBRARY)
+        elif event == "call" and id(frame.f_code) not in self._origins:
+            self._on_new_code(frame)
+
+    def _on_new_code(self, frame: types.FrameType) -> None:
+        code, module = frame.f_code, frame.f_globals.get("__name__")
+        if self._runs_outside(frame, module):
+            self._outside = frame, _C.set_capture(None)
+            return
+        origin = self._origins[id(code)] = frame_origin(frame)
+        self._codes.append(code)
+        if origin is Origin.USER:
+            self.state.add_user_code(code, frame.f_globals)
+        elif origin is not Origin.CAPTURING:
+            if origin is Origin.LIBRARY and _purity.is_impure_module(module):
+                self.refuse(f"a call into {module} cannot be captured")
+            if module == "paddle.framework.parameter" and code.co_name in _MAKES_PARAMETER:
+                self.refuse("a parameter cannot be created under a capture")
+            self.state.add_library_code(code)
+        self._inspect_new_objects(code if origin is Origin.USER else None)
+
+    def _runs_outside(self, frame: types.FrameType, module: Any) -> bool:
+        code = frame.f_code
+        if module in ("warnings", "importlib._bootstrap"):
+            return code.co_name != "_handle_fromlist"
+        if id(code) in self._memoized:
+            # Its cache outlives the capture, so the result has to be a real one.
+            if not all(map(is_constant, frame.f_locals.values())):
+                self.refuse(f"the cache of {code.co_name} would keep values of the capture")
+            return True
+        if code.co_name == "step" and code.co_varnames[1 : code.co_argcount] == ("epoch",):
+            variables = frame.f_locals
+            return self._defer_step(
+                variables.get(code.co_varnames[0]), variables.get("epoch"), code
+            )
+        return False
+
+    def _defer_step(self, scheduler: Any, epoch: Any, code: types.CodeType) -> bool:
+        step = getattr(type(scheduler), "step", None)
+        if not isinstance(scheduler, LRScheduler) or getattr(step, "__code__", None) is not code:
+            return False
+        if id(scheduler) not in self.state.nodes or not is_constant(epoch):
+            return False
+        schedulers = list(nested_schedulers(scheduler))
+        if self.region_depth or any(getattr(one, "verbose", False) for one in schedulers):
+            return False
+        for one in schedulers:
+            self.state.see(one)
+        self.host_steps.append(SchedulerStep(scheduler, type(scheduler).step, epoch))
+        return True
+
+    def _guess_names(self, frame: types.FrameType) -> None:
+        """The hook sees no arguments, so these are the names that `getattr` is likely to get."""
+        parts = {str(value) for value in frame.f_locals.values() if type(value) in (str, int)}
+        affixes = ["", *strings_in(frame.f_code.co_consts)] if parts else []
+        names = {name for a in affixes for part in parts for name in (a + part, part + a)}
+        if not names <= self.state.read:
+            self.add_names(names, by_user=False)
+
+    def add_names(self, names: Any, by_user: bool) -> None:
+        self.state.add_names(names, by_user)
+        self._inspect_new_objects(None)
+
+    def _inspect_new_objects(self, code: types.CodeType | None) -> None:
+        while self.state.sealed:
+            value, name = self.state.sealed.pop()
+            if isinstance(value, _MEMOIZED):
+                self._memoized.add(id(getattr(value.__wrapped__, "__code__", None)))
+            elif type(value).__module__.startswith("numpy.random"):
+                source = getattr(value, "bit_generator", getattr(value, "_bit_generator", None))
+                self._generators += [(source, _position(source))] if source else []
+            elif is_iterator(value):
+                line = code and names_in(code).lines.get(name or "")
+                self.refuse(
+                    f"{name or 'an object'} is an iterator from outside the function",
+                    (code.co_filename, line) if code and line else None,
+                )
+
+    def check_call(self, function: Any, in_library: bool = False) -> None:
+        if not _purity.is_pure(function, in_library):
+            self.refuse(f"a call of {_purity.describe(function)} cannot be captured")
+
+    def learning_rate(self, optimizer: Any) -> float | Tensor:
+        if not self._feeds_rates or id(optimizer) not in self.state.nodes:
+            return optimizer.get_lr()
+        self.host_steps.append(RateRead(optimizer))
+        return self.capture.input([], "float64", "cpu", True)
+
+
+def _position(source: Any) -> tuple[str, Any]:
+    return repr(_plain(source.state)), source.state
+
+
+def _plain(state: Any) -> Any:
+    if isinstance(state, dict):
+        return {key: _plain(value) for key, value in state.items()}
+    return state.tobytes() if hasattr(state, "tobytes") else state
+
+
+def _restore_profiler(profiler: Any) -> None:
+    if hasattr(profiler, "enable") and not callable(profiler):  # cProfile's hook is native.
+        profiler.enable()
+    else:
+        sys.setprofile(profiler)
+
+
+def locate(error: BaseException) -> tuple[str, int] | None:
+    """The user's line that led to an error of a capture."""
+    lines = list(traceback.walk_tb(error.__traceback__))
+    return getattr(error, "location", None) or user_line(reversed(lines))
+
+
+# What converted code and the rest of the package call. With no observer, each does nothing.
+
+
+def before_call(function: Any, args: Sequence[Any]) -> None:
+    """Raises CaptureError unless making the call once can stand for making it on every run."""
+    if (observer := _current.observer) is None or observer._outside:
+        return
+    while isinstance(function, functools.partial):
+        function, args = function.func, (*function.args, *args)
+    observer.check_call(function)
+    if id(function) in _BY_NAME:
+        observer.add_names([name for name in args[1:2] if isinstance(name, str)], True)
+    elif function is vars or function is dir:
+        observer.state.expose(args)
+    elif function is id or function is hash:
+        observer.state.pin(args)
+
+
+def on_except() -> None:
+    """Starts an exception handler of the user, which must not hide that the capture has failed."""
+    error = sys.exc_info()[1]
+    if isinstance(error, CaptureError):
+        if _current.observer:
+            _current.observer.remember(error)
+        raise error
+
+
+class unobserved:
+    """A block whose Python code is no part of the capture."""
+
+    def __enter__(self) -> None:
+        self._hook = sys.getprofile() if _current.observer else None
+        if self._hook:
+            sys.setprofile(None)
+
+    def __exit__(self, *exception: object) -> None:
+        if self._hook:
+            sys.setprofile(self._hook)
+
+
+@contextlib.contextmanager
+def isolated() -> Iterator[None]:
+    """A block that may run any number of times, and so must leave outside state as it was."""
+    if (observer := _current.observer) is None:
+        yield
+        return
+    with unobserved():
+        snapshot = observer.state.snapshot()
+    observer.region_depth += 1
+    try:
+        yield
+    finally:
+        observer.region_depth -= 1
+    with unobserved():
+        changes = observer.state.changes(snapshot)
+    if changes:
+        raise CaptureError(f"{changes[0]} changes in code that only some runs go through")
+
+
+@contextlib.contextmanager
+def filling(cache: Any) -> Iterator[None]:
+    """A block that really runs, to add to `cache` what might as well have been there before."""
+    capture = _C.set_capture(None)
+    with unobserved():
+        try:
+            yield
+        finally:
+            _C.set_capture(capture)
+        if _current.observer:
+            _current.observer.state.accept(cache)
+
+
+def depends_on(attribute: str) -> None:
+    """Library code hands this attribute of some object to the user's code."""
+    if _current.observer:
+        _current.observer.add_names([attribute], by_user=True)
+
+
+def learning_rate(optimizer: Any) -> float | Tensor:
+    """The optimizer's rate, as an input of the program if each run can feed it."""
+    observer = _current.observer
+    return observer.learning_rate(optimizer) if observer else optimizer.get_lr()

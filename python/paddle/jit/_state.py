@@ -1,0 +1,319 @@
+"""A record of the Python state that captured code can reach, made before it can change any.
+
+Objects are found by walking from roots through containers, and through the attributes whose
+names occur in code that has started to run. That covers all that the code reads, and a bit more.
+"""
+
+from __future__ import annotations
+
+import collections
+import io
+import sys
+import types
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from paddle._C import Tensor
+from paddle.jit._code import Origin, names_in, origin_of, strings_in
+from paddle.jit._contents import (
+    ABSENT,
+    Contents,
+    Layout,
+    NamespaceLayout,
+    equal,
+    identical,
+    is_constant,
+    native_base,
+)
+
+# Python or a built-in type looks these up without any code naming them.
+_IMPLICIT_NAMES = ("__wrapped__",)
+
+
+@dataclass(eq=False)
+class Node:
+    """An object from outside the capture, and what it held at first."""
+
+    target: Any
+    layout: Layout
+    before: Contents
+    # Whether code has gone through all its attributes, whatever their names.
+    is_exposed: bool = False
+    # Whether no other object can take its place.
+    is_pinned: bool = False
+
+    def __post_init__(self) -> None:
+        self.is_pinned = not self.layout.is_transparent
+
+
+@dataclass
+class Change:
+    """What differs in an object: new values, with ABSENT for those that were deleted."""
+
+    node: Node
+    attributes: dict[str, Any]
+    fields: dict[str, Any]
+    items: list[Any] | None
+
+    def undo(self) -> None:
+        node, before = self.node, self.node.before
+        node.layout.write(
+            node.target,
+            {name: before.attributes.get(name, ABSENT) for name in self.attributes},
+            {name: before.fields[name] for name in self.fields},
+            None if self.items is None else before.items,
+        )
+
+    def __str__(self) -> str:
+        names = [*self.attributes, *self.fields]
+        return repr(names[0]) if names else f"a {type(self.node.target).__name__}"
+
+
+class State:
+    def __init__(self) -> None:
+        self.nodes: dict[int, Node] = {}
+        self.namespaces: dict[int, Node] = {}
+        self.names: set[str] = set(_IMPLICIT_NAMES)
+        self.read: set[str] = set(_IMPLICIT_NAMES)
+        # Of the many functions in paddle's classes and modules, only these are looked at.
+        self.user_names: set[str] = set()
+        self.functions_run: set[str] = set()
+        # Each object that is not transparent, and the name that it was found under.
+        self.sealed: list[tuple[Any, str | None]] = []
+        self._variables_read: set[str] = set()
+        self._appended: set[str] = set()
+        self._list_names: dict[int, set[str | None]] = collections.defaultdict(set)
+        self._waiting: dict[str, list[Any]] = collections.defaultdict(list)
+        self._modules: dict[int, types.ModuleType] = {}
+        self._layouts: dict[type, Layout] = {}
+        self._pending: list[tuple[Any, str | None]] = []
+        self._exposes_all = False
+
+    # Walking
+
+    def see(self, value: Any, name: str | None = None) -> None:
+        self._pending.append((value, name))
+        self._walk()
+
+    def add_names(self, names: Iterable[str], by_user: bool) -> None:
+        names = set(names)
+        self.read |= names
+        self._follow(names, by_user)
+
+    def add_library_code(self, code: types.CodeType) -> None:
+        self.functions_run.add(code.co_name)
+        self.add_names([code.co_name, *code.co_names, *strings_in(code.co_consts)], False)
+
+    def add_user_code(self, code: types.CodeType, namespace: dict[str, Any]) -> None:
+        names = names_in(code)
+        self.read |= names.read
+        self._variables_read |= names.variables_read
+        self._appended |= names.appended
+        self._watch(namespace, names.globals)
+        for name in names.imports:
+            package = namespace.get("__package__")
+            for path in (name, name.partition(".")[0], f"{package}.{name}".rstrip(".")):
+                self._pending.append((sys.modules.get(path), None))
+        self._follow(names.read | names.stored | names.appended, True)
+        if "__dict__" in names.read and not self._exposes_all:
+            self._exposes_all = True
+            self.expose([node.target for node in self.nodes.values()])
+
+    def expose(self, targets: Iterable[Any]) -> None:
+        for target in targets:
+            if isinstance(target, types.ModuleType):
+                self._watch(vars(target), set(vars(target)))
+            elif node := self.nodes.get(id(target)):
+                self._expose(node)
+        self._walk()
+
+    def pin(self, targets: Iterable[Any]) -> None:
+        for node in filter(None, map(self.nodes.get, map(id, targets))):
+            node.is_pinned = True
+
+    def _expose(self, node: Node) -> None:
+        if not (node.layout.is_class and self._exposes_all):
+            node.is_exposed = True
+            self._pending += [(value, None) for value in node.before.attributes.values()]
+
+    def _follow(self, names: set[str], by_user: bool) -> None:
+        for name in names - self.names:
+            self._pending += [(value, name) for value in self._waiting.pop(name, ())]
+        self.names |= names
+        if by_user and (fresh := names - self.user_names):
+            self.user_names |= fresh
+            for module in self._modules.values():
+                self._watch_module(module, fresh)
+        self._walk()
+
+    def _walk(self) -> None:
+        while self._pending:
+            value, name = self._pending.pop()
+            if isinstance(value, list):
+                self._list_names[id(value)].add(name)
+            if id(value) in self.nodes or is_constant(value):
+                continue
+            if isinstance(value, types.ModuleType):
+                if id(value) not in self._modules:
+                    self._modules[id(value)] = value
+                    self._watch_module(value, self.user_names)
+            elif not is_fixed_code(value):
+                self._add_node(value, name)
+
+    def _add_node(self, value: Any, name: str | None) -> None:
+        kind = type(value)
+        if (layout := self._layouts.get(kind)) is None:
+            layout = self._layouts[kind] = Layout(kind)
+            self._pending.append((kind, None))
+        node = self.nodes[id(value)] = Node(value, layout, layout.read(value))
+        if layout.is_class:
+            self._pending += [(base, None) for base in value.__bases__]
+            if origin_of(value.__module__) is Origin.USER:
+                self._follow_operators(node)
+        elif not layout.is_transparent:
+            self.sealed.append((value, name))
+        self._open(node)
+
+    def _follow_operators(self, node: Node) -> None:
+        """No code names them, and the code of a decorated one has another name."""
+        self._mention(
+            name
+            for name, member in node.before.attributes.items()
+            if name.startswith("__") and name != "__init__" and callable(member)
+        )
+
+    def _mention(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._pending += [(value, name) for value in self._waiting.pop(name, ())]
+            self.names.add(name)
+            self.read.add(name)
+
+    def _open(self, node: Node) -> None:
+        attributes, fields, items = node.before
+        self._pending += [(item, None) for item in items]
+        if self._exposes_all:
+            self._expose(node)
+        for name, value in (*attributes.items(), *fields.items()):
+            if name in self.names or (name in fields and name not in node.layout.slots):
+                self._pending.append((value, name))
+            else:
+                self._waiting[name].append(value)
+        if isinstance(node.target, types.FunctionType):
+            self._name_cells(node.target)
+
+    def _name_cells(self, function: types.FunctionType) -> None:
+        for name, cell in zip(
+            function.__code__.co_freevars, function.__closure__ or (), strict=True
+        ):
+            if id(cell) not in self.nodes:
+                layout = self._layouts.setdefault(type(cell), _CELL_LAYOUT)
+                node = self.nodes[id(cell)] = Node(cell, layout, layout.read(cell))
+                self._pending.append((node.before.fields["cell_contents"], name))
+
+    def _watch_module(self, module: types.ModuleType, names: set[str]) -> None:
+        namespace = vars(module)
+        is_library = origin_of(module.__name__) is not Origin.USER
+        # A library loads its parts on first use, which is no change.
+        self._watch(namespace, namespace.keys() & names if is_library else names)
+
+    def _watch(self, namespace: dict[str, Any], names: set[str]) -> None:
+        if (node := self.namespaces.get(id(namespace))) is None:
+            node = Node(namespace, NamespaceLayout(), Contents({}, {}, []))
+            self.namespaces[id(namespace)] = node
+        assert isinstance(node.layout, NamespaceLayout)
+        for name in names - node.layout.names:
+            node.layout.names.add(name)
+            if name in namespace:
+                node.before.attributes[name] = namespace[name]
+                self._pending.append((namespace[name], name))
+
+    def accept(self, target: Any) -> None:
+        """Takes what `target` holds now for what it held all along."""
+        if node := self.nodes.get(id(target)):
+            node.before = node.layout.read(target)
+            self._open(node)
+            self._walk()
+
+    # Findings
+
+    def is_append_only(self, target: Any) -> bool:
+        """Whether it is a list whose items no code has a way to read."""
+        return isinstance(target, list) and all(
+            name in self._appended and name not in self.read and name not in self._variables_read
+            for name in self._list_names.get(id(target), [None])
+        )
+
+    def _all_nodes(self) -> Iterator[Node]:
+        yield from self.nodes.values()
+        yield from self.namespaces.values()
+
+    def snapshot(self) -> dict[Node, Contents]:
+        return {node: node.layout.read(node.target) for node in self._all_nodes()}
+
+    def changes(self, since: dict[Node, Contents] | None = None) -> list[Change]:
+        """What differs from the first contents, or from a snapshot."""
+        changes = []
+        for node, new in self.snapshot().items():
+            old = node.before
+            if since and node in since:
+                old = since[node]
+                if isinstance(node.layout, NamespaceLayout):  # More names may be watched by now.
+                    later = new.attributes.keys() & node.before.attributes - old.attributes.keys()
+                    old.attributes.update({name: node.before.attributes[name] for name in later})
+            attributes = _differences(old.attributes, new.attributes)
+            if attributes:
+                _drop_caches(node, attributes)
+            fields = _differences(old.fields, new.fields)
+            same_items = identical(old.items, new.items) or equal((*old.items,), (*new.items,))
+            if attributes or fields or not same_items:
+                changes.append(Change(node, attributes, fields, None if same_items else new.items))
+        return changes
+
+
+_CELL_LAYOUT = Layout(types.CellType)
+
+
+def _differences(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    changed = {
+        name: value for name, value in new.items() if not equal(old.get(name, ABSENT), value)
+    }
+    return changed | dict.fromkeys(old.keys() - new.keys(), ABSENT)
+
+
+def _drop_caches(node: Node, attributes: dict[str, Any]) -> None:
+    """Some attributes appear on first use, and might as well have been there before."""
+    for name in attributes.keys() - node.before.attributes.keys():
+        value = attributes[name]
+        is_name = name == "name" and isinstance(node.target, Tensor)
+        if name == "__slotnames__" or (is_name and str(value).startswith("generated_tensor_")):
+            node.before.attributes[name] = attributes.pop(name)
+
+
+def is_fixed_code(value: Any) -> bool:
+    """Whether it is a library's function or a built-in class, which holds no state of the user."""
+    if isinstance(value, types.FunctionType):
+        is_library = origin_of(value.__module__) is not Origin.USER
+        return is_library and not (value.__closure__ and "<locals>" in value.__qualname__)
+    if isinstance(value, types.BuiltinFunctionType):
+        return value.__self__ is None or isinstance(value.__self__, types.ModuleType)
+    if isinstance(value, type):
+        is_library = origin_of(value.__module__) in (Origin.LIBRARY, Origin.CAPTURING)
+        return is_library or (native_base(value) is value and value is not Tensor)
+    return isinstance(value, _DESCRIPTORS)
+
+
+_DESCRIPTORS = (
+    types.CodeType,
+    types.GetSetDescriptorType,
+    types.MemberDescriptorType,
+    types.MethodDescriptorType,
+    types.WrapperDescriptorType,
+)
+
+
+def is_iterator(value: Any) -> bool:
+    """Whether it is one whose position cannot be read or put back."""
+    if isinstance(value, io.IOBase):
+        return not value.closed and value.readable()
+    return hasattr(native_base(type(value)), "__next__")

@@ -1,0 +1,407 @@
+"""A capture is never stale, and is not repeated without need."""
+
+import collections
+import dataclasses
+import functools
+import gc
+import threading
+import types
+import weakref
+
+import numpy as np
+import pytest
+
+import paddle
+from paddle import nn
+from paddle.jit import to_static
+from twins import compare, leaf, scenario
+
+SCALE = 2.0
+settings = types.ModuleType("settings")
+
+
+@dataclasses.dataclass
+class Batch:
+    x: paddle.Tensor
+    power: int
+
+
+@scenario(captures=8)
+def test_python_arguments(compile):
+    f = compile(lambda x, y: (x * y, y))
+    x = paddle.to_tensor([1, 2])
+    for y in (1, 1.0, True, 0.0, -0.0, 10**10, 10**10 + 0, float("1.0"), 2.5, np.float32(2.5)):
+        yield f(x, y)[0], repr(f(x, y)[1])
+
+
+@scenario(captures=3)
+def test_keywords_fold_into_position(compile):
+    def f(x, scale=2, *, shift=0):
+        return x * scale + shift
+
+    f, x = compile(f), paddle.ones([2])
+    yield f(x, 3), f(x, scale=3), f(scale=3, x=x), f(x), f(x, shift=1)
+
+
+@scenario(captures=3)
+def test_nested_arguments(compile):
+    def f(items, options):
+        return sum(items) * options["by"].x ** options["by"].power
+
+    f = compile(f)
+    for count, power in ((2, 1), (2, 1), (3, 1), (3, 2), (2, 1)):
+        yield f([paddle.randn([2]) for _ in range(count)], {"by": Batch(paddle.randn([2]), power)})
+
+
+@scenario(captures=1)
+def test_a_new_object_with_the_same_form(compile):
+    f = compile(lambda batch, act: act(batch.x) * batch.scale)
+    for _ in range(4):
+        yield f(types.SimpleNamespace(x=paddle.randn([3]), scale=2), lambda x: x + 1)
+
+
+@scenario(captures=1)
+def test_another_model_with_the_same_form(compile):
+    f = compile(lambda model, x: model(x))
+    models = [nn.Sequential(nn.Linear(2, 2), nn.Tanh()) for _ in range(2)]
+    for model in models * 3:
+        yield f(model, paddle.randn([1, 2]))
+
+
+@scenario()
+def test_one_tensor_in_two_places(compile):
+    def f(x, y):
+        x.add_(paddle.ones([2]))
+        return y * (2 if x is y else 3)
+
+    f, a, b = compile(f), paddle.zeros([2]), paddle.ones([2])
+    for x, y in ((a, a), (a, b), (b, b), (b, a)):
+        yield f(x, y), a, b
+
+
+def test_a_write_to_overlapping_arguments_runs_eagerly():
+    f, x = to_static(lambda x, y: x.scale_(2) + y), paddle.ones([2])
+    assert f(x.clone(), x).tolist() == [3, 3]
+    with pytest.warns(UserWarning, match="share memory"):
+        assert f(x, x[:]).tolist() == [4, 4]
+
+
+@scenario()
+def test_the_identity_of_a_tensor(compile):
+    a, b = paddle.ones([1]), paddle.ones([1])
+    by_id, by_tensor = {id(a): 2, id(b): 3}, {a: 4, b: 5}
+    f, g = compile(lambda x: x * by_id[id(x)]), compile(lambda x: x * by_tensor[x])
+    for x in (a, b, a, b):
+        yield f(x), g(x)
+
+
+@scenario()
+def test_dtype_rank_and_stop_gradient(compile):
+    f = compile(lambda x: x * x.ndim if x.stop_gradient else -x)
+    for x in (paddle.ones([2]), paddle.ones([2], "int32"), paddle.ones([2, 2]), leaf(2)):
+        yield f(x)
+
+
+@scenario()
+def test_attributes_of_a_tensor(compile):
+    f = compile(lambda x: x * getattr(x, "weight", 1))
+    for weight in (None, 2, 3, None):
+        x = paddle.ones([2])
+        if weight:
+            x.weight = weight
+        yield f(x)
+
+
+@scenario()
+def test_grad_mode_and_default_dtype(compile):
+    f, x = compile(lambda x: (x * 2, paddle.ones([1]))), leaf(2)
+    yield f(x)
+    with paddle.no_grad():
+        yield f(x)
+    paddle.set_default_dtype("float64")
+    try:
+        yield f(x)
+    finally:
+        paddle.set_default_dtype("float32")
+
+
+def helper(x, shift=1, *, factor=1):
+    return x * SCALE * factor + shift
+
+
+@scenario()
+def test_globals_defaults_and_code(compile):
+    f, x = compile(lambda x: abs(helper(x))), -paddle.ones([2])
+    yield f(x)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(globals(), "SCALE", 5.0)
+        yield f(x)
+        patch.setattr(helper, "__defaults__", (20,))
+        yield f(x)
+        patch.setitem(helper.__kwdefaults__, "factor", 7)
+        yield f(x)
+        patch.setattr(helper, "__code__", (lambda x, shift, *, factor: x * shift).__code__)
+        yield f(x)
+        patch.setitem(globals(), "abs", paddle.exp)
+        yield f(x)
+    yield f(x)
+
+
+@scenario()
+def test_module_attributes(compile):
+    f, x = compile(lambda x: nn.functional.relu(x) * getattr(settings, "gain", 1)), leaf(3)
+    yield f(x)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(settings, "gain", 3, raising=False)
+        yield f(x)
+        patch.setattr(nn.functional, "relu", paddle.tanh)
+        yield f(x)
+
+
+@scenario(captures=2)
+def test_closure_values(compile):
+    scale, shift = 1, paddle.ones([2])
+    f, x = compile(lambda x: x * scale + shift), paddle.ones([2])
+    yield f(x)
+    scale = 2
+    for _ in range(4):
+        shift = paddle.randn([2])
+        yield f(x)
+
+
+class Slotted:
+    __slots__ = ("value",)
+
+
+class Options(dict):
+    __getattr__ = dict.__getitem__
+
+
+def slotted(value):
+    holder = Slotted()
+    holder.value = value
+    return holder
+
+
+HOLDERS = {
+    "list": (lambda: [1], lambda h: h[-1], lambda h: h.append(5)),
+    "list item": (lambda: [[1]], lambda h: h[0][0], lambda h: h[0].__setitem__(0, 5)),
+    "dict": (dict, lambda h: h.get("a", 1), lambda h: h.update(a=5)),
+    "dict order": (
+        lambda: collections.OrderedDict(a=1, b=5),
+        lambda h: next(iter(h.values())),
+        lambda h: h.move_to_end("a"),
+    ),
+    "attribute dict": (lambda: Options(a=1), lambda h: h.a, lambda h: h.update(a=5)),
+    "set": (set, lambda h: 5 if 2 in h else 1, lambda h: h.add(2)),
+    "deque": (lambda: collections.deque([1], 1), lambda h: h[0], lambda h: h.append(5)),
+    "array": (lambda: np.ones(2), lambda h: float(h[1]), lambda h: h.fill(5)),
+    "bytearray": (lambda: bytearray([1]), lambda h: h[0], lambda h: h.__setitem__(0, 5)),
+    "slot": (lambda: slotted(1), lambda h: h.value, lambda h: setattr(h, "value", 5)),
+    "empty slot": (Slotted, lambda h: getattr(h, "value", 1), lambda h: setattr(h, "value", 5)),
+    "computed name": (
+        lambda: types.SimpleNamespace(item7=1),
+        lambda h: getattr(h, f"item{len('seven!!')}"),
+        lambda h: vars(h).update(item7=5),
+    ),
+    "vars": (
+        lambda: types.SimpleNamespace(unnamed=1),
+        lambda h: sum(vars(h).values()),
+        lambda h: vars(h).update(another=4),
+    ),
+    "__dict__": (
+        lambda: types.SimpleNamespace(unnamed=1),
+        lambda h: sum(h.__dict__.values()),
+        lambda h: vars(h).update(another=4),
+    ),
+    "partial": (
+        lambda: functools.partial(max, [1]),
+        lambda h: h(),
+        lambda h: h.args[0].append(5),
+    ),
+    "thread-local": (threading.local, lambda h: getattr(h, "a", 1), lambda h: setattr(h, "a", 5)),
+    "chain map": (
+        lambda: collections.ChainMap({}, {"a": 1}),
+        lambda h: h["a"],
+        lambda h: h.maps[0].update(a=5),
+    ),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", HOLDERS)
+@pytest.mark.parametrize("as_argument", [False, True])
+def test_containers(name, as_argument):
+    make, read, change = HOLDERS[name]
+    holder, x = make(), paddle.ones([1])
+    if as_argument:
+        static = to_static(lambda given, x: x * read(given))
+        f = functools.partial(static, holder)
+    else:
+        f = static = to_static(lambda x: x * read(holder), full_graph=True)
+    assert [f(x).item(), f(x).item()] == [1, 1]
+    change(holder)
+    assert [f(x).item(), f(x).item()] == [5, 5]
+    assert static.get_traced_count() == 2
+
+
+def make_net():
+    class Net(nn.Layer):
+        gain = 1.0
+
+        def __init__(self):
+            super().__init__()
+            self.body = nn.Sequential(nn.Linear(3, 3), nn.LeakyReLU(), nn.BatchNorm1D(3))
+            self.register_buffer("offset", paddle.zeros([3]))
+            self._level = 1
+
+        @property
+        def level(self):
+            return self._level
+
+        def forward(self, x):
+            y = self.body(x) * self.gain * self.level + self.offset
+            return y + self.extra if hasattr(self, "extra") else y
+
+    return Net()
+
+
+CHANGES = {
+    "eval": lambda net: net.eval(),
+    "eval of a sublayer": lambda net: net.body[2].eval(),
+    "class attribute": lambda net: setattr(type(net), "gain", 3.0),
+    "shadowed class attribute": lambda net: setattr(net, "gain", 3.0),
+    "source of a property": lambda net: setattr(net, "_level", 2),
+    "absent attribute": lambda net: setattr(net, "extra", 4),
+    "setting of a library layer": lambda net: setattr(net.body[1], "_negative_slope", 0.5),
+    "replaced layer": lambda net: net.body.add_sublayer("1", nn.Tanh()),
+    "added layer": lambda net: net.body.append(nn.Tanh()),
+    "class of a layer": lambda net: setattr(net.body[1], "__class__", nn.Identity),
+    "forward of a layer": lambda net: setattr(net.body[1], "forward", paddle.sin),
+    "hook": lambda net: net.body[0].register_forward_post_hook(lambda _, x, y: y * y),
+    "frozen parameter": lambda net: net.requires_grad_(False),
+    "no bias": lambda net: setattr(net.body[0], "bias", None),
+}
+SAME_PROGRAM = {
+    "replaced parameter": lambda net: setattr(net.body[0], "weight", nn.Linear(3, 3).weight),
+    "replaced buffer": lambda net: setattr(net, "offset", paddle.ones([3])),
+    "layer of the same form": lambda net: net.body.add_sublayer("0", nn.Linear(3, 3)),
+    "new values": lambda net: net.body[0].weight.set_value(paddle.randn([3, 3])),
+    "equal value": lambda net: setattr(type(net), "gain", float("1")),
+    "unread attribute": lambda net: setattr(net, "note", "text"),
+}
+
+
+@pytest.mark.parametrize("name", [*CHANGES, *SAME_PROGRAM])
+def test_changes_to_a_layer(name):
+    def run(compile):
+        net, x = compile(make_net()), paddle.randn([4, 3])
+        yield net(x), net(x)
+        (CHANGES | SAME_PROGRAM)[name](net)
+        yield net(x), net(x), net.state_dict()
+
+    compare(run, captures=2 if name in CHANGES else 1)
+
+
+def test_a_patched_class_of_the_library(monkeypatch):
+    net, x = to_static(nn.Sequential(nn.ReLU()), full_graph=True), -paddle.ones([1])
+    assert net(x).item() == 0
+    monkeypatch.setattr(nn.ReLU, "forward", lambda self, x: x * 3)
+    assert net(x).item() == -3
+
+
+def test_code_without_source():
+    namespace = {"holder": types.SimpleNamespace(item1=2), "__name__": "typed_in"}
+    exec("def f(x, n=1): return x * getattr(holder, f'item{n}')", namespace)
+    f, x = to_static(namespace["f"], full_graph=True), paddle.ones([1])
+    assert f(x).item() == 2
+    namespace["holder"].item1 = 3
+    assert f(x).item() == 3
+
+
+@scenario(captures=2)
+def test_alternating_modes(compile):
+    net = compile(nn.Sequential(nn.Linear(2, 2), nn.Dropout()))
+    for training in (True, False) * 3:
+        yield net.train(training)(paddle.randn([4, 2]))
+
+
+@scenario(captures=2)
+def test_sizes_that_change_are_left_open(compile):
+    f = compile(lambda x: (x.reshape([x.shape[0], -1]).mean(1), x.shape))
+    for batch in (2, 3, 4, 5, 2):
+        yield f(paddle.randn([batch, 2, 3]))
+
+
+@scenario(captures=1, input_spec=[paddle.static.InputSpec([None, None, 3])])
+def test_sizes_that_the_spec_leaves_open(compile):
+    net = compile(nn.Linear(3, 2))
+    for shape in ([2, 5, 3], [4, 2, 3], [1, 1, 3]):
+        yield net(paddle.randn(shape))
+
+
+@scenario(input_spec=[paddle.static.InputSpec([None])])
+def test_code_that_needs_an_exact_size(compile):
+    f = compile(lambda x: x * len("a" * x.shape[0]) * np.arange(x.shape[0]).sum().item())
+    for size in (2, 3, 2):
+        yield f(paddle.ones([size]))
+
+
+@scenario()
+def test_a_shape_as_text(compile):
+    f = compile(lambda x: f"got {x.shape}")
+    for size in (2, 3, 4):
+        yield f(paddle.ones([size]))
+
+
+@scenario(captures=2)
+def test_state_that_grows(compile):
+    class Memory(nn.Layer):
+        def __init__(self):
+            super().__init__()
+            self.rows = paddle.zeros([2, 3])
+
+        @paddle.no_grad()
+        def forward(self, x):
+            self.rows = paddle.concat([self.rows, x])
+            return self.rows.mean(0)
+
+    net = compile(Memory())
+    for _ in range(6):
+        yield net(paddle.randn([1, 3])), net.rows
+
+
+def test_values_that_keep_changing_end_in_eager_mode():
+    f, x = to_static(lambda x, n: x * n), paddle.ones([1])
+    with pytest.warns(UserWarning, match="keep changing") as caught:
+        assert [f(x, n).item() for n in range(100)] == list(range(100))
+    assert len(caught) == 1
+    assert f.get_traced_count() < 30
+
+
+def test_arguments_and_results_are_not_kept_alive():
+    f = to_static(lambda model, inputs: model(inputs["x"]), full_graph=True)
+    gc.disable()
+    try:
+        for _ in range(3):
+            model, x = nn.Linear(2, 2), paddle.ones([1, 2])
+            y = f(model, {"x": x})
+            references = [weakref.ref(value) for value in (model, model.weight, x, y)]
+            del model, x, y
+            assert [reference() for reference in references] == [None] * 4
+    finally:
+        gc.enable()
+
+
+def test_a_layer_ends_with_its_captures():
+    class Net(nn.Linear):
+        @to_static(full_graph=True)
+        def forward(self, x):
+            return super().forward(x)
+
+    net = Net(2, 2)
+    net(paddle.ones([1, 2]))
+    weight = weakref.ref(net.weight)
+    del net
+    gc.collect()
+    assert weight() is None

@@ -1,0 +1,291 @@
+"""What a function does to Python objects happens on every call, once."""
+
+import collections
+import contextlib
+import dataclasses
+import functools
+import inspect
+import io
+import logging
+import random
+import time
+import types
+
+import numpy as np
+import pytest
+
+import paddle
+from paddle import nn
+from paddle._C import CaptureError
+from paddle.jit import to_static
+from twins import compare, leaf, scenario
+
+LAST = None
+Pair = collections.namedtuple("Pair", "first second")
+
+
+@dataclasses.dataclass(frozen=True)
+class Result:
+    value: paddle.Tensor
+    parts: list
+
+
+@scenario(captures=1)
+def test_forms_of_results(compile):
+    def f(x):
+        y = x + 1
+        return Pair(y, {"b": Result(y * 2, [x, None]), "a": collections.OrderedDict(n=3)}), "text"
+
+    f = compile(f)
+    for _ in range(2):
+        result = f(leaf(2))
+        yield result
+        result[0].second["b"].parts.clear()
+
+
+def test_identities_in_results():
+    outside = []
+
+    @to_static(full_graph=True)
+    def f(x):
+        y, box = x * 2, types.SimpleNamespace()
+        box.itself, box.y = box, y
+        y.note = "doubled"
+        return x, y, box, outside, np.zeros(2), lambda z: y + z
+
+    for value in (1, 2):
+        x = paddle.full([1], value)
+        same, y, box, kept, array, add = f(x)
+        assert same is x and kept is outside and box.itself is box and box.y is y
+        assert (y.note, add(1).item(), array.tolist()) == ("doubled", 2 * value + 1, [0, 0])
+        array += 1
+
+
+@scenario(captures=2)
+def test_state_in_attributes(compile):
+    class Accumulator(nn.Layer):
+        def __init__(self):
+            super().__init__()
+            self.state = None
+            self.total = paddle.zeros([2])
+
+        def forward(self, x):
+            h, c = self.state or (x, x * 0)
+            self.state = h + c, c + x
+            self.total = self.total + x
+            return h
+
+    net = compile(Accumulator())
+    for _ in range(5):
+        yield net(paddle.randn([2])), net.state, net.total, dict(net.named_buffers())
+
+
+@scenario()
+def test_globals_cells_and_items(compile):
+    global LAST
+    LAST, total, table = None, paddle.zeros([2]), {"old": 1}
+
+    def f(x):
+        global LAST
+        nonlocal total
+        LAST, total = x * 2, total + x
+        table["sum"] = x.sum()
+        table.pop("old", None)
+
+    f = compile(f)
+    for _ in range(4):
+        yield f(paddle.randn([2])), LAST, total, table
+
+
+@scenario(captures=1)
+def test_appends_need_no_new_capture(compile):
+    log = types.SimpleNamespace(losses=[])
+    sums = []
+
+    def f(x, given):
+        log.losses.append(x.mean())
+        sums.extend([x.sum(), 1])
+        given.append(x)
+
+    f, given = compile(f), []
+    for _ in range(4):
+        yield f(paddle.randn([2]), given), log.losses, sums, given
+
+
+@scenario()
+def test_a_list_that_is_also_read(compile):
+    history = []
+
+    def f(x):
+        history.append(x)
+        return paddle.stack(history).sum(0) * len(history)
+
+    f = compile(f)
+    for _ in range(4):
+        yield f(paddle.randn([2]))
+
+
+@scenario(captures=2)
+def test_an_attribute_that_is_only_written(compile):
+    record = types.SimpleNamespace()
+
+    def f(x, label):
+        record.label = label
+        return x + 1
+
+    f = compile(f)
+    for label in "aabbab":
+        yield f(paddle.ones([1]), label), record.label
+
+
+@scenario()
+def test_counters_arrays_and_sets(compile):
+    state = types.SimpleNamespace(calls=0, counts=np.zeros(2), seen=set())
+
+    def f(x):
+        state.calls += 1
+        state.counts[state.calls % 2] += 1
+        state.seen.add(state.calls)
+        return x * state.calls
+
+    f = compile(f)
+    for _ in range(3):
+        yield f(paddle.ones([1])), state.calls, state.counts, sorted(state.seen)
+
+
+@scenario(captures=1, input_spec=[paddle.static.InputSpec([None, 2])])
+def test_sizes_come_out_as_numbers(compile):
+    record = {}
+
+    def f(x):
+        return x.shape, x.shape[0] * 2, x.shape[0] / 2, len(record)
+
+    f = compile(f)
+    for rows in (3, 4):
+        yield f(paddle.ones([rows, 2]))
+
+
+@scenario()
+def test_caches_hold_real_tensors(compile):
+    @functools.cache
+    def ramp(count):
+        return paddle.arange(count, dtype="float32")
+
+    class Table:
+        @functools.cached_property
+        def rows(self):
+            return paddle.randn([2])
+
+    table = Table()
+    f = compile(lambda x: x + ramp(2) + table.rows)
+    for _ in range(3):
+        yield f(paddle.ones([2])), ramp(2), table.rows
+
+
+def swallowing(x):
+    try:
+        return x + x.numpy().sum().item()
+    except Exception:
+        return x
+
+
+def seeding(x):
+    return x + paddle.seed(5).initial_seed()
+
+
+numbers = iter(range(10**6))
+stream = io.StringIO()
+rng = np.random.default_rng(0)
+
+UNCAPTURABLE = {
+    "numpy": lambda x: x * x.numpy().sum().item(),
+    "item": lambda x: x * len(str(x.sum().item())),
+    "print": lambda x: print("seen") or x,
+    "logging": lambda x: logging.getLogger("model").info("seen") or x,
+    "write": lambda x: x * stream.write("ab"),
+    "clock": lambda x: x * (time.time() > 0),
+    "random": lambda x: x * random.random(),
+    "randint": lambda x: x * random.randint(1, 1000),
+    "numpy random": lambda x: x * np.random.rand(),
+    "generator": lambda x: x * rng.random(),
+    "iterator": lambda x: x * next(numbers),
+    "parameter": lambda x: nn.Linear(2, 2)(x),
+    "swallowed": swallowing,
+    "seed": seeding,
+}
+
+
+def reset_sources():
+    global numbers, rng
+    numbers, rng = iter(range(10**6)), np.random.default_rng(0)
+    random.seed(0)
+    np.random.seed(0)
+    stream.seek(0)
+
+
+@pytest.mark.parametrize("name", UNCAPTURABLE)
+def test_what_cannot_be_captured_runs_eagerly(name):
+    def run(compile):
+        reset_sources()
+        calls = []
+
+        def f(x):
+            calls.append(x.add_(paddle.ones([2])) + 0)
+            return UNCAPTURABLE[name](x)
+
+        f, x = compile(f), paddle.ones([2])
+        for _ in range(3):
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                result = f(x)
+            yield result, x, calls, printed.getvalue(), stream.tell(), nn.Linear(1, 1).full_name()
+
+    with pytest.warns(UserWarning, match="runs eagerly") as caught:
+        compare(run, full_graph=False)
+    (warning,) = caught
+    lines, first = inspect.getsourcelines(UNCAPTURABLE[name])
+    assert warning.filename == __file__
+    assert name == "iterator" or first <= warning.lineno < first + len(lines)
+
+
+@pytest.mark.parametrize("name", UNCAPTURABLE)
+def test_full_graph_raises_at_the_line(name, capsys):
+    lines, first = inspect.getsourcelines(UNCAPTURABLE[name])
+    with pytest.raises(CaptureError) as caught:
+        to_static(UNCAPTURABLE[name], full_graph=True)(paddle.ones([2]))
+    file, line, _ = str(caught.value).split(":", 2)
+    assert file == __file__ and first <= int(line) < first + len(lines)
+    assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize("name", ["print", "clock", "random", "numpy random", "generator"])
+def test_unconverted_code_is_checked_too(name):
+    function = types.FunctionType(UNCAPTURABLE[name].__code__, globals())
+    hidden = paddle.jit.not_to_static(function)
+    with pytest.raises(CaptureError):
+        to_static(lambda x: hidden(x), full_graph=True)(paddle.ones([2]))
+
+
+@pytest.mark.parametrize("full_graph", [False, True])
+def test_an_error_is_eagers_own(full_graph):
+    spec = [paddle.static.InputSpec([None, None])]
+    f = to_static(lambda x: x @ paddle.ones([3, 2]), spec, full_graph=full_graph)
+    for _ in range(2):
+        with pytest.raises(ValueError, match=r"matmul.*\[2, 4\]"):
+            f(paddle.ones([2, 4]))
+        assert f(paddle.ones([2, 3])).shape == [2, 2]
+
+
+def test_a_failed_capture_leaves_no_trace():
+    net = nn.Layer()
+    net.kept, net.dropped = paddle.ones([1]), 3
+
+    def f(x):
+        net.kept, net.added = x * 2, x
+        del net.dropped
+        paddle.set_grad_enabled(False)
+        return x.item()
+
+    with pytest.raises(CaptureError):
+        to_static(f, full_graph=True)(paddle.ones([1]))
+    assert (net.kept.item(), net.dropped, list(net._buffers)) == (1, 3, ["kept"])
+    assert not hasattr(net, "added") and paddle.is_grad_enabled()
