@@ -1,18 +1,11 @@
 """What `Tensor.get_tensor` gives."""
 
-from typing import Any
-
 from paddle._C import Tensor
 from paddle.static.scope import DenseTensor
 
 
 class Contents(DenseTensor):
-    """The memory of a tensor, through which that tensor can be given other values."""
+    """The values of a tensor, through which it can be given others, of any shape and dtype."""
 
-    def __init__(self, owner: Tensor) -> None:
-        super().__init__(owner.detach())
-        self._owner = owner
-
-    def set(self, array: Any, place: Any = None) -> None:
-        super().set(array, place)
-        self._owner._share(self)
+    def _hold(self, value: Tensor) -> None:
+        self._tensor()._share(value)

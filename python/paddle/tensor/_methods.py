@@ -271,8 +271,8 @@ class TensorMembers:
         """The tensor itself."""
         return self
 
-    def get_tensor(self: Any) -> Tensor:
-        """The same memory with no history. Its `set(array, place)` changes this tensor."""
+    def get_tensor(self: Any) -> Any:
+        """A handle on the values, whose `set(array, place)` changes this tensor."""
         from paddle.tensor._dense import Contents
 
         return Contents(self)

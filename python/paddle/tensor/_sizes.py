@@ -27,11 +27,15 @@ def is_unknown(value: object) -> bool:
 
 
 def surely(condition: Truth) -> bool:
-    return condition is True or (not is_unknown(condition) and bool(condition))
+    if type(condition) is bool:
+        return condition
+    return not is_unknown(condition) and bool(condition)
 
 
 def possibly(condition: Truth) -> bool:
-    return condition is not False and (is_unknown(condition) or bool(condition))
+    if type(condition) is bool:
+        return condition
+    return is_unknown(condition) or bool(condition)
 
 
 def smaller(a: Any, b: Any) -> Any:
@@ -44,6 +48,8 @@ def larger(a: Any, b: Any) -> Any:
 
 def wrapped(position: Any, size: Any) -> Any:
     """`position`, plus `size` if it is negative."""
+    if isinstance(position, int):
+        return position + size if position < 0 else position
     return position - size * larger(smaller(position, 0), -1)
 
 
@@ -66,7 +72,7 @@ def number(value: Any) -> Any:
 
     An unknown integer becomes a `Dim`, and another unknown a 0-D tensor of the widest dtype.
     """
-    if not isinstance(value, (Tensor, np.generic, np.ndarray)):
+    if type(value) is float or not isinstance(value, (Tensor, np.generic, np.ndarray)):
         return value
     if not isinstance(value, Tensor) or not _C.is_captured(value):
         return value.item()

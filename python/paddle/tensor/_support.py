@@ -124,10 +124,6 @@ def flat(x: Tensor) -> Tensor:
     return _C.flatten(x, 0, -1)
 
 
-def with_shape(x: Tensor, shape: Sequence[int]) -> Tensor:
-    return _C.reshape(x, shape)
-
-
 def along(x: Tensor, axis: int, index: Any) -> Tensor:
     """x[:, ..., index], with `index` at the non-negative position `axis`."""
     return x[(slice(None),) * axis + (index,)]
@@ -144,18 +140,7 @@ def positions(x: Tensor, axis: int) -> Tensor:
 
 def like(x: Tensor, value: Any) -> Tensor:
     """A number, a `Dim` or a tensor, as a tensor with the dtype of `x`."""
-    if isinstance(value, Tensor):
-        return _C.cast(value, x.dtype)
-    return filled((), value, x.dtype, x)
-
-
-def filled(shape: Ints, value: Any, dtype: Any, place: Any) -> Tensor:
-    """`_C.full`, for any result of `number`."""
-    if isinstance(value, Dim):
-        value = _C.number(value)
-    elif not isinstance(value, Tensor):
-        return _C.full(shape, value, dtype, place)
-    return _C.clone(_C.expand(_C.transfer(_C.cast(value, dtype), place), shape))
+    return _C.cast(value, x.dtype) if isinstance(value, Tensor) else _C.full((), value, x.dtype, x)
 
 
 def scaled(x: Tensor, factor: Any) -> Tensor:

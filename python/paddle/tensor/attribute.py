@@ -1,10 +1,12 @@
 """Questions about a tensor's shape and dtype."""
 
+import math
+
 from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle.framework import dtype as dtypes
-from paddle.tensor._support import filled, require_tensor
+from paddle.tensor._support import require_tensor
 
 __all__ = [
     "is_complex", "is_empty", "is_floating_point", "is_integer", "is_tensor", "numel", "rank",
@@ -36,7 +38,7 @@ def is_integer(x: Tensor) -> bool:
 def is_empty(x: Tensor, name: str | None = None) -> Tensor:
     """Whether `x` has no elements, as a tensor."""
     require_tensor("is_empty", "x", x)
-    return filled((), x.size == 0, dtypes.bool, x)
+    return _C.full((), math.prod(x.shape) == 0, dtypes.bool, x)
 
 
 def shape(input: Tensor) -> Tensor:
@@ -54,4 +56,4 @@ def rank(input: Tensor) -> Tensor:
 def numel(x: Tensor, name: str | None = None) -> Tensor:
     """The number of elements, as a tensor."""
     require_tensor("numel", "x", x)
-    return _C.transfer(_C.sizes([x.size])[0], x)
+    return _C.full((), math.prod(x.shape), dtypes.int64, x)

@@ -27,7 +27,6 @@ from paddle.tensor._support import (
     Int,
     Ints,
     created,
-    filled,
     flat,
     int_list,
     into,
@@ -233,7 +232,7 @@ def full(
         value = _number(fill_value)
         if dtype is None and not isinstance(fill_value, Tensor):
             dtype = {bool: dtypes.bool, complex: dtypes.complex128}.get(type(value))
-        result = filled(shape, value, or_default(dtype), device_kind(device))
+        result = _C.full(shape, value, or_default(dtype), device_kind(device))
     return created(result, out, device, requires_grad)
 
 
@@ -284,7 +283,7 @@ def full_like(
 ) -> Tensor:
     """`full`, with the shape and dtype of `x`."""
     require_tensor("full_like", "x", x)
-    result = filled(
+    result = _C.full(
         x.shape, _number(fill_value), x.dtype if dtype is None else dtype, device_kind(device, x)
     )
     return created(result, None, device, requires_grad)

@@ -82,20 +82,6 @@ def _or_along_axis(other: Callable[..., Tensor]) -> Callable[[Any], Callable[...
     return decorate
 
 
-def _or_axis_first(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    """Accepts `(input, dim, index, ...)` in place of `(x, index, axis, ...)`."""
-
-    @functools.wraps(function)
-    def wrapper(*args: Any, **kwargs: Any) -> Tensor:
-        if len(args) > 2 and isinstance(args[1], int):
-            args = args[0], args[2], args[1], *args[3:]
-        elif len(args) == 2 and isinstance(args[1], int):
-            return function(args[0], axis=args[1], **kwargs)
-        return function(*args, **kwargs)
-
-    return wrapper
-
-
 def _gather_along(input: Tensor, dim: int, index: Tensor, out: Tensor | None = None) -> Tensor:
     return take_along_axis(input, index, dim, broadcast=False, out=out)
 
@@ -121,13 +107,14 @@ def gather(
     return into(out, _C.take(x, [_index_vector("gather", index, 0)], axis, "gather"))
 
 
-@_or_axis_first
 @aliases(input="x", dim="axis")
 def index_select(
-    x: Tensor, index: Tensor, axis: int = 0, name: str | None = None, *, out: Tensor | None = None
+    x: Tensor, index: Tensor, axis: Any = 0, name: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """The slices along `axis` that `index` lists."""
     op = "index_select"
+    if isinstance(index, int):  # The order (input, dim, index).
+        index, axis = axis, index
     require_rank(op, "x", x, 1)
     axis = normalize_axis(op, axis, x.ndim, out_of_range)
     return into(out, _C.take(x, [_index_vector(op, index, 1)], axis, op))
@@ -194,12 +181,11 @@ def scatter(
     return into(out, _C.put(x, updates, [index], 0, not overwrite, "scatter"))
 
 
-@_or_axis_first
 @aliases(input="x", dim="axis", source="value")
 def index_add(
     x: Tensor,
     index: Tensor,
-    axis: int,
+    axis: Any,
     value: Tensor,
     alpha: float = 1,
     name: str | None = None,
@@ -210,6 +196,8 @@ def index_add(
     require_tensor("index_add", "x", x)
     require_tensor("index_add", "value", value)
     op = "index_add"
+    if isinstance(index, int):  # The order (input, dim, index).
+        index, axis = axis, index
     axis, index = normalize_axis(op, axis, x.ndim, out_of_range), _index_vector(op, index, 1)
     check_shape(op, "value", value, [*x.shape[:axis], index.size, *x.shape[axis + 1 :]])
     return into(out, _C.put(x, scaled(value, alpha), [index], axis, True, op))

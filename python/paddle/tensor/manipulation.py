@@ -354,9 +354,9 @@ def _window(op: str, x: Tensor, axis: int, start: int, length: int) -> Tensor:
     after = x.shape[axis] - start - length
     check(
         op,
-        smaller(smaller(start, length), after) >= 0,
-        f"the items must fit in axis {axis}",
-        lambda: f"{length} from {start} of {list(x.shape)}",
+        (start >= 0) & (length >= 0) & (after >= 0),
+        "the items must fit",
+        lambda: f"{length} from {start} in axis {axis} of {list(x.shape)}",
     )
     return _C.split(x, [start, length, after], axis)[1]
 

@@ -111,9 +111,11 @@ def _seeded(seed: int, draw: Any, shape: Ints, *arguments: Any) -> Tensor:
     if _C.current_capture() is None:
         with private_stream(seed):
             return draw(shape, *arguments)
+    from paddle.jit._observe import unobserved
+
     # The samples never change, so a captured program holds them as a constant.
     sizes = [operator.index(size) for size in int_list(shape)]
-    with _mode.running():
+    with unobserved(), _mode.running():
         values = _seeded(seed, draw, sizes, *arguments).numpy()
     return _C.from_numpy(values)
 

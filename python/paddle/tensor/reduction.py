@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any
 
@@ -166,7 +167,7 @@ def any(
     """Whether some value is non-zero."""
     truths = _C.cast(x, dtypes.bool)
     # The maximum is quicker than a count, but is not defined for no values.
-    if possibly(x.size == 0):
+    if possibly(math.prod(x.shape) == 0):
         return into(out, count_nonzero(truths, axis, keepdim) > 0)
     return into(out, max(truths, axis, keepdim))
 

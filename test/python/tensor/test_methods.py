@@ -139,3 +139,77 @@ def test_other_spellings_of_arguments(x):
 def test_functions_show_their_own_name_and_signature():
     assert paddle.exp.__name__ == "exp"
     assert list(inspect.signature(paddle.reshape).parameters) == ["x", "shape", "name"]
+
+
+def test_size_is_a_count_that_can_be_called(x):
+    assert (x.size, x.size(), x.size(-1)) == (6, [2, 3], 3)
+    assert type(pickle.loads(pickle.dumps(x.size))) is int
+    assert paddle.zeros([x.size]).reshape([x.size, 1])[x.size - 1 : x.size].shape == [1, 1]
+    assert (x * x.size).dtype is x.dtype
+
+
+def test_get_tensor_sets_the_values(x):
+    assert x.value().get_tensor().shape() == [2, 3]
+    x.value().get_tensor().set(np.float32([7, 8]), paddle.CPUPlace())
+    assert x.tolist() == np.array(x.get_tensor()).tolist() == [7, 8]
+
+
+def test_apply(x):
+    assert x.apply(paddle.sum) == 21
+    assert x.apply_(paddle.neg) is x
+    assert x[0].tolist() == [-1, -2, -3]
+    with pytest.raises(RuntimeError, match="stop_gradient"):
+        x.requires_grad_().apply(paddle.neg)
+
+
+def test_only_results_have_a_grad_fn(x):
+    assert x.requires_grad_().grad_fn is None
+    assert (x @ x.T).grad_fn.name() == "matmul"
+
+
+def test_resize_keeps_what_fits(x):
+    assert x.resize_([2, 2]).tolist() == [[1, 2], [3, 4]]
+    assert x.resize_([5], fill_zero=True).tolist() == [1, 2, 3, 4, 0]
+
+
+def test_comparing_in_place_gives_bool(x):
+    assert x.less_than_(paddle.to_tensor(3.0)) is x
+    assert x.tolist() == [[True, True, False], [False] * 3]
+
+
+def test_where_in_place_writes_to_x(x):
+    assert paddle.where_(x > 2, x, -x) is x
+    assert x[0].tolist() == [-1, -2, 3]
+
+
+def test_keywords_and_orders_of_other_frameworks(x):
+    first = paddle.to_tensor([0])
+    assert x.index_select(1, first).tolist() == [[1], [4]]
+    assert x.index_add(1, first, source=x[:, :1], alpha=2)[:, 0].tolist() == [3, 12]
+    assert [part.shape for part in x.tensor_split(sections=2, dim=1)] == [[2, 2], [2, 1]]
+    assert [part.shape for part in x.split_with_sizes([1, 2], 1)] == [[2, 1], [2, 2]]
+    assert paddle.divide_(input=x, other=x) is x
+    assert x.tolist() == [[1] * 3] * 2
+
+
+def test_inner_module_paths():
+    from paddle.tensor.creation import fill_constant, triu
+    from paddle.tensor.einsum import einsum
+    from paddle.tensor.manipulation import concat, gather
+    from paddle.tensor.math import sum
+    from paddle.tensor.ops import sqrt
+
+    for function in triu, einsum, concat, gather, sum, sqrt:
+        assert function is getattr(paddle, function.__name__)
+    assert fill_constant([2], "int32", 3).tolist() == [3, 3]
+    assert not hasattr(paddle.tensor.math, "absent")
+
+
+def test_tensor_arrays(x):
+    array = paddle.tensor.array_write(
+        x, paddle.to_tensor([0]), paddle.tensor.create_array("float32")
+    )
+    assert paddle.tensor.array_length(array) == 1
+    assert paddle.tensor.array_read(array, 0) is x
+    with pytest.raises(IndexError, match="3"):
+        paddle.tensor.array_write(x, 3, array)
