@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from paddle import _C
@@ -68,9 +68,18 @@ def recording(program: Any) -> contextlib.AbstractContextManager[None]:
     return _switched(True, program._open())
 
 
-def for_both_modes(compute: Callable[[bool], Tensor], training: bool = True) -> Tensor:
-    """`compute(training)`, which `Program.clone(for_test=True)` turns into `compute(False)`."""
+def for_both_modes(
+    compute: Callable[[bool], Tensor], training: bool = True, written: Sequence[Tensor] = ()
+) -> Tensor:
+    """`compute(training)`, which `Program.clone(for_test=True)` turns into `compute(False)`.
+
+    `written` is what training changes in place, and a test must go on finding unchanged.
+    """
     if not (training and state.is_static):
         return compute(training)
-    testing = compute(False)  # First, since training may write what it reads.
-    return _C.by_mode(compute(True), testing)
+    testing = compute(False)
+    before = [_C.clone(tensor.detach()) for tensor in written]
+    result = _C.by_mode(compute(True), testing)
+    for tensor, old in zip(written, before, strict=True):
+        _C.assign_(tensor.detach(), _C.by_mode(tensor.detach(), old))
+    return result

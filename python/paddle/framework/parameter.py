@@ -74,7 +74,9 @@ class EagerParamBase(Tensor):
         return _restore, (type(self), self.detach(), self.stop_gradient), vars(self)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> EagerParamBase:
-        twin = memo[id(self)] = _restore(type(self), _C.clone(self.detach()), self.stop_gradient)
+        with _mode.dynamic_mode():
+            twin = _restore(type(self), _C.clone(self.detach()), self.stop_gradient)
+        memo[id(self)] = twin
         vars(twin).update(copy.deepcopy(vars(self), memo))
         # An optimizer keeps state by name, and may well be given both.
         twin.name = self.name + unique_name.generate("_deepcopy")

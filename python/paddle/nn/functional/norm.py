@@ -21,7 +21,7 @@ from paddle.nn.functional._arguments import (
     to_channels_last,
 )
 from paddle.nn.functional._sizes import holds, shapes_match
-from paddle.tensor._sizes import surely
+from paddle.tensor._sizes import possibly
 from paddle.tensor._support import (
     into,
     narrowed,
@@ -77,12 +77,13 @@ def batch_norm(
         raise AssertionError(f"batch_norm: x needs at least 2 axes, but is {list(x.shape)}")
     x, channels_last = _channels_first("batch_norm", x, data_format, 2)
     operands = x, running_mean, running_var, weight, bias
-    if use_global_stats is None:
+    if use_global_stats is None and _mode.state.is_static:
         y = _mode.for_both_modes(
             lambda on: _C.batch_norm(*operands, on, momentum, epsilon), training, operands[1:3]
         )
     else:
-        y = _C.batch_norm(*operands, not use_global_stats, momentum, epsilon)
+        learn = training if use_global_stats is None else not use_global_stats
+        y = _C.batch_norm(*operands, learn, momentum, epsilon)
     return to_channels_last(y) if channels_last else y
 
 
@@ -149,11 +150,11 @@ def _normalize_groups(
     """
     require_floats(op, "x", x)
     y = widened(x)
-    if not surely(x.size == 0):
-        channels = 1 if groups is None else x.shape[1] // groups
-        count = x.shape[1] if groups is None else groups
-        rows = _C.reshape(y, (x.shape[0] * count, channels * math.prod(x.shape[2:])))
-        y = _C.reshape(_C.layer_norm(rows, None, None, 1, epsilon), x.shape)
+    if possibly(x.size != 0):
+        batch, channels, *image = shape = x.shape
+        count, run = (channels, 1) if groups is None else (groups, channels // groups)
+        rows = _C.reshape(y, (batch * count, run * math.prod(image)))
+        y = _C.reshape(_C.layer_norm(rows, None, None, 1, epsilon), shape)
     if weight is not None or bias is not None:
         factor = 1 if weight is None else widened(per_channel(op, "weight", weight, x))
         shift = 0 if bias is None else widened(per_channel(op, "bias", bias, x))
@@ -190,7 +191,7 @@ def instance_norm(
     x, channels_last = _channels_first("instance_norm", x, data_format, 2)
     if use_input_stats:
         y = _normalize_groups("instance_norm", x, None, weight, bias, eps)
-        if running_mean is not None and running_var is not None and not surely(x.size == 0):
+        if running_mean is not None and running_var is not None and possibly(x.size != 0):
             _track_instances(x, running_mean, running_var, momentum)
     elif running_mean is not None and running_var is not None:
         y = _C.batch_norm(x, running_mean, running_var, weight, bias, False, momentum, eps)
