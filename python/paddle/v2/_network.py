@@ -20,6 +20,7 @@ from paddle.v2._feeder import DataTypes, Feeder, Feeding, declare_inputs
 from paddle.v2.parameters import Parameters
 
 _NO_LABEL = -100  # The feeder lets no negative label through.
+_FEWEST_INPUTS = {"data": 0, "multi-class-cross-entropy": 2, "square_error": 2}
 
 
 def _flat(x: Tensor) -> Tensor:
@@ -121,6 +122,8 @@ class Forward:
         if layer.type not in self._KINDS or layer.active_type not in _ACTIVATIONS:
             what = f"layer {layer.name!r} ({layer.type!r}, activation {layer.active_type!r})"
             raise unsupported(what, "rebuild the model with paddle.nn")
+        if len(layer.inputs) < _FEWEST_INPUTS.get(layer.type, 1):
+            raise invalid_argument("Topology", f"the layer {layer.name!r} lacks an input")
         x = self._KINDS[layer.type](self, layer)
         if layer.active_type == "softmax" and not (
             layer.drop_rate or layer.error_clipping_threshold
@@ -232,6 +235,8 @@ class Forward:
         window = pool.size_y or pool.size_x, pool.size_x
         strides = pool.stride_y or pool.stride, pool.stride
         before = pool.padding_y if pool.HasField("padding_y") else pool.padding, pool.padding
+        if 0 in strides:
+            raise invalid_argument("Topology", f"the layer {layer.name!r} has a stride of 0")
         # Rounding up can add windows that cover no pixel. They give zeros.
         useful = [min(counts[i], (sides[i] + before[i] - 1) // strides[i] + 1) for i in (0, 1)]
         after = [

@@ -167,6 +167,14 @@ def test_a_pickle_runs_no_code(tmp_path):
         Inference(Parameters(), fileobj=io.BytesIO(b"\x80\x04\x8e" + struct.pack("<Q", 2**50)))
 
 
+def test_a_topology_that_makes_no_sense_is_refused(line):
+    config = paddle.topology.Topology(line).proto()
+    del config.layers[1].inputs[:]
+    file = io.BytesIO(python_2_pickle(config.SerializeToString()))
+    with pytest.raises(ValueError, match="lacks an input"):
+        Inference(Parameters.from_tar(io.BytesIO(TAR)), fileobj=file).infer(SAMPLES)
+
+
 def test_random_damage_gives_a_result_or_a_clear_error(line):
     topology = python_2_pickle(paddle.topology.Topology(line).proto().SerializeToString())
     refused = 0
