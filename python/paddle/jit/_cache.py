@@ -131,15 +131,16 @@ class Cache(Opaque):
 
     def _is_futile(self) -> bool:
         """Under `full_graph` no call runs eagerly, so captures go on."""
-        wasted = sum(not trace.reuses for traces in self._traces.values() for trace in traces)
-        if wasted >= MOST_WASTED_TRACES:
+        wasted = [trace for traces in self._traces.values() for trace in traces if not trace.reuses]
+        if len(wasted) >= MOST_WASTED_TRACES:
             self._traces = {
                 key: [trace for trace in traces if trace.reuses]
                 for key, traces in self._traces.items()
             }
             self._has_given_up = not self.full_graph
             outcome = "is captured over and over" if self.full_graph else "now runs eagerly"
-            self._report(f"{outcome}, because Python values that it reads keep changing", None)
+            culprit = wasted[0].pattern.difference(wasted[1].pattern) or "something that it reads"
+            self._report(f"{outcome}, because {culprit} keeps changing", None)
         return self._has_given_up
 
     def _report(self, message: str, location: tuple[str, int] | None) -> None:

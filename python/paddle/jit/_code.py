@@ -5,9 +5,11 @@ from __future__ import annotations
 import dis
 import enum
 import functools
+import itertools
 import sys
 import types
-from collections.abc import Iterable, Iterator
+import weakref
+from collections.abc import Iterable, Iterator, MutableMapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,6 +63,8 @@ class Names:
     """The names in one code object, by what it does with them."""
 
     read: set[str] = field(default_factory=set)
+    # The attributes among `read` that it only calls.
+    called: set[str] = field(default_factory=set)
     stored: set[str] = field(default_factory=set)
     appended: set[str] = field(default_factory=set)
     variables_read: set[str] = field(default_factory=set)
@@ -71,13 +75,16 @@ class Names:
 
 @functools.lru_cache(maxsize=4096)
 def names_in(code: types.CodeType) -> Names:
-    names = Names(read={code.co_name, *strings_in(code.co_consts)})
+    strings = set(strings_in(code.co_consts))
+    names = Names()
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     starts = dict(dis.findlinestarts(code))
     line = code.co_firstlineno
     for previous, step, following in zip([steps[0], *steps], steps, steps[1:], strict=False):
         line = starts.get(step.offset) or line
         operation, name = step.opname, step.argval
+        if operation == "MATCH_CLASS":  # Its positional patterns read attributes without names.
+            strings.add("__dict__")
         is_variable = "LOAD_FAST" in operation or "DEREF" in operation
         if not is_variable and (step.opcode not in dis.hasname or _is_hidden(previous, step)):
             continue
@@ -93,7 +100,41 @@ def names_in(code: types.CodeType) -> Names:
                 names.appended.add(part)
             else:
                 (names.variables_read if is_variable else names.read).add(part)
+    original = _originals[code]() if code in _originals else None
+    names.called = _only_called(original or code) | ({code.co_name} - names.read)
+    names.called -= strings | names.globals
+    names.read |= {code.co_name, *strings}
     return names
+
+
+# For rewritten code, in which calls no longer look like calls, the code that it came from.
+_originals: MutableMapping[types.CodeType, weakref.ref[types.CodeType]] = (
+    weakref.WeakKeyDictionary()
+)
+
+
+def note_original(rewritten: types.CodeType, original: types.CodeType) -> None:
+    for code in _with_nested(rewritten):
+        _originals[code] = weakref.ref(original)
+
+
+def _with_nested(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _with_nested(constant)
+
+
+def _only_called(code: types.CodeType) -> set[str]:
+    called: set[str] = set()
+    others: set[str] = set()
+    for step in itertools.chain(*map(dis.get_instructions, _with_nested(code))):
+        if step.opcode in dis.hasname:
+            is_call = step.opname == "LOAD_METHOD" or (
+                sys.version_info >= (3, 12) and step.opname == "LOAD_ATTR" and (step.arg or 0) & 1
+            )
+            (called if is_call else others).add(step.argval)
+    return called - others
 
 
 def _is_hidden(owner: dis.Instruction, step: dis.Instruction) -> bool:

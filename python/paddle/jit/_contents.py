@@ -185,7 +185,7 @@ class Layout:
         self.is_class = issubclass(kind, type)
         is_per_thread = base is threading.local
         self.has_dict = is_per_thread or any("__dict__" in vars(owner) for owner in kind.__mro__)
-        self._get = (base if is_per_thread else object).__getattribute__
+        self._get: Any = (base if is_per_thread else object).__getattribute__
         self.container = _CONTAINERS.get(base)
         self.slots = tuple(
             name

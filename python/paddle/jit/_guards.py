@@ -137,6 +137,16 @@ class Pattern:
         self._bind(objects)
         return objects
 
+    def difference(self, other: Pattern) -> str | None:
+        """What one constant that differs between the two is called."""
+        labels = {place: f"argument {i + 1}" for i, place in enumerate(self._arguments)}
+        for place, shape in enumerate(self._shapes):
+            if shape is not None:
+                labels |= dict.fromkeys(shape.places(), labels.get(place, "a closure variable"))
+                labels |= {child: repr(name) for name, child in shape.attributes.items()}
+        pairs = enumerate(zip(self._template, other._template, strict=False))
+        return next((labels.get(place) for place, pair in pairs if not equal(*pair)), None)
+
     def _shape(self, place: int) -> Shape:
         shape = self._shapes[place]
         assert shape is not None
@@ -196,6 +206,7 @@ class _Builder:
         self.objects: list[Any] = []
         self.places: dict[int, int] = {}
         self._watched = frozenset(state.names)
+        self._only_called = self._watched - state.used
         self._overwritten = {
             change.node: unread
             for change in changes
@@ -236,6 +247,9 @@ class _Builder:
                 self.add(kind)
         watched = frozenset(layout.names) if isinstance(layout, NamespaceLayout) else self._watched
         unread = self._overwritten.get(node, set())
+        if not layout.is_class:
+            called = self._only_called.intersection(attributes)
+            unread = unread | {name for name in called if not callable(attributes[name])}
         if isinstance(target, Tensor) and "name" not in self.state.user_names:
             unread = unread | {"name"}  # Ops use it only in their messages.
         if not unread.isdisjoint(watched):

@@ -19,10 +19,13 @@ def ordered_keys(mapping: Mapping[Any, Any]) -> list[Any]:
         return list(mapping)
 
 
-def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
+def map_leaves(change: Callable[[Any], Any], value: Any, within: tuple[int, ...] = ()) -> Any:
     """`value` with `change(leaf)` for each leaf. A container that comes out the same is kept."""
+    if id(value) in within:
+        return change(value)
+    within = (*within, id(value))
     if isinstance(value, list | tuple):
-        items = [map_leaves(change, item) for item in value]
+        items = [map_leaves(change, item, within) for item in value]
         if all(new is old for new, old in zip(items, value, strict=True)):
             return value
         return getattr(type(value), "_make", type(value))(items)
@@ -35,7 +38,7 @@ def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
         return change(value)
     result = value
     for key, old in members.items():
-        if (new := map_leaves(change, old)) is not old:
+        if (new := map_leaves(change, old, within)) is not old:
             result = copy.copy(value) if result is value else result
             assign(result, key, new)
     return result

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import operator
 import sys
 import threading
 import traceback
@@ -193,7 +194,7 @@ class Observer:
         parts = {str(value) for value in frame.f_locals.values() if type(value) in (str, int)}
         affixes = ["", *strings_in(frame.f_code.co_consts)] if parts else []
         names = {name for a in affixes for part in parts for name in (a + part, part + a)}
-        if not names <= self.state.read:
+        if not names <= self.state.used:
             self.add_names(names, by_user=False)
 
     def add_names(self, names: Any, by_user: bool) -> None:
@@ -205,6 +206,8 @@ class Observer:
             value, name = self.state.sealed.pop()
             if isinstance(value, _MEMOIZED):
                 self._memoized.add(id(getattr(value.__wrapped__, "__code__", None)))
+            elif isinstance(value, operator.attrgetter):
+                self.state.add_names(strings_in(value.__reduce__()[1:]), by_user=True)
             elif type(value).__module__.startswith("numpy.random"):
                 source = getattr(value, "bit_generator", getattr(value, "_bit_generator", None))
                 self._generators += [(source, _position(source))] if source else []

@@ -76,6 +76,8 @@ class State:
         self.namespaces: dict[int, Node] = {}
         self.names: set[str] = set(_IMPLICIT_NAMES)
         self.read: set[str] = set(_IMPLICIT_NAMES)
+        # Those that are read for more than a call. `optimizer.step()` cannot mean a count of steps.
+        self.used: set[str] = set(_IMPLICIT_NAMES)
         # Of the many functions in paddle's classes and modules, only these are looked at.
         self.user_names: set[str] = set()
         self.functions_run: set[str] = set()
@@ -99,15 +101,19 @@ class State:
     def add_names(self, names: Iterable[str], by_user: bool) -> None:
         names = set(names)
         self.read |= names
+        self.used |= names
         self._follow(names, by_user)
 
     def add_library_code(self, code: types.CodeType) -> None:
         self.functions_run.add(code.co_name)
-        self.add_names([code.co_name, *code.co_names, *strings_in(code.co_consts)], False)
+        self.read.add(code.co_name)
+        self._follow({code.co_name}, False)
+        self.add_names([*code.co_names, *strings_in(code.co_consts)], False)
 
     def add_user_code(self, code: types.CodeType, namespace: dict[str, Any]) -> None:
         names = names_in(code)
         self.read |= names.read
+        self.used |= names.read - names.called | names.stored | names.appended
         self._variables_read |= names.variables_read
         self._appended |= names.appended
         self._watch(namespace, names.globals)

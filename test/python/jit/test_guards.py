@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import functools
 import gc
+import operator
 import threading
 import types
 import weakref
@@ -51,6 +52,12 @@ def test_nested_arguments(compile):
     f = compile(f)
     for count, power in ((2, 1), (2, 1), (3, 1), (3, 2), (2, 1)):
         yield f([paddle.randn([2]) for _ in range(count)], {"by": Batch(paddle.randn([2]), power)})
+
+
+def test_an_argument_that_holds_itself():
+    items = [paddle.ones([1])]
+    items.append(items)
+    assert to_static(lambda items: items[1][0] * 2, full_graph=True)(items).item() == 2
 
 
 @scenario(captures=1)
@@ -183,6 +190,14 @@ def slotted(value):
     return holder
 
 
+def second_field(batch):
+    match batch:
+        case Batch(_, second):
+            return second
+
+
+GET_HIDDEN = operator.attrgetter("hidden")
+
 HOLDERS = {
     "list": (lambda: [1], lambda h: h[-1], lambda h: h.append(5)),
     "list item": (lambda: [[1]], lambda h: h[0][0], lambda h: h[0].__setitem__(0, 5)),
@@ -219,6 +234,12 @@ HOLDERS = {
         lambda h: h(),
         lambda h: h.args[0].append(5),
     ),
+    "attrgetter": (
+        lambda: types.SimpleNamespace(hidden=1),
+        lambda h: GET_HIDDEN(h),
+        lambda h: vars(h).update(hidden=5),
+    ),
+    "pattern": (lambda: Batch(0, 1), second_field, lambda h: vars(h).update(power=5)),
     "thread-local": (threading.local, lambda h: getattr(h, "a", 1), lambda h: setattr(h, "a", 5)),
     "chain map": (
         lambda: collections.ChainMap({}, {"a": 1}),
@@ -373,10 +394,19 @@ def test_state_that_grows(compile):
 
 def test_values_that_keep_changing_end_in_eager_mode():
     f, x = to_static(lambda x, n: x * n), paddle.ones([1])
-    with pytest.warns(UserWarning, match="keep changing") as caught:
+    with pytest.warns(UserWarning, match="argument 2 keeps changing") as caught:
         assert [f(x, n).item() for n in range(100)] == list(range(100))
     assert len(caught) == 1
     assert f.get_traced_count() < 30
+
+
+def test_a_full_graph_goes_on_capturing():
+    net, x = nn.Layer(), paddle.ones([1])
+    f = to_static(lambda x: x * net.count, full_graph=True)
+    with pytest.warns(UserWarning, match="'count' keeps changing"):
+        for net.count in range(30):
+            assert f(x).item() == net.count
+    assert f.get_traced_count() == 30
 
 
 def test_arguments_and_results_are_not_kept_alive():

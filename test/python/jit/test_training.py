@@ -178,6 +178,36 @@ def test_steps_mix_with_eager_ones_and_checkpoints(compile):
         yield net.state_dict(), opt.state_dict(), grads(net)
 
 
+@scenario(captures=2)  # The first step finds no gradients, and the others zeros.
+def test_a_counter_named_like_a_method_is_not_guarded(compile):
+    class Trainer:
+        def __init__(self):
+            self.net = nn.Linear(2, 1)
+            self.optimizer = optimizer.Adam(parameters=self.net.parameters())
+            self.step = 0
+
+        def train(self, x):
+            loss = self.net(x).mean()
+            loss.backward()
+            self.optimizer.step()
+            self.optimizer.clear_grad()
+            return loss
+
+    trainer = Trainer()
+    train = compile(trainer.train)
+    for _ in range(4):
+        trainer.step += 1
+        yield train(paddle.randn([3, 2])).item(), trainer.net.state_dict()
+
+
+@scenario()
+def test_a_counter_named_like_a_method_can_be_read(compile):
+    state = nn.Layer()
+    f = compile(lambda x: x.mean() * state.mean)
+    for state.mean in range(3):
+        yield f(paddle.ones([2]))
+
+
 @scenario()
 def test_gradients_accumulate_across_calls(compile):
     net = nn.Linear(3, 1)
