@@ -270,6 +270,11 @@ def before_call(function: Any, args: Sequence[Any]) -> None:
         observer.state.pin(args)
 
 
+def is_outside_state(value: object) -> bool:
+    """Whether the object was there before the capture began."""
+    return _current.observer is not None and id(value) in _current.observer.state.nodes
+
+
 def on_except() -> None:
     """Starts an exception handler of the user, which must not hide that the capture has failed."""
     error = sys.exc_info()[1]

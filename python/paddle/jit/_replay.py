@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copyreg
-import itertools
 import types
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 from paddle import _C
 from paddle._C import CaptureError, Dim, Tensor
 from paddle.jit._contents import ABSENT, NamespaceLayout, identical, is_constant, read_field
+from paddle.jit._control_rows import Rows
 from paddle.jit._control_values import GrowingList
 from paddle.jit._state import Change, State, is_fixed_code
 
@@ -64,8 +64,8 @@ class Replayer:
         if isinstance(value, Tensor):
             return self._tensor(value, key)
         if isinstance(value, GrowingList):
-            parts = self._values([value.head, value._current_rows()])
-            return self._object(key, lambda *run: list(itertools.chain(*parts(*run))))
+            parts = self._values(vars(value.current_rows()).values())
+            return self._object(key, lambda *run: Rows(*parts(*run)).to_list())
         if type(value) is tuple:
             items = self._values(value)
             return lambda objects, results, made: tuple(items(objects, results, made))
