@@ -105,7 +105,11 @@ def dropout(
     "upscale_in_train" divides the survivors by 1 - p, while "downscale_in_infer" multiplies
     by 1 - p outside training.
     """
-    result = _dropout("dropout", x, p, axis, training, mode)
+    is_plain = training and axis is None and mode == "upscale_in_train"
+    if is_plain and type(p) is float and 0 < p < 1 and not _mode.state.is_static:
+        result = _C.dropout(x, p, 1 / (1 - p))
+    else:
+        result = _dropout("dropout", x, p, axis, training, mode)
     return _C.assign_(x, result) if inplace and result is not x else result
 
 

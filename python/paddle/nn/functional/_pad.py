@@ -73,7 +73,7 @@ def pad(
     require_tensor("pad", "x", x)
     if mode not in _MODES:
         raise AssertionError(f"pad: mode must be one of {_MODES}, but got {mode!r}")
-    counts = [truncated(count) for count in items_of(pad)]
+    counts = [count if type(count) is int else truncated(count) for count in items_of(pad)]
     pairs, odd = divmod(len(counts), 2)
     rank = x.ndim
     if odd or pairs > rank:

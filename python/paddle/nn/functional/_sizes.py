@@ -20,6 +20,8 @@ def truncated(value: Any) -> Any:
 
 def items_of(values: Any) -> Any:
     """A tensor or an array as a list or a number. What cannot be read stays in 0-D tensors."""
+    if type(values) is list or type(values) is tuple:
+        return values
     if isinstance(values, Tensor) and _C.is_captured(values):
         return _C.unbind(values, 0) if values.ndim else values
     return values.tolist() if hasattr(type(values), "tolist") else values
