@@ -182,6 +182,7 @@ class Pass {
     }
   }
 
+  AutocastMode as_recorded_{nullptr};
   bool retain_graph_;
   bool aimed_ = false;
   std::map<uint64_t, Pending> pending_;

@@ -3,6 +3,8 @@
 #include "paddle/autograd/engine.h"
 #include "paddle/autograd/history.h"
 #include "paddle/dispatch/modes.h"
+#include "paddle/ops/creation.h"
+#include "paddle/ops/views.h"
 
 namespace paddle::autograd {
 namespace {
@@ -49,7 +51,11 @@ class PrimitiveNode final : public Node {
   Tensors unpack() {
     Tensors values(inputs.size() + outputs.size());
     for (size_t i = 0; i < saved_.size(); ++i) {
-      if (i < inputs.size()) {
+      if (i < inputs.size() && inputs[i] && primitive_.has(kGradientTakesStandIns)) {
+        const auto& [shape, dtype, place] = inputs[i].node->outputs[inputs[i].slot];
+        values[i] = Saved(ops::broadcast_to(ops::zeros({{}, dtype, place}), shape))
+                        .unpack(inputs[i].node.get(), inputs[i].slot);
+      } else if (i < inputs.size()) {
         values[i] = saved_[i].unpack(inputs[i].node.get(), inputs[i].slot);
       } else {
         const size_t slot = i - inputs.size();

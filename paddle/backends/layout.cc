@@ -23,6 +23,20 @@ Tensor channels_last(const Tensor& x) {
   return result;
 }
 
+Ref<Storage> packed(const Tensor& weight, Storage::CopyKey layout, size_t bytes,
+                    const std::function<void(std::byte*)>& pack) {
+  layout.push_back(weight.geometry().offset);
+  for (Dim size : weight.shape()) layout.push_back(size.value());
+  layout.append(weight.strides());
+  Ref<Storage> copy = weight.storage().find_copy(layout);
+  if (copy) return copy;
+  const uint32_t version = weight.version();
+  copy = Ref<Storage>::make(weight.place(), bytes);
+  pack(copy->data());
+  weight.storage().keep_copy(layout, version, copy);
+  return copy;
+}
+
 Tensor as_real(const Tensor& x) {
   const Tensor physical = x.physical();
   Geometry geometry = physical.geometry();

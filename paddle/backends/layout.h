@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "paddle/core/tensor.h"
 
 // How kernels get operands into the layout that they need. None of this touches the tape.
@@ -22,5 +24,10 @@ Tensor as_real(const Tensor& x);
 
 // Registers the kernels that are only copies, and so are the same on every device.
 void implement_movement(DeviceKind device);
+
+// The weight in a layout of `bytes` bytes that `pack(target)` makes and `layout` names. It is made
+// once for as long as the weight stays the same.
+Ref<Storage> packed(const Tensor& weight, Storage::CopyKey layout, size_t bytes,
+                    const std::function<void(std::byte*)>& pack);
 
 }  // namespace paddle

@@ -44,6 +44,23 @@ void Storage::set_channels_last(ChannelsLast layout) {
   channels_last_ = std::make_unique<ChannelsLast>(std::move(layout));
 }
 
+Ref<Storage> Storage::find_copy(const CopyKey& key) const {
+  const FlagLock lock(busy_);
+  if (!copies_ || !is_versioned()) return {};
+  const auto found = std::ranges::find(*copies_, key, &Copy::key);
+  return found != copies_->end() && found->version == version() ? found->bytes : Ref<Storage>();
+}
+
+void Storage::keep_copy(const CopyKey& key, uint32_t version, Ref<Storage> copy) {
+  if (!is_versioned()) return;
+  const FlagLock lock(busy_);
+  if (!copies_) copies_ = std::make_unique<std::vector<Copy>>();
+  std::erase_if(*copies_,
+                [&](const Copy& old) { return old.version != version || old.key == key; });
+  if (copies_->size() == kMostCopies) copies_->erase(copies_->begin());
+  copies_->push_back({key, version, std::move(copy)});
+}
+
 std::byte* Storage::allocate() {
   if (bytes_ <= kInlineBytes && place_.kind == DeviceKind::kCpu) return inline_;
   return static_cast<std::byte*>(Device::at(place_).allocate(bytes_));

@@ -3,10 +3,12 @@
 #include <atomic>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "paddle/core/device.h"
 #include "paddle/core/dtype.h"
 #include "paddle/core/ref.h"
+#include "paddle/core/small_vector.h"
 
 namespace paddle {
 
@@ -47,8 +49,24 @@ class Storage final : public RefCounted, public Recycled<Storage> {
   uint32_t version() const { return version_.load(std::memory_order_relaxed); }
   void bump_version() { version_.fetch_add(1, std::memory_order_relaxed); }
 
+  // Whether the version counts every write: not so once other libraries can reach the memory.
+  bool is_versioned() const { return !is_borrowed() && !exposed_; }
+  void expose() { exposed_ = true; }
+
+  // Bytes that were made from these, such as packed weights. They are kept until the next write.
+  using CopyKey = SmallVector<int64_t, 16>;
+  Ref<Storage> find_copy(const CopyKey& key) const;
+  void keep_copy(const CopyKey& key, uint32_t version, Ref<Storage> copy);
+
  private:
+  struct Copy {
+    CopyKey key;
+    uint32_t version;
+    Ref<Storage> bytes;
+  };
+
   static constexpr size_t kInlineBytes = 64;
+  static constexpr size_t kMostCopies = 4;
 
   std::byte* materialize();
   std::byte* allocate();
@@ -57,8 +75,10 @@ class Storage final : public RefCounted, public Recycled<Storage> {
   std::atomic<std::byte*> data_ = nullptr;
   size_t bytes_;
   Place place_;
-  mutable std::atomic_flag busy_;  // guards allocation and `channels_last_`
+  std::atomic<bool> exposed_ = false;
+  mutable std::atomic_flag busy_;  // guards allocation, `channels_last_` and `copies_`
   std::unique_ptr<ChannelsLast> channels_last_;
+  std::unique_ptr<std::vector<Copy>> copies_;
   std::shared_ptr<void> owner_;
   alignas(16) std::byte inline_[kInlineBytes];  // scalars and tiny host tensors skip the allocator
 };

@@ -1,8 +1,11 @@
 #include "paddle/dispatch/apply.h"
 
 #include <cmath>
+#include <optional>
 
 #include "paddle/core/flags.h"
+#include "paddle/dispatch/autocast.h"
+#include "paddle/dispatch/profile.h"
 #include "paddle/dispatch/tape.h"
 #include "paddle/dispatch/tracer.h"
 
@@ -87,8 +90,8 @@ class Route {
   Route(const Primitive& primitive, TensorList inputs, const Specs& specs, const Survey& survey)
       : primitive_(primitive),
         kernel_(primitive.kernels[static_cast<int>(survey.place.kind)]),
-        dtype_(primitive.has(kCreates) || primitive.has(kPointwise) ? specs[0].dtype
-                                                                    : inputs[0].dtype()),
+        dtype_(primitive.traits & (kCreates | kPointwise | kMadeByPasses) ? specs[0].dtype
+                                                                          : inputs[0].dtype()),
         survey_(survey) {}
 
   bool has_kernel(TensorList inputs, Attributes attributes) const {
@@ -108,6 +111,9 @@ class Route {
       written = std::max(written, output ? output.numel() : 1);
     }
     if (written == 0) return;
+    std::optional<profile::Span> span;
+    if (profile::is_on.load(std::memory_order_relaxed)) [[unlikely]]
+      span.emplace(primitive_.name_for(call.attributes));
     // Other devices only queue their work.
     if (std::max(written, survey_.elements) >= kLongKernelElements && survey_.place.is_host() &&
         !modes().exclusive) {
@@ -236,9 +242,23 @@ Tensors apply_sparing(TensorList targets, const Primitive& primitive, TensorList
   return outputs;
 }
 
+[[gnu::noinline]] Tensors apply_autocast(const Primitive& primitive, TensorList inputs,
+                                         Attributes attributes) {
+  const Autocast& autocast = *modes().autocast;
+  const AutocastMode off(nullptr);
+  // An elementwise op has settled its types by now.
+  if (primitive.view || (primitive.traits & (kPointwise | kCreates | kOpaque)))
+    return apply(primitive, inputs, attributes);
+  return apply(primitive,
+               autocast.operands_for(primitive.name, inputs, primitive.name.ends_with("_norm")),
+               attributes);
+}
+
 }  // namespace
 
 Tensors apply(const Primitive& primitive, TensorList inputs, Attributes attributes) {
+  if (modes().autocast) [[unlikely]]
+    return apply_autocast(primitive, inputs, attributes);
   Specs specs = primitive.infer(inputs, attributes);
   const Survey survey(primitive, inputs, specs);
   if (survey.captured) [[unlikely]]
@@ -264,6 +284,7 @@ Tensors apply(const Primitive& primitive, TensorList inputs, Attributes attribut
 
 void apply_into(TensorList targets, const Primitive& primitive, TensorList inputs,
                 Attributes attributes) {
+  const AutocastMode off(nullptr);
   const Specs specs = primitive.infer(inputs, attributes);
   const Survey survey(primitive, inputs, specs);
   bool recorded = survey.wanted.any();

@@ -4,6 +4,7 @@
 
 namespace paddle {
 
+class Autocast;
 class Tracer;
 
 // Switches that each thread has for itself.
@@ -11,6 +12,7 @@ struct Modes {
   bool grad = true;
   bool exclusive = false;  // even long kernels leave the interpreter's lock as it is
   Tracer* tracer = nullptr;
+  const Autocast* autocast = nullptr;
 };
 
 inline Modes& modes() {
@@ -33,6 +35,7 @@ class ScopedMode {
 
 using GradMode = ScopedMode<bool, &Modes::grad>;
 using ExclusiveMode = ScopedMode<bool, &Modes::exclusive>;
+using AutocastMode = ScopedMode<const Autocast*, &Modes::autocast>;
 using TracerMode = ScopedMode<Tracer*, &Modes::tracer>;
 
 // The lock of the interpreter that embeds us. It guards tensors' metadata and the tape, and is

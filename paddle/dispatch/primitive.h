@@ -60,17 +60,18 @@ struct Call {
 
 struct Kernel {
   void (*run)(const Call&) = nullptr;
-  DTypeSet dtypes;  // of the first input, or of the output for kCreates and kPointwise
+  DTypeSet dtypes;  // of the first input, or of the output, where a trait says so
                     // Lets a fast path leave some cases to the definition.
   bool (*accepts)(TensorList, Attributes) = nullptr;
 };
 
-enum Trait : uint8_t {
-  // Makes a tensor on the place that its attributes name, wherever its inputs are.
+enum Trait : uint16_t {
+  // Makes a tensor on the place that its attributes name, wherever its inputs are. Its result picks
+  // the kernel.
   kCreates = 1,
   // Output i may be input i, if that is contiguous.
   kUpdatesInputs = 2,
-  // The output may have any strides, and may be any of the inputs.
+  // The output may have any strides, and may be any of the inputs. It picks the kernel.
   kPointwise = 4,
   // The gradient rule calls fused kernels; higher derivatives come from the definition.
   kFirstOrderGradient = 8,
@@ -82,6 +83,10 @@ enum Trait : uint8_t {
   kEffect = 64,
   // Its gradient loops over sizes, and so waits until they are known.
   kGradientNeedsSizes = 128,
+  // It exists only in optimised programs, so no file may name it. Its result picks the kernel.
+  kMadeByPasses = 256,
+  // Its gradient rule reads no input, but gets zeros with the history of each that has one.
+  kGradientTakesStandIns = 512,
 };
 
 using Specs = SmallVector<TensorSpec, 1>;
@@ -109,6 +114,8 @@ struct Primitive {
   // Later outputs are statistics or positions, which have no gradient.
   size_t differentiable_outputs = SIZE_MAX;
   int traits = 0;
+  // In place of `name`, where one primitive serves many ops.
+  std::string_view (*label)(Attributes) = nullptr;
   // Backends fill this in when they load.
   mutable std::array<Kernel, kDeviceKindCount> kernels{};
   // Makes it known to `all_primitives`.
@@ -119,6 +126,7 @@ struct Primitive {
     ~Listing() = default;
   } listing = Listing(this);
 
+  std::string_view name_for(Attributes call) const { return label ? label(call) : name; }
   bool has(Trait trait) const { return (traits & trait) != 0; }
   void implement(DeviceKind device, DTypeSet dtypes, void (*run)(const Call&),
                  bool (*accepts)(TensorList, Attributes) = nullptr) const;

@@ -49,6 +49,8 @@ class Capture final : public Tracer, public std::enable_shared_from_this<Capture
   // themselves. The embedding language passes each tensor that it hands to an op through here.
   const Tensor& lift(const Tensor& tensor);
   void generalize(const Tensor& tensor, const Shape& shape);
+  // Raises if this would change the stop_gradient of a tensor from outside a region.
+  void check_requirement(const Tensor& tensor, bool requires_grad) const;
   // The inverse of `lift`.
   Tensor original_of(const Tensor& tensor) const;
 

@@ -101,6 +101,14 @@ void Capture::generalize(const Tensor& tensor, const Shape& shape) {
   add_external(tensor, shape);
 }
 
+void Capture::check_requirement(const Tensor& tensor, bool requires_grad) const {
+  const auto found = originals_.find(&tensor.impl());
+  check<ErrorKind::kUncapturable>(
+      !options_.parent || found == originals_.end() ||
+          autograd::requires_grad(found->second) == requires_grad,
+      "a branch or a loop cannot change the stop_gradient of a tensor from outside it");
+}
+
 Tensor Capture::original_of(const Tensor& tensor) const {
   const auto found = originals_.find(&tensor.impl());
   const Tensor& outer = found == originals_.end() ? tensor : found->second;

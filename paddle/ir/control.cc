@@ -122,6 +122,14 @@ Tensors run_pullback(TensorList inputs, Attributes attributes) {
   return std::move(tape).into_outputs(taped);
 }
 
+template <int kConditions>  // among the outputs of the body
+Saves saves_tape(Slots /*wanted*/, Attributes attributes) {
+  if (attributes.type() == &kAttributes<Pullback>)
+    return {.outputs = {attributes.as<Pullback>().wanted.size()}};
+  const auto& control = attributes.as<Control>();
+  return {.outputs = {control.body->outputs.size() - kConditions}};
+}
+
 Tensors pull_back(const Backward& b) {
   Pullback pullback{.inputs = std::ssize(b.inputs), .taped = modes().grad};
   for (int64_t i = 0; i < pullback.inputs; ++i) {
@@ -203,18 +211,20 @@ Specs infer_while(TensorList inputs, Attributes attributes) {
   Specs specs;
   for (int64_t i = 0; i < carried; ++i) {
     const TensorSpec& before = body->types[body->inputs[i]];
-    for (const TensorSpec& after : {inputs[i + 1].spec(), body->types[body->outputs[i + 1]]}) {
+    specs.push_back(outer_type(*body, body->inputs[i], sizes));
+    for (const TensorSpec& after :
+         {inputs[i + 1].spec(), outer_type(*body, body->outputs[i + 1], sizes)}) {
       check<ErrorKind::kUncapturable>(
-          is_alike(before, after) && may_equal(before.shape, after.shape),
+          is_alike(before, after) && may_equal(specs.back().shape, after.shape),
           "a loop's value changes from {} {} to {} {}", before.dtype, before.shape, after.dtype,
           after.shape);
     }
-    specs.push_back(outer_type(*body, body->inputs[i], sizes));
   }
   specs.push_back(Tape::spec());
   return specs;
 }
 
+template <int kConditions = 0>
 Primitive taped_primitive(std::string_view name, std::string_view operands,
                           const AttributeType& attributes, Specs (*infer)(TensorList, Attributes),
                           Tensors (*run)(TensorList, Attributes)) {
@@ -223,9 +233,9 @@ Primitive taped_primitive(std::string_view name, std::string_view operands,
           .attributes = &attributes,
           .infer = infer,
           .gradient = pull_back,
-          .saves = {Slots::from(0), Slots::from(0)},
+          .saves_for = saves_tape<kConditions>,
           .definition = run,
-          .traits = kOpaque};
+          .traits = kOpaque | kGradientTakesStandIns};
 }
 
 Specs infer_like_first(TensorList inputs, Attributes /*attributes*/) {
@@ -257,8 +267,8 @@ Tensors custom_gradient(const Backward& b) {
 const Primitive kCond =
     taped_primitive("cond", "xx*", kAttributes<Control>, infer_cond, run_on_own_tape<run_cond>);
 
-const Primitive kWhile =
-    taped_primitive("while", "xx*", kAttributes<Control>, infer_while, run_on_own_tape<run_while>);
+const Primitive kWhile = taped_primitive<1>("while", "xx*", kAttributes<Control>, infer_while,
+                                            run_on_own_tape<run_while>);
 
 const Primitive kCall = taped_primitive(
     "call", "x*", kAttributes<Control>,

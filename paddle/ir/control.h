@@ -34,8 +34,9 @@ struct Pullback {
   Fields fields() { return {{"inputs", &inputs}, {"wanted", &wanted}, {"taped", &taped}}; }
 };
 
-// Takes a tape, the inputs of the node that made it, and the optional gradient of each of that
-// node's other outputs. Gives the wanted gradients, then a tape of its own.
+// Takes a tape, an optional stand-in for each input of the node that made it, and the optional
+// gradient of each of that node's other outputs. Gives the wanted gradients, then a tape of its
+// own.
 extern const Primitive kPullback;
 
 // The rest pass their leading operands on. A program that needs no gradient drops them.

@@ -75,14 +75,6 @@ class ProgramNode final : public autograd::Node {
 
 }  // namespace
 
-void Derivative::Record::keep_inputs(TensorList tensors, std::span<const Write> writes) {
-  inputs.reserve(tensors.size());
-  for (const Tensor& tensor : tensors)
-    inputs.push_back(tensor ? autograd::Saved(tensor) : autograd::Saved());
-  for (const Write& write : writes)
-    inputs[write.input] = autograd::Saved(ops::clone(tensors[write.input]));
-}
-
 Derivative::Derivative(ProgramRef program, TensorList inputs, std::vector<bool> wanted,
                        std::vector<bool> tracked)
     : program_(std::move(program)),
@@ -107,7 +99,7 @@ Derivative::Derivative(ProgramRef program, TensorList inputs, std::vector<bool> 
   Program forward = capture_.graph().program();
   for (const Tensor& input : inputs_) forward.inputs.push_back(value_in(input));
   forward.outputs = std::move(outputs);
-  forward.overwrites = program_->overwrites;
+
   for (Value value = 0; value < std::ssize(forward.types); ++value) {
     if (!forward.constants.contains(value)) forward_values_.push_back(value);
   }

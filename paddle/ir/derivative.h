@@ -14,8 +14,6 @@ class Derivative {
   struct Record {
     std::vector<autograd::Saved> inputs;
     std::vector<ops::RandomKey> keys;
-
-    void keep_inputs(TensorList tensors, std::span<const Write> writes);
   };
 
   // For the `wanted` inputs, and the `tracked` outputs.

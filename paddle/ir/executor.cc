@@ -2,7 +2,7 @@
 
 #include "paddle/dispatch/apply.h"
 #include "paddle/ops/creation.h"
-#include "paddle/ops/elementwise.h"
+
 #include "paddle/ops/sizes.h"
 #include "paddle/ops/views.h"
 
@@ -25,11 +25,6 @@ void check_result(const Shape& declared, const Shape& actual, Substitution& size
       may_equal(substituted(declared, sizes), actual),
       "the program was captured for other sizes: it expects a result of shape {}, not {}",
       substituted(declared, sizes), actual);
-}
-
-std::string_view name_of(const Node& node) {
-  if (!node.is(ops::kElementwise)) return node.primitive->name;
-  return node.attributes.as<ops::ElementwiseAttributes>().op->name();
 }
 
 bool has_same_type(const Program& program, Value a, Value b) {
@@ -203,7 +198,7 @@ void Executor::bind_nodes(Binding& binding) const {
         check_result(program_.types[node.outputs[k]].shape, specs[k].shape, binding.sizes);
       }
     } catch (Error& error) {
-      error.blame(name_of(node));
+      error.blame(node.primitive->name_for(node.attributes));
       throw;
     }
   }
@@ -240,6 +235,7 @@ Tensors Executor::reusable(const Node& node, const Step& step, TensorList operan
 Tensors Executor::run(Tensors inputs, const Binding& binding) const {
   const bool is_plain = !modes().grad && !modes().tracer;
   const Unlocked unlocked(is_plain && is_long_);
+  const AutocastMode as_captured(nullptr);
   SmallVector<Tensor, 64> values(program_.types.size());
   for (const auto& [value, tensor] : program_.constants) values[value] = tensor;
   for (size_t i = 0; i < inputs.size(); ++i) values[program_.inputs[i]] = std::move(inputs[i]);
@@ -293,7 +289,7 @@ Tensors Executor::run(Tensors inputs, const Binding& binding) const {
         values[node.outputs[k]] = ops::zeros(spec);
       }
     } catch (Error& error) {
-      error.blame(name_of(node));
+      error.blame(node.primitive->name_for(node.attributes));
       throw;
     }
   }

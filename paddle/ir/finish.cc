@@ -22,16 +22,9 @@ class Finisher {
     std::vector<Value> plain_outputs;
     for (const Tensor& output : outputs) plain_outputs.push_back(capture_.operand(output, true));
     describe_results(outputs);
-    if (!for_test_) {
-      const size_t first_write = outputs_.size();
-      describe_writes();
-      plain_outputs.insert(plain_outputs.end(), outputs_.begin() + std::ssize(interface_.tracked),
-                           outputs_.end());
-      for (size_t i = 0; i < interface_.writes.size(); ++i) {
-        if (!interface_.writes[i].recorded)
-          overwrites_[first_write + i] = interface_.writes[i].input;
-      }
-    }
+    describe_writes(plain_outputs);
+    plain_outputs.insert(plain_outputs.end(), outputs_.begin() + std::ssize(interface_.tracked),
+                         outputs_.end());
     describe_inputs();
     pass_step_symbols();
 
@@ -159,11 +152,18 @@ class Finisher {
     }
   }
 
-  void describe_writes() {
+  // For testing, a write counts only if a result depends on it.
+  void describe_writes(const std::vector<Value>& results) {
+    std::vector<bool> needed;
+    if (for_test_) {
+      Program program = capture_.graph_.program();
+      program.outputs = results;
+      needed = needed_for_testing(std::move(program));
+    }
     Tensors originals;
     for (const Input* input : inputs_) {
       originals.push_back(input->original);
-      if (input->trace->version == 0) continue;
+      if (input->trace->version == 0 || (for_test_ && !needed[input->trace->value])) continue;
       check<ErrorKind::kUncapturable>(
           !input->relied_on, "a branch or a loop writes into a tensor that it uses as a size");
       // A declared input may since have been made to name other elements.
@@ -172,6 +172,7 @@ class Finisher {
                                 : capture_.handle(input->trace->value);
       const bool recorded = tensor.impl().history.rewrites != input->rewrites && !is_spent(tensor);
       interface_.writes.push_back({originals.size() - 1, recorded});
+      if (!recorded) overwrites_[outputs_.size()] = originals.size() - 1;
       outputs_.push_back(capture_.operand(tensor, recorded || capture_.options_.parent));
     }
     check_apart(originals, interface_.writes);

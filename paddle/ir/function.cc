@@ -85,7 +85,7 @@ Function::Function(ProgramRef program, Interface interface)
 
 const ProgramRef& Function::optimized() {
   const ExclusiveMode exclusive(true);
-  if (!optimized_) optimized_ = shared(optimize(*interface_.core));
+  if (!optimized_) optimized_ = shared(optimize(*interface_.core, true));
   return optimized_;
 }
 
@@ -193,7 +193,11 @@ Tensors Function::execute(Invocation& invocation) const {
   }
   std::optional<ops::KeyLog> log;
   if (invocation.derivative) {
-    invocation.record.keep_inputs(inputs, interface_.writes);
+    // What the gradient reads must outlast the writes.
+    for (const Write& write : interface_.writes)
+      handles[write.input] = ops::clone(inputs[write.input]);
+    for (const Tensor& handle : handles)
+      invocation.record.inputs.push_back(handle ? autograd::Saved(handle) : autograd::Saved());
     log.emplace(invocation.record.keys, false);
   }
   Tensors values = executor.run(std::move(handles), *invocation.binding);
@@ -207,13 +211,6 @@ Tensors Function::execute(Invocation& invocation) const {
            values[i].geometry() == inputs[write.input].geometry();
   };
   separate(values, count, is_in_place);
-  // What the gradient reads must outlast the writes that are still to come.
-  for (size_t i = 0; values.size() > count && i < interface_.writes.size(); ++i) {
-    if (is_in_place(first_write + i)) continue;
-    for (Tensor& saved : std::span(values).subspan(count)) {
-      if (saved.shares_storage(inputs[interface_.writes[i].input])) saved = ops::clone(saved);
-    }
-  }
   return values;
 }
 

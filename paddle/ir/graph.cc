@@ -124,6 +124,7 @@ Tensor Graph::evaluate(Value value) {
                                   "the value is not known until the program runs");
   const TracerMode running(nullptr);
   const GradMode no_grad(false);
+  const AutocastMode as_captured(nullptr);
   const auto known = [&](Value wanted) -> const Tensor* {
     if (!producer(wanted)) return &program_.constants.at(wanted);
     const auto found = evaluated_.find(wanted);

@@ -116,7 +116,8 @@ class Printer {
     if constexpr (std::is_same_v<T, ProgramRef>) {
       Printer(out_, *value, depth_ + 1).print();
     } else if constexpr (std::is_same_v<T, const ops::Elementwise*>) {
-      print(*value, node);
+      if (value->name() == "fused") return print(*value, node);
+      out_ << value->name();
     } else if constexpr (std::is_same_v<T, Ranges>) {
       Comma comma;
       out_ << '[';

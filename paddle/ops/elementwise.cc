@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "paddle/dispatch/autocast.h"
 #include "paddle/ops/complex.h"
 #include "paddle/ops/creation.h"
 
@@ -117,6 +118,9 @@ const Primitive kElementwise{
     .gradient = gradient,
     .saves_for = saves_for,
     .traits = kPointwise,
+    .label = [](Attributes attributes) -> std::string_view {
+      return attributes.as<ElementwiseAttributes>().op->name();
+    },
 };
 
 Elementwise::Elementwise(std::string name, TypeRule rule, int arity, expr::Expression expression)
@@ -168,6 +172,10 @@ ElementwiseAttributes Elementwise::settle_types(TensorList operands) const {
 }
 
 Tensor Elementwise::call(TensorList operands) const {
+  if (const Autocast* autocast = modes().autocast) [[unlikely]] {
+    const AutocastMode off(nullptr);
+    return call(autocast->operands_for(name_, operands, true));
+  }
   const ElementwiseAttributes attributes = settle_types(operands);
   if (this == &ops::abs && kComplexes.contains(attributes.compute)) {
     return hypot(real(operands[0]), imag(operands[0]));

@@ -78,10 +78,10 @@ std::span<const Elementwise* const> elementwise_catalog();
 
 // Those of them that other ops use.
 extern const Elementwise &add, &subtract, &multiply, &divide, &floor_divide, &remainder, &pow, &neg,
-    &abs, &conj, &square, &rsqrt, &sqrt, &exp, &log, &tanh, &sigmoid, &relu, &hypot, &maximum,
-    &minimum, &where, &scale, &lerp, &isnan, &equal, &not_equal, &less_than, &less_equal,
-    &greater_than, &greater_equal, &logical_not, &logical_or, &bitwise_and, &bitwise_or,
-    &bitwise_xor, &bitwise_not, &bitwise_left_shift, &bitwise_right_shift;
+    &abs, &conj, &square, &rsqrt, &sqrt, &exp, &log, &tanh, &sigmoid, &relu, &hardswish, &silu,
+    &hypot, &maximum, &minimum, &where, &scale, &lerp, &isnan, &equal, &not_equal, &less_than,
+    &less_equal, &greater_than, &greater_equal, &logical_not, &logical_or, &bitwise_and,
+    &bitwise_or, &bitwise_xor, &bitwise_not, &bitwise_left_shift, &bitwise_right_shift;
 extern const Elementwise identity;
 
 Tensor cast(const Tensor& x, DType dtype);

@@ -58,6 +58,9 @@ const Elementwise& exp = define<kExp>("exp", kFloating);
 const Elementwise& log = define<kLog>("log", kFloating);
 const Elementwise& tanh = define<kTanh>("tanh", kFloating);
 const Elementwise& sigmoid = define<kSigmoid>("sigmoid", kFloating);
+const Elementwise& silu = define("silu", kFloating, [](T x) { return x * expr::sigmoid(x); });
+const Elementwise& hardswish =
+    define("hardswish", kFloating, [](T x) { return x * (T(kSaturate, x + 3, 0, 6) * (1.0 / 6)); });
 const Elementwise& hypot = define<kHypot>("hypot", kFloating);
 const Elementwise& square = define("square", kArithmetic, [](T x) { return x * x; });
 const Elementwise& rsqrt = define("rsqrt", kFloating, [](T x) { return 1 / expr::sqrt(x); });
@@ -160,14 +163,14 @@ void define_predicates() {
 void define_activations() {
   define("relu6", kArithmetic, [](T x) { return saturate(x, 0, 6); });
   define("hardtanh", kFloating, saturate);
-  define("silu", kFloating, [](T x) { return x * sigmoid(x); });
+
   define("gelu", kFloating, [](T x) { return x * T(kNormalCdf, x); });
   define("gelu_tanh", kFloating, [](T x) {
     constexpr double kScale = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
     return x * sigmoid(x * (kScale + (kScale * 0.044715) * (x * x)));
   });
   define("mish", kFloating, [](T x) { return x * tanh(softplus(x)); });
-  define("hardswish", kFloating, [](T x) { return x * (saturate(x + 3, 0, 6) * (1.0 / 6)); });
+
   define("hardsigmoid", kFloating,
          [](T x, T slope, T offset) { return saturate(T(kMulAdd, x, slope, offset), 0, 1); });
   define("log_sigmoid", kFloating, [](T x) { return -softplus(-x); });

@@ -111,6 +111,18 @@ const Primitive kBatchNormGrad{.name = "batch_norm_grad",
                                .attributes = &kAttributes<Normalization>,
                                .infer = infer_gradient<BatchNormAxes>};
 
+const Elementwise& normalize() {
+  using T = expr::Term;
+  // Interned, so that a loaded program has this very op.
+  static const Elementwise& op =
+      Elementwise::interned("normalize", 4, expr::Expression([] {
+                              const T centered = T::input(0) - T::input(1);
+                              const T factor = T::input(2);
+                              return T(expr::Opcode::kMulAdd, centered, factor, T::input(3));
+                            }));
+  return op;
+}
+
 Tensor per_channel(const Tensor& values, int rank) { return unsqueeze(values, Ints(rank - 2, -1)); }
 
 Ints all_but_channels(int rank) {
@@ -149,11 +161,7 @@ Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& run
     return results[0];
   }
   kBatchNorm.infer({x, weight, bias}, attributes);
-  static const Elementwise normalize(
-      "normalize", TypeRule::kArithmetic,
-      +[](expr::Term x, expr::Term mean, expr::Term factor, expr::Term bias) {
-        return expr::Term(expr::Opcode::kMulAdd, x - mean, factor, bias);
-      });
+
   // The statistics are copied, since a later training step overwrites them.
   const auto spread = [&](const Tensor& values) { return per_channel(values, x.rank()); };
   const Tensor inverse = rsqrt(running_variance.alias() + epsilon);
@@ -161,7 +169,7 @@ Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& run
                             spread(weight ? inverse * weight : inverse),
                             bias ? spread(bias) : Tensor::literal(0)};
   return apply1(kElementwise, operands,
-                ElementwiseAttributes{&normalize, widened(x.dtype()), x.dtype()});
+                ElementwiseAttributes{&normalize(), widened(x.dtype()), x.dtype()});
 }
 
 }  // namespace paddle::ops

@@ -25,6 +25,9 @@ Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& run
                   const Tensor& weight, const Tensor& bias, bool training, double momentum,
                   double epsilon);
 
+// Batch norm with given statistics: (x - mean) * factor + bias.
+const Elementwise& normalize();
+
 // A vector, ready to broadcast along axis 1 of an image with `rank` axes.
 Tensor per_channel(const Tensor& values, int rank);
 Ints all_but_channels(int rank);

@@ -105,6 +105,7 @@ py::object to_dlpack(const Tensor& tensor, bool versioned) {
   check<ErrorKind::kUnimplemented>(tensor.place().is_host(),
                                    "only CPU memory can be shared, but the tensor is on {}",
                                    tensor.place());
+  tensor.storage().expose();
   return versioned ? export_as<DLManagedTensorVersioned>(tensor)
                    : export_as<DLManagedTensor>(tensor);
 }

@@ -67,6 +67,8 @@ void define_module(py::module_& m) {
   add_ops(m);
   add_autograd(m);
   add_devices(m);
+  add_modes(m);
+  add_guards(m);
   add_dim(m);
   add_program(m);
   add_capture(m);

@@ -188,7 +188,8 @@ py::list to_list(std::span<const Value> values) {
 Node make_node(std::string_view op, const py::iterable& inputs, const py::iterable& outputs,
                const py::dict& attributes, std::string location) {
   const auto primitive = std::ranges::find(all_primitives(), op, &Primitive::name);
-  check(primitive != all_primitives().end(), "there is no primitive '{}'", op);
+  check(primitive != all_primitives().end() && !(*primitive)->has(kMadeByPasses),
+        "there is no primitive '{}'", op);
   Node node{*primitive, values_from<ir::Values>(inputs), values_from<ir::Values>(outputs),
             OwnedAttributes((*primitive)->attributes), std::move(location)};
   py::dict rest = attributes.attr("copy")();

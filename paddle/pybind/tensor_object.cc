@@ -119,7 +119,10 @@ int set_property(PyObject* self, PyObject* value, void* name) {
   });
 }
 
-void set_stop_gradient(const Tensor& x, const bool& stop) { autograd::set_requires_grad(x, !stop); }
+void set_stop_gradient(const Tensor& x, const bool& stop) {
+  if (modes().tracer) ir::current_capture()->check_requirement(x, !stop);
+  autograd::set_requires_grad(x, !stop);
+}
 void set_grad(const Tensor& x, const OptionalTensor& grad) { autograd::set_grad(x, grad); }
 
 template <auto kFunction>
@@ -170,6 +173,7 @@ PyMethodDef methods[] = {method<to_numpy>("numpy"),
                          method<[](const Tensor& x) {
                            check<ErrorKind::kUncapturable>(x.has_data(),
                                                            "a captured tensor has no memory");
+                           x.storage().expose();
                            return reinterpret_cast<uintptr_t>(x.bytes());
                          }>("data_ptr"),
                          method<autograd::retain_grad>("retain_grads"),

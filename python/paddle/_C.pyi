@@ -103,6 +103,18 @@ def get_default_dtype() -> DataType: ...
 def set_default_dtype(dtype: DTypeLike) -> None: ...
 def is_grad_enabled() -> bool: ...
 def set_grad_enabled(enabled: bool) -> None: ...
+def set_autocast(
+    dtype: DTypeLike | None, low: Sequence[str], high: Sequence[str], others_low: bool
+) -> None:
+    """For this thread. Names are those of primitives and of elementwise ops. Float operands of `low`
+    ops are cast to the dtype, and those of `high` ops to float32. Gradients, in-place ops and
+    programs that run are left alone."""
+
+def get_autocast() -> tuple[DataType | None, tuple[str, ...], tuple[str, ...], bool]: ...
+def start_profile() -> None: ...
+def stop_profile() -> list[tuple[str, int, int, int]]:
+    """Each kernel's name, native thread id, and start and end on `time.monotonic_ns`."""
+
 def get_flag(name: str) -> bool | int | float | str: ...
 def set_flag(name: str, value: str) -> None:
     """Names come without the FLAGS_ prefix. An unknown name or a bad value is a ValueError."""
@@ -459,7 +471,7 @@ class Capture:
     ) -> tuple[Function, list[Tensor]]:
         """What has been captured so far, and its externals. The function takes the declared inputs
         and then those, or others like them. `for_test` takes the second operand of each `by_mode`,
-        and drops writes and random draws that the outputs do not need."""
+        and drops the writes and random draws that the outputs do not depend on."""
 
 def current_capture() -> Capture | None: ...
 def set_capture(capture: Capture | None) -> Capture | None:
@@ -562,3 +574,14 @@ class Program:
         """For running without gradients, regions included: no marker, `call`, dead or repeated
         node, and constants folded. Primitives named in `expand` give way to their definitions,
         where the known sizes allow."""
+
+# Guards. Every argument is a tuple, values are compared by identity, and a missing one differs.
+
+def same_items(
+    mappings: tuple[Any, ...], keys: tuple[Any, ...], values: tuple[Any, ...]
+) -> bool: ...
+def same_attributes(
+    owners: tuple[Any, ...], names: tuple[str, ...], values: tuple[Any, ...]
+) -> bool: ...
+def same_contents(iterables: tuple[Any, ...], values: tuple[Any, ...]) -> bool:
+    """Whether the iterables, one after the other, give just these values."""

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "paddle/core/tensor.h"
-#include "paddle/ops/convolution.h"
+#include "paddle/ops/fused.h"
 
 // Methods that beat direct convolution on some problems, and return false for the others.
 namespace paddle::cpu {
@@ -14,6 +14,10 @@ struct ConvProblem {
   const Tensor& y;
   const float* bias;
   const ops::Convolution& conv;
+  // For the forward form alone; see kFusedConv. The addend is laid out like y.
+  const float* addend = nullptr;
+  const ops::Elementwise* activation = &ops::identity;
+  bool steady = false;
 };
 
 // F(4x4, 3x3), which multiplies a quarter as often. It also declines when its result is not finite,

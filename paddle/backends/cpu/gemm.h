@@ -15,7 +15,7 @@ struct Matrix {
   Matrix transposed() const { return {data, col_stride, row_stride}; }
 };
 
-// c [m, n] = a [m, k] * b [k, n], plus the bias [n] if there is one, plus c if `accumulate`.
+// c [m, n] = a [m, k] * b [k, n], plus c if `accumulate`, or else the bias [n] if there is one.
 // The rows of c are dense.
 template <class T>
 struct Gemm {
@@ -25,6 +25,15 @@ struct Gemm {
   const T* bias = nullptr;
   bool accumulate = false;
 };
+
+// b as panels, for a product that meets it again and again.
+struct Panels {
+  size_t (*bytes)(int64_t k, int64_t n);
+  void (*pack)(Matrix<const float> b, int64_t k, int64_t n, float* panels);
+  // The product's b is the panels. It suits a few hundred rows.
+  void (*multiply)(const Gemm<float>&);
+};
+inline Panels panels;
 
 // Our own product, for float, double, int32_t and int64_t. It takes any strides, and uses all
 // threads unless it is called inside a parallel loop.

@@ -5,6 +5,7 @@
 #include "paddle/backends/cpu/layout.h"
 #include "paddle/backends/cpu/onednn/onednn.h"
 #include "paddle/backends/cpu/parallel.h"
+#include "paddle/ops/fused.h"
 
 namespace paddle::cpu {
 namespace {
@@ -15,7 +16,7 @@ void multiply_tiny(const Gemm<T>& product) {
   const auto& [m, n, k, a, b, c, bias, accumulate] = product;
   for (int64_t row = 0; row < m; ++row) {
     for (int64_t col = 0; col < n; ++col) {
-      T sum = bias ? bias[col] : 0;
+      T sum = accumulate ? *c.at(row, col).data : bias ? bias[col] : 0;
       for (int64_t i = 0; i < k; ++i) sum += *a.at(row, i).data * *b.at(i, col).data;
       *c.at(row, col).data = sum;
     }
@@ -51,12 +52,31 @@ bool is_one_matrix(const Tensor& x) {
   return true;
 }
 
+// With one row, a product reads the weight once as it lies. With very many, packing is repaid at
+// once.
+bool try_packed(Gemm<float> product, const Tensor& weight) {
+  constexpr int64_t kMostRows = 384;
+  if (product.m < 2 || product.m > kMostRows || product.k == 0 || !weight.storage().is_versioned())
+    return false;
+  const Ref<Storage> copy =
+      packed(weight, {}, panels.bytes(product.k, product.n), [&](std::byte* target) {
+        panels.pack(product.b, product.k, product.n, reinterpret_cast<float*>(target));
+      });
+  product.b.data = reinterpret_cast<const float*>(copy->data());
+  panels.multiply(product);
+  return true;
+}
+
+struct Options {
+  bool accumulate = false;
+  bool steady = false;
+};
+
 template <class T>
-void matmul_as(const Call& call) {
-  const Tensor& output = call.outputs[0];
-  Tensor x = call.inputs[0].physical();
-  const Tensor y = call.inputs[1].physical();
-  const Tensor bias = row_major(call.inputs[2]);
+void matmul_as(TensorList inputs, const Tensor& output, Options options = {}) {
+  Tensor x = inputs[0].physical();
+  const Tensor y = inputs[1].physical();
+  const Tensor bias = row_major(inputs[2]);
   const bool fold = y.rank() == 2;
   if (fold && !is_one_matrix(x)) x = row_major(x);
 
@@ -68,7 +88,11 @@ void matmul_as(const Call& call) {
                       {x.data<T>(), x.stride(-2), x.stride(-1)},
                       {y.data<T>(), y.stride(-2), y.stride(-1)},
                       {output.data<T>(), n, 1},
-                      data_or_null<T>(bias)};
+                      data_or_null<T>(bias),
+                      options.accumulate};
+  if constexpr (std::is_same_v<T, float>) {
+    if (options.steady && fold && try_packed(first, y)) return;
+  }
   const int64_t batch = output.numel() / (m * n);
   const auto run = [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
@@ -87,14 +111,29 @@ void matmul_as(const Call& call) {
 
 void matmul(const Call& call) {
   switch (call.inputs[0].dtype()) {
-    case DType::kFloat32: return matmul_as<float>(call);
-    case DType::kFloat64: return matmul_as<double>(call);
-    case DType::kInt32: return matmul_as<int32_t>(call);
-    default: return matmul_as<int64_t>(call);
+    case DType::kFloat32: return matmul_as<float>(call.inputs, call.outputs[0]);
+    case DType::kFloat64: return matmul_as<double>(call.inputs, call.outputs[0]);
+    case DType::kInt32: return matmul_as<int32_t>(call.inputs, call.outputs[0]);
+    default: return matmul_as<int64_t>(call.inputs, call.outputs[0]);
   }
 }
 
+void fused_matmul(const Call& call) {
+  const Tensor& output = call.outputs[0];
+  const Tensor& addend = call.inputs[0];
+  output.bytes();  // row-major, whatever the addend's layout
+  if (addend && !output.shares_storage(addend)) copy(addend, output);
+  matmul_as<float>(call.inputs.subspan(1), output,
+                   {static_cast<bool>(addend), call.attributes.as<ops::FusedMatmul>().steady});
+}
+
+// A tile starts from the addend or from the bias.
+bool has_one_start(TensorList inputs, Attributes /*attributes*/) {
+  return inputs[1].dtype() == DType::kFloat32 && !(inputs[0] && inputs[3]);
+}
+
 const KernelFile file([] {
+  ops::kFusedMatmul.implement(DeviceKind::kCpu, {DType::kFloat32}, fused_matmul, has_one_start);
   ops::kMatmul.implement(DeviceKind::kCpu, kWideFloats | DTypeSet{DType::kInt32, DType::kInt64},
                          matmul);
 });

@@ -11,7 +11,7 @@ namespace {
 
 // Lays out the [window rows, window columns, channels] patches of consecutive result pixels.
 void cut_patches(const ConvProblem& problem, int64_t first, int64_t count, float* patch) {
-  const auto& [x, weight, y, bias, conv] = problem;
+  const auto& [x, weight, y, bias, conv, addend, activation, steady] = problem;
   const int64_t channels = x.size(1);
   const int64_t height = x.size(2);
   const int64_t width = x.size(3);

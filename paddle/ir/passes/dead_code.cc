@@ -97,6 +97,10 @@ std::vector<bool> used_inputs(const Program& program) {
   return used;
 }
 
+std::vector<bool> needed_for_testing(Program program) {
+  return Liveness(with_testing_values(std::move(program)), [](size_t) { return false; }).values;
+}
+
 Program for_testing(Program program) {
   program = with_testing_values(std::move(program));
   const Liveness needed(program, [](size_t) { return false; });

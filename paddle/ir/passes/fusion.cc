@@ -2,7 +2,7 @@
 
 #include "paddle/ir/passes/passes.h"
 #include "paddle/ir/passes/rewriter.h"
-#include "paddle/ops/elementwise.h"
+#include "paddle/ops/fused.h"
 
 namespace paddle::ir {
 namespace {
@@ -42,6 +42,9 @@ class Fusion {
       const std::set<Value> inner = grow(root);
       for (Value value : inner) absorbed[producers_[value]] = true;
       if (!inner.empty()) join(root, inner);
+    }
+    for (Node& node : program_.nodes) {
+      if (node.is(ops::kSum) || node.is(ops::kMean)) join_reduction(node);
     }
   }
 
@@ -107,6 +110,19 @@ class Fusion {
                                            std::move(expression));
     root.attributes = OwnedAttributes(fused);
     root.inputs = operands;
+  }
+
+  void join_reduction(Node& node) const {
+    const Value terms = node.inputs[0];
+    const TensorSpec& type = program_.types[terms];
+    const bool is_short = is_known(type.shape) && product(type.shape).value() < kLongKernelElements;
+    if (producers_[terms] < 0 || uses_[terms] > 1 || is_short || !kWideFloats.contains(type.dtype))
+      return;
+    const Node& source = program_.nodes[producers_[terms]];
+    node.attributes = OwnedAttributes(ops::FusedReduction{
+        attributes_of(source), node.attributes.as<ops::Reduction>(), node.is(ops::kMean)});
+    node.primitive = &ops::kFusedReduction;
+    node.inputs = source.inputs;
   }
 
   Program& program_;

@@ -5,18 +5,20 @@ namespace paddle::ir {
 namespace {
 
 // The passes that follow `simplify`.
-Program speed_up(const Program& simplified) {
-  Program program = fuse_elementwise(simplified);
+Program speed_up(const Program& simplified, bool may_be_steady) {
+  Program program = fuse_elementwise(fuse_products(simplified, may_be_steady));
   for (Node& node : program.nodes) {
-    if (node.attributes.type() == &kAttributes<Control> && !node.attributes.as<Control>().taped) {
-      change_regions(node, speed_up);
-    }
+    if (node.attributes.type() != &kAttributes<Control>) continue;
+    if (node.attributes.as<Control>().taped) continue;
+    change_regions(node, [&](const Program& region) { return speed_up(region, may_be_steady); });
   }
   return program;
 }
 
 }  // namespace
 
-Program optimize(const Program& program) { return speed_up(simplify(program)); }
+Program optimize(const Program& program, bool may_be_steady) {
+  return speed_up(simplify(program), may_be_steady);
+}
 
 }  // namespace paddle::ir

@@ -34,6 +34,7 @@ class Rewriter {
   Capture capture_;
   TracerMode tracing_;
   GradMode no_grad_;
+  AutocastMode as_captured_{nullptr};
   std::vector<Value> replacements_;
   std::vector<int> uses_;
 };

@@ -4,6 +4,7 @@
 #include "paddle/backends/cpu/fast_convolutions.h"
 #include "paddle/backends/cpu/layout.h"
 #include "paddle/backends/cpu/onednn/plans.h"
+#include "paddle/backends/cpu/run_kernel.h"
 
 namespace paddle::cpu::onednn {
 namespace {
@@ -37,14 +38,27 @@ memory::desc weight_layout(Shape shape, int64_t groups) {
   return {dims_of(shape), kFloat, dims_of(row_major_strides(shape))};
 }
 
-Plan make_plan(Form form, const Shape& x_shape, const Shape& weight_shape, const Shape& y_shape,
-               bool has_bias, const ops::Convolution& conv) {
-  const memory::desc x = image_layout(x_shape);
-  const memory::desc y = image_layout(y_shape);
-  const memory::desc weight = weight_layout(weight_shape, conv.groups);
+dnnl::primitive_attr with_post_ops(const ConvProblem& problem, const memory::desc& y) {
+  using dnnl::algorithm;
+  dnnl::post_ops post_ops;
+  if (problem.addend) post_ops.append_binary(algorithm::binary_add, y);
+
+  if (problem.activation == &ops::silu) post_ops.append_eltwise(algorithm::eltwise_swish, 1, 0);
+  if (problem.activation == &ops::hardswish)
+    post_ops.append_eltwise(algorithm::eltwise_hardswish, 1.0F / 6, 0.5F);
+  dnnl::primitive_attr attributes = plan_attributes();
+  attributes.set_post_ops(post_ops);
+  return attributes;
+}
+
+Plan make_plan(Form form, const ConvProblem& problem) {
+  const ops::Convolution& conv = problem.conv;
+  const memory::desc x = image_layout(problem.x.shape());
+  const memory::desc y = image_layout(problem.y.shape());
+  const memory::desc weight = weight_layout(problem.weight.shape(), conv.groups);
   const memory::desc any_weight(weight.get_dims(), kFloat, Tag::any);
   const memory::desc bias =
-      has_bias ? memory::desc({y_shape[1].value()}, kFloat, Tag::a) : memory::desc();
+      problem.bias ? memory::desc({problem.y.size(1)}, kFloat, Tag::a) : memory::desc();
   const memory::dims strides = dims_of(conv.strides);
   const memory::dims before = dims_of(conv.pad_before);
   const memory::dims after = dims_of(conv.pad_after);
@@ -53,13 +67,15 @@ Plan make_plan(Form form, const Shape& x_shape, const Shape& weight_shape, const
 
   const dnnl::convolution_forward::primitive_desc forward(
       engine(), dnnl::prop_kind::forward_training, kDirect, x, any_weight, bias, y, strides, gaps,
-      before, after, plan_attributes());
+      before, after, with_post_ops(problem, y));
   if (form == Form::kForward) {
     return {forward,
             {{DNNL_ARG_SRC, x},
              {DNNL_ARG_WEIGHTS, weight},
              {DNNL_ARG_BIAS, bias},
-             {DNNL_ARG_DST, y, true}}};
+             {DNNL_ARG_DST, y, true},
+             {DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1,
+              problem.addend ? y : memory::desc()}}};
   }
   if (form == Form::kInputGrad) {
     return {dnnl::convolution_backward_data::primitive_desc(engine(), kDirect, x, any_weight, y,
@@ -73,40 +89,60 @@ Plan make_plan(Form form, const Shape& x_shape, const Shape& weight_shape, const
           {{DNNL_ARG_SRC, x}, {DNNL_ARG_DIFF_DST, y}, {DNNL_ARG_DIFF_WEIGHTS, weight, true}}};
 }
 
-const ops::Convolution& settings_of(const Call& call) {
-  return call.attributes.as<ops::Convolution>();
-}
-
-Plan& plan_for(Form form, const Tensor& x, const Tensor& weight, const Tensor& y, bool has_bias,
-               const Call& call) {
-  const auto& conv = settings_of(call);
-  PlanKey key = {static_cast<int>(form), has_bias, conv.groups};
+Plan& plan_for(Form form, const ConvProblem& problem) {
+  const auto& [x, weight, y, bias, conv, addend, activation, steady] = problem;
+  PlanKey key = {static_cast<int>(form), bias != nullptr, addend != nullptr,
+                 reinterpret_cast<intptr_t>(activation), conv.groups};
   for (const Tensor* tensor : {&x, &weight}) {
     for (Dim size : tensor->shape()) key.push_back(size.value());
   }
   for (const Ints* values : {&conv.strides, &conv.dilations, &conv.pad_before, &conv.pad_after}) {
     key.append(*values);
   }
-  return cached_plan(
-      key, [&] { return make_plan(form, x.shape(), weight.shape(), y.shape(), has_bias, conv); });
+  return cached_plan(key, [&] { return make_plan(form, problem); });
 }
 
-void forward(const Call& call) {
+const ops::Convolution& settings_of(const Call& call) {
+  return call.attributes.as<ops::Convolution>();
+}
+
+void convolve(const Call& call, const ops::FusedConvolution& fused, const Tensor& given_addend) {
   const Tensor x = channels_last(call.inputs[0]);
   const Tensor weight = row_major(call.inputs[1]);
   const Tensor bias = row_major(call.inputs[2]);
+  const Tensor addend = given_addend ? channels_last(given_addend) : Tensor();
   const Tensor y = call.outputs[0].allocate_channels_last();
-  if (winograd::forward({x, weight, y, data_or_null<float>(bias), settings_of(call)})) return;
-  plan_for(Form::kForward, x, weight, y, static_cast<bool>(bias), call)
-      .run({x.bytes(), weight.bytes(), data_or_null<float>(bias), y.bytes()});
+  const ConvProblem problem{x,
+                            weight,
+                            y,
+                            data_or_null<float>(bias),
+                            fused.conv,
+                            data_or_null<float>(addend),
+                            fused.activation,
+                            fused.steady && weight.shares_storage(call.inputs[1])};
+  if (winograd::forward(problem)) return;
+  plan_for(Form::kForward, problem)
+      .run({x.bytes(), weight.bytes(), problem.bias, y.bytes(), problem.addend},
+           problem.steady ? weight : Tensor());
+  // oneDNN's relu would turn NaN into 0.
+  if (fused.activation == &ops::relu)
+    run_kernel(ops::kElementwise, {y}, ops::ElementwiseAttributes{&ops::relu, y.dtype(), y.dtype()},
+               y);
+}
+
+void forward(const Call& call) { convolve(call, {settings_of(call)}, {}); }
+
+void fused_forward(const Call& call) {
+  convolve(call, call.attributes.as<ops::FusedConvolution>(), call.inputs[3]);
 }
 
 void input_grad(const Call& call) {
   const Tensor y = channels_last(call.inputs[0]);
   const Tensor weight = row_major(call.inputs[1]);
   const Tensor x = call.outputs[0].allocate_channels_last();
-  if (winograd::input_grad({x, weight, y, nullptr, settings_of(call)})) return;
-  plan_for(Form::kInputGrad, x, weight, y, false, call).run({y.bytes(), weight.bytes(), x.bytes()});
+  const ConvProblem problem{x, weight, y, nullptr, settings_of(call)};
+  if (winograd::input_grad(problem)) return;
+  plan_for(Form::kInputGrad, problem).run({y.bytes(), weight.bytes(), x.bytes()});
 }
 
 void weight_grad(const Call& call) {
@@ -115,8 +151,7 @@ void weight_grad(const Call& call) {
   const Tensor& weight = call.outputs[0];
   const ConvProblem problem{x, weight, y, nullptr, settings_of(call)};
   if (winograd::weight_grad(problem) || patches::weight_grad(problem)) return;
-  plan_for(Form::kWeightGrad, x, weight, y, false, call)
-      .run({x.bytes(), y.bytes(), weight.bytes()});
+  plan_for(Form::kWeightGrad, problem).run({x.bytes(), y.bytes(), weight.bytes()});
 }
 
 // oneDNN's time and scratch memory grow with these, however small the image is.
@@ -127,6 +162,12 @@ bool is_ordinary(TensorList /*inputs*/, Attributes attributes) {
 }
 
 const KernelFile file([] {
+  ops::kFusedConv.implement(DeviceKind::kCpu, {DType::kFloat32}, fused_forward,
+                            [](TensorList inputs, Attributes attributes) {
+                              return inputs[0].dtype() == DType::kFloat32 &&
+                                     is_ordinary(inputs,
+                                                 attributes.as<ops::FusedConvolution>().conv);
+                            });
   ops::kConv.implement(DeviceKind::kCpu, {DType::kFloat32}, forward, is_ordinary);
   ops::kConvInputGrad.implement(DeviceKind::kCpu, {DType::kFloat32}, input_grad, is_ordinary);
   ops::kConvWeightGrad.implement(DeviceKind::kCpu, {DType::kFloat32}, weight_grad, is_ordinary);

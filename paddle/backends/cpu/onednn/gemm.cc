@@ -27,7 +27,7 @@ Blas describe(const Matrix<const float>& matrix, int64_t rows, int64_t cols) {
 
 bool try_gemm(const Gemm<float>& product) {
   const auto& [m, n, k, a, b, c, bias, accumulate] = product;
-  if (std::min({m, n, k}) < kSmallestSize || accumulate) return false;
+  if (std::min({m, n, k}) < kSmallestSize) return false;
   const Blas left = describe(a, m, k);
   const Blas right = describe(b, k, n);
   if (!left.flag || !right.flag) return false;
@@ -38,7 +38,7 @@ bool try_gemm(const Gemm<float>& product) {
     });
   }
   return dnnl_sgemm(left.flag, right.flag, m, n, k, 1, a.data, left.leading, b.data, right.leading,
-                    bias ? 1 : 0, c.data, c.row_stride) == dnnl_success;
+                    bias || accumulate ? 1 : 0, c.data, c.row_stride) == dnnl_success;
 }
 
 }  // namespace paddle::cpu::onednn

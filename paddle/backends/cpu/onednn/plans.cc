@@ -7,6 +7,7 @@
 #include "paddle/backends/cpu/allocator.h"
 #include "paddle/backends/cpu/backend.h"
 #include "paddle/backends/cpu/parallel.h"
+#include "paddle/backends/layout.h"
 #include "paddle/core/error.h"
 #include "paddle/core/flags.h"
 
@@ -26,6 +27,14 @@ dnnl::memory unbound(const dnnl::memory::desc& layout) {
 
 size_t aligned_size(const dnnl::memory& memory) {
   return round_up(static_cast<int64_t>(memory.get_desc().get_size()), 64);
+}
+
+Storage::CopyKey key_of(const dnnl::memory::desc& layout) {
+  Storage::CopyKey key = {static_cast<int64_t>(layout.get_size())};
+  for (const auto& part : {layout.get_padded_dims(), layout.get_strides(), layout.get_inner_blks(),
+                           layout.get_inner_idxs()})
+    key.append(part);
+  return key;
 }
 
 struct KeyOrder {
@@ -61,6 +70,7 @@ Plan::Plan(const dnnl::primitive_desc_base& description, const std::vector<Argum
       binding.chosen = unbound(chosen);
       binding.reorder = is_output ? dnnl::reorder(binding.chosen, binding.given)
                                   : dnnl::reorder(binding.given, binding.chosen);
+      if (name == DNNL_ARG_WEIGHTS) binding.layout = key_of(chosen);
       binding.scratch_offset = scratch_bytes_;
       scratch_bytes_ += aligned_size(binding.chosen);
     }
@@ -69,14 +79,23 @@ Plan::Plan(const dnnl::primitive_desc_base& description, const std::vector<Argum
   }
 }
 
-void Plan::run(std::initializer_list<const void*> addresses) {
+void Plan::run(std::initializer_list<const void*> addresses, const Tensor& steady_weight) {
   static thread_local const dnnl::stream stream(engine());
   const Scratch<std::byte> scratch(static_cast<int64_t>(scratch_bytes_));
   scratchpad_.set_data_handle(scratch.data());
   const void* const* address = addresses.begin();
+  Ref<Storage> weight;
   for (Binding& binding : bindings_) {
     binding.given.set_data_handle(const_cast<void*>(*address++));
     if (!binding.reorder) continue;
+    if (steady_weight && !binding.layout.empty()) {
+      weight = packed(steady_weight, binding.layout, binding.layout[0], [&](std::byte* target) {
+        binding.chosen.set_data_handle(target);
+        binding.reorder.execute(stream, binding.given, binding.chosen);
+      });
+      binding.chosen.set_data_handle(weight->data());
+      continue;
+    }
     binding.chosen.set_data_handle(scratch.data() + binding.scratch_offset);
     if (!binding.is_output) binding.reorder.execute(stream, binding.given, binding.chosen);
   }

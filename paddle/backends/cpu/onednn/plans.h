@@ -4,7 +4,7 @@
 #include <oneapi/dnnl/dnnl.hpp>
 #include <vector>
 
-#include "paddle/core/small_vector.h"
+#include "paddle/core/tensor.h"
 
 namespace paddle::cpu::onednn {
 
@@ -25,8 +25,9 @@ class Plan {
  public:
   Plan(const dnnl::primitive_desc_base& description, const std::vector<Argument>& arguments);
 
-  // One address for each argument.
-  void run(std::initializer_list<const void*> addresses);
+  // One address for each argument. If the weight is given, it is reordered once while it stays the
+  // same.
+  void run(std::initializer_list<const void*> addresses, const Tensor& steady_weight = {});
 
  private:
   struct Binding {
@@ -34,6 +35,7 @@ class Plan {
     dnnl::reorder reorder;  // empty if the two are the same
     size_t scratch_offset = 0;
     bool is_output;
+    Storage::CopyKey layout;  // of the weight alone
   };
 
   dnnl::primitive primitive_;

@@ -195,6 +195,28 @@ void multiply(const Gemm<T>& product) {
   });
 }
 
+void multiply_by_panels(const Gemm<float>& product) {
+  constexpr int64_t kCols = kPanelCols<float>;
+  const auto& [m, n, k, a, b, c, bias, accumulate] = product;
+  const int64_t block_depth = even_part(k, 2 * kBlockDepth, 1);
+  parallel_for(ceil_div(n, kCols), m * k * kTileVectors,
+               [&, m = m, n = n, k = k](int64_t begin, int64_t end) {
+                 for (int64_t level = 0; level < k; level += block_depth) {
+                   for (int64_t col = begin * kCols; col < std::min(end * kCols, n); col += kCols) {
+                     const Matrix<float> target = product.c.at(0, col);
+                     const Matrix<const float> start =
+                         product.accumulate || level > 0
+                             ? Matrix<const float>{target.data, target.row_stride, 1}
+                             : Matrix<const float>{product.bias ? product.bias + col : nullptr, 0,
+                                                   1};
+                     multiply_few_rows(product.a.at(0, level),
+                                       product.b.data + col * k + level * kCols, start, target, m,
+                                       std::min(block_depth, k - level), std::min(kCols, n - col));
+                   }
+                 }
+               });
+}
+
 template <class T>
 double measure_peak() {
   constexpr int kChains = 12;
@@ -226,6 +248,8 @@ double peak_gflops(DType dtype) {
 }
 
 void register_kernels() {
+  panels = {[](int64_t k, int64_t n) { return packed_size<float>(k, n) * sizeof(float); },
+            pack_panels<float>, multiply_by_panels};
   gemm<float> = multiply<float>;
   gemm<double> = multiply<double>;
   gemm<int32_t> = multiply<int32_t>;

@@ -8,6 +8,7 @@
 
 #include "paddle/backends/cpu/fast_convolutions.h"
 #include "paddle/backends/cpu/simd/gemm-inl.h"
+#include "paddle/backends/cpu/simd/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace paddle::cpu::HWY_NAMESPACE {
@@ -114,12 +115,18 @@ HWY_INLINE void transform(const Load& load, const Store& store) {
 // A matrix for each point.
 class Stack {
  public:
-  Stack(int64_t rows, int64_t cols)
-      : pitch(rows * cols + kStagger), cols_(cols), values_(kPoints * pitch) {}
+  // Without `values`, it has memory of its own.
+  Stack(int64_t rows, int64_t cols, std::byte* values = nullptr)
+      : pitch(rows * cols + kStagger),
+        cols_(cols),
+        own_(values ? 0 : kPoints * pitch),
+        values_(values ? reinterpret_cast<float*>(values) : own_.data()) {}
 
-  float* row(int64_t index, int point = 0) const {
-    return values_.data() + point * pitch + index * cols_;
+  static size_t bytes(int64_t rows, int64_t cols) {
+    return kPoints * (rows * cols + kStagger) * sizeof(float);
   }
+
+  float* row(int64_t index, int point = 0) const { return values_ + point * pitch + index * cols_; }
   template <class T = const float>
   Matrix<T> matrix(int point) const {
     return {row(0, point), cols_, 1};
@@ -129,7 +136,8 @@ class Stack {
 
  private:
   int64_t cols_;
-  Scratch<float> values_;
+  Scratch<float> own_;
+  float* values_;
 };
 
 // An image, cut into the overlapping squares that belong to the 4x4 tiles of `tiled`.
@@ -180,6 +188,30 @@ class Squares {
     return hn::AllFalse(Tag<float>(), hn::IsNaN(spoiled));
   }
 
+  // Adds the addend to a tile that has just been written, and activates it.
+  void finish(int64_t tile, const ConvProblem& problem) const {
+    const auto run = [&](auto activate) HWY_ATTR {
+      for (float* pixel : locate<kOutputs, float>(tile, nullptr)) {
+        if (!pixel) continue;
+        const float* addend = problem.addend ? problem.addend + (pixel - data_) : zeros_.data();
+        each_vector<float>(channels, [&](auto at) PADDLE_VECTOR {
+          at.store(pixel, activate(at.load(pixel) + at.load(addend)));
+        });
+      }
+    };
+    if (problem.activation == &ops::relu) {
+      run([](V x) PADDLE_VECTOR { return hn::IfThenZeroElse(hn::Le(x, splat(0.0F)), x); });
+    } else if (problem.activation == &ops::silu) {
+      run([](V x) PADDLE_VECTOR { return x * math::sigmoid(x); });
+    } else if (problem.activation == &ops::hardswish) {
+      run([](V x) PADDLE_VECTOR {
+        return x * (hn::Clamp(x + splat(3.0F), splat(0.0F), splat(6.0F)) * splat(1.0F / 6));
+      });
+    } else if (problem.addend) {
+      run([](V x) PADDLE_VECTOR { return x; });
+    }
+  }
+
   const int64_t channels;
 
  private:
@@ -205,12 +237,12 @@ class Squares {
 
 // The transforms must be repaid by enough channels and tiles, and tiles must not be mostly empty.
 bool pays(const ConvProblem& problem, const Tensor& tiled) {
-  const auto& [x, weight, y, bias, conv] = problem;
+  const auto& [x, weight, y, bias, conv, addend, activation, steady] = problem;
   const Ints ones = {1, 1};
   if (conv.strides != ones || conv.dilations != ones || conv.groups != 1) return false;
   if (weight.size(2) != kTaps || weight.size(3) != kTaps) return false;
   const int64_t tiles = ceil_div(tiled.size(2), kOutputs) * ceil_div(tiled.size(3), kOutputs);
-  return std::min(x.size(1), y.size(1)) >= 32 && tiles * x.size(0) >= 32 &&
+  return std::min(x.size(1), y.size(1)) >= 32 && tiles * x.size(0) >= (steady ? 12 : 32) &&
          2 * tiled.size(2) * tiled.size(3) > tiles * kOutputs * kOutputs;
 }
 
@@ -246,13 +278,20 @@ void pack_filters(const Filters& filters, int64_t inputs, int64_t outputs, const
 }
 
 // Each thread takes a few tiles at a time through all three stages, while they are in its cache.
-bool convolve(const Squares& patches, const Filters& filters, const float* bias,
+bool convolve(const Squares& patches, const Filters& filters, const ConvProblem& problem,
               const Squares& tiles) {
   constexpr int64_t kBlockTiles = 8 * kTileRows;
   const int64_t inputs = patches.channels;
   const int64_t outputs = tiles.channels;
-  const Stack packed(ceil_div(outputs, kCols) * inputs, kCols);
-  pack_filters(filters, inputs, outputs, packed);
+  const int64_t rows = ceil_div(outputs, kCols) * inputs;
+  const auto pack = [&](std::byte* target) {
+    pack_filters(filters, inputs, outputs, Stack(rows, kCols, target));
+  };
+  const size_t bytes = Stack::bytes(rows, kCols);
+  const Ref<Storage> copy = problem.steady ? packed(problem.weight, {kPoints}, bytes, pack)
+                                           : Ref<Storage>::make(Place(), bytes);
+  if (!problem.steady) pack(copy->data());
+  const Stack packed(rows, kCols, copy->data());
 
   std::atomic<bool> finite = true;
   parallel_for(tiles.count(), inputs * outputs, [&](int64_t begin, int64_t end) {
@@ -269,7 +308,8 @@ bool convolve(const Squares& patches, const Filters& filters, const float* bias,
                           products.matrix<float>(point), count, inputs, outputs);
       }
       for (int64_t i = 0; i < count; ++i) {
-        if (!tiles.write(first + i, products, i, bias, outside.data())) finite = false;
+        if (!tiles.write(first + i, products, i, problem.bias, outside.data())) finite = false;
+        tiles.finish(first + i, problem);
       }
     }
   });
@@ -277,18 +317,18 @@ bool convolve(const Squares& patches, const Filters& filters, const float* bias,
 }
 
 bool forward(const ConvProblem& problem) {
-  const auto& [x, weight, y, bias, conv] = problem;
+  const auto& [x, weight, y, bias, conv, addend, activation, steady] = problem;
   return pays(problem, y) &&
          convolve({x, y, conv.pad_before[0], conv.pad_before[1]},
-                  {{weight.data<float>(), weight.stride(1), weight.stride(0)}, false}, bias,
+                  {{weight.data<float>(), weight.stride(1), weight.stride(0)}, false}, problem,
                   {y, y, 0, 0});
 }
 
 bool input_grad(const ConvProblem& problem) {
-  const auto& [x, weight, y, bias, conv] = problem;
+  const auto& [x, weight, y, bias, conv, addend, activation, steady] = problem;
   return pays(problem, x) &&
          convolve({y, x, kTaps - 1 - conv.pad_before[0], kTaps - 1 - conv.pad_before[1]},
-                  {{weight.data<float>(), weight.stride(0), weight.stride(1)}, true}, nullptr,
+                  {{weight.data<float>(), weight.stride(0), weight.stride(1)}, true}, problem,
                   {x, x, 0, 0});
 }
 
