@@ -182,3 +182,15 @@ def test_a_saved_layer_can_be_extended_trained_and_saved_as_a_program(exe, tmp_p
     x = program.global_block().var("x")
     static.save_inference_model(tmp_path / "again", x, y, exe, program=program)
     check_loaded(exe, expected - (X @ X.mean(0) + 1)[:, None], tmp_path / "again")
+
+
+def test_a_shared_batch_norm_can_be_fine_tuned(exe, start, tmp_path):
+    x, norm = static.data("x", [None, 3]), paddle.nn.BatchNorm1D(3, epsilon=0.0)
+    y = norm(norm(x))
+    start()
+    static.save_inference_model(tmp_path / "m", x, y, exe)
+    paddle.disable_static()
+    layer = paddle.jit.load(tmp_path / "m")
+    (layer(X) + layer(X)).sum().backward()
+    assert_allclose(layer.param_1.grad, 4 * X.sum(0), rtol=1e-5)
+    assert_array_equal(layer.param_2, [0, 0, 0])
