@@ -44,7 +44,13 @@ class Cache(Opaque):
         if _Capturing.count:
             with lock:
                 pass
-        key = _C.is_grad_enabled(), _C.get_default_dtype(), _C.get_default_device(), len(args)
+        key = (
+            _C.is_grad_enabled(),
+            _C.get_default_dtype(),
+            _C.get_default_device(),
+            _C.get_autocast(),
+            len(args),
+        )
         arguments = args
         if kwargs:
             key, arguments = (*key, *kwargs), (*args, *kwargs.values())  # type: ignore[assignment]
@@ -100,15 +106,17 @@ class Cache(Opaque):
             trace = self._trace(call, open_axes)
             objects, trace.first_match = trace.first_match, []
             if trace.function is not None:
-                result = self._run(key, trace, objects, insist=not open_axes)
+                result = self._run(key, trace, objects, self.full_graph and not open_axes)
                 if result is not DECLINED:
                     trace.reuses = 0
                     self._keep(key, trace)
                     return result, None
             if not open_axes:
                 break
-        error, trace.error = trace.error, None
-        assert error is not None
+        error = trace.error or CaptureError(
+            "a check that the capture relies on fails for this call"
+        )
+        trace.error = trace.function = None
         if self.full_graph:
             raise at_users_line(error)
         self.latest = trace.summary(objects, None)

@@ -10,18 +10,21 @@ from __future__ import annotations
 
 import types
 import weakref
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
 from itertools import chain, repeat
-from operator import contains, getitem, is_not
+from operator import contains, getitem
 from typing import Any
 
+from paddle import _C
 from paddle._C import Tensor
 from paddle.jit._code import Origin, origin_of
 from paddle.jit._contents import ABSENT, Layout, NamespaceLayout, equal, read_field
 from paddle.jit._state import Change, Node, State
 
 _UNBOUND: Any = object()
+# Keeps an item that moves from one container to the next from going unnoticed.
+_BOUNDARY = [object()]
 
 # Places in the list of objects, each with the value that was found for it.
 Found = list[tuple[int, Any]]
@@ -290,22 +293,20 @@ class _Binding:
         self.lifelines: list[Any] = []
         # Those whose contents have to be matched on each call.
         self.reopened: list[tuple[Shape, Any]] = []
-        self._mappings: list[Any] = []
-        self._keys: list[str] = []
-        self._owners: list[Any] = []
-        self._fields: list[str] = []
-        self._views: list[Any] = []
-        self._sized: list[Any] = []
+        self._items: list[tuple[Any, str]] = []
+        self._fields: list[tuple[Any, str]] = []
+        self._iterables: list[Any] = []
         self._empty: list[Any] = []
-        self._dicts: list[Any] = []
+        self._classes: list[Any] = []
         self._namespaces: list[Any] = []
         self._absent: list[str] = []
         for place, shape in enumerate(shapes):
             if shape and place not in loose:
                 self._add(shape, objects[place], loose)
-        self._values = list(self._read_values())
-        self._sizes = list(map(len, self._sized))
-        self._names = list(chain.from_iterable(self._dicts))
+        self._item_test = _columns(self._items, getitem)
+        self._field_test = _columns(self._fields, getattr)
+        self._contents_test = tuple(self._iterables), tuple(chain(*self._iterables))
+        self._class_sizes = list(map(len, self._classes))
 
     def _add(self, shape: Shape, target: Any, loose: Set[int]) -> None:
         layout, container = shape.layout, None if shape.items is None else shape.layout.container
@@ -313,8 +314,7 @@ class _Binding:
         is_instance = not (layout.is_class or layout.fixed or issubclass(shape.kind, Tensor))
         is_table = container and origin_of(shape.kind.__module__) is not Origin.USER
         if layout.has_dict and is_instance and not is_table:
-            self._owners += [target, target]
-            self._fields += ["__class__", "__dict__"]
+            self._fields += [(target, "__class__"), (target, "__dict__")]
         fields = [name for name in shape.fields if name not in layout.fixed]
         if (
             not loose.isdisjoint(shape.places())
@@ -324,44 +324,34 @@ class _Binding:
             self.reopened.append((shape, target))
             return
         attributes = layout.attributes(target)
-        self._mappings += [attributes] * len(shape.attributes)
-        self._keys += shape.attributes
-        self._owners += [target] * len(fields)
-        self._fields += fields
+        self._items += zip(repeat(attributes), shape.attributes)
+        self._fields += zip(repeat(target), fields)
         if isinstance(layout, NamespaceLayout):
             absent = layout.names - shape.present
             self._namespaces += [target] * len(absent)
             self._absent += absent
         elif layout.is_class:
-            self._sized.append(attributes)
+            self._classes.append(attributes)
         elif layout.has_dict and (shape.attributes or not is_table):
-            self._dicts.append(attributes)
+            self._iterables += [attributes, _BOUNDARY]
         if container and container.views and (views := list(container.views(target))):
-            if not shape.items:
-                self._empty.append(views[0])
-            elif type(target) is dict and all(type(key) is str for key in target):
-                self._dicts.append(target)
-                self._mappings += [target] * len(target)
-                self._keys += target
+            if shape.items:
+                self._iterables += [*views, _BOUNDARY]
             else:
-                self._sized.append(views[0])
-                self._views += views
-
-    def _read_values(self) -> Iterator[Any]:
-        return chain(
-            map(getitem, self._mappings, self._keys),
-            map(getattr, self._owners, self._fields, repeat(ABSENT)),
-            *self._views,
-        )
+                self._empty.append(views[0])
 
     def holds(self) -> bool:
-        try:
-            return (
-                list(map(len, self._sized)) == self._sizes
-                and not any(map(is_not, self._read_values(), self._values))
-                and list(chain(*self._dicts)) == self._names
-                and not any(self._empty)
-                and not any(map(contains, self._namespaces, self._absent))
-            )
-        except (KeyError, TypeError, ValueError):  # Something was deleted, or a key is no text.
-            return False
+        return (
+            _C.same_items(*self._item_test)
+            and _C.same_attributes(*self._field_test)
+            and _C.same_contents(*self._contents_test)
+            and not any(self._empty)
+            and list(map(len, self._classes)) == self._class_sizes
+            and not any(map(contains, self._namespaces, self._absent))
+        )
+
+
+def _columns(pairs: list[tuple[Any, str]], read: Callable[[Any, str], Any]) -> tuple[Any, Any, Any]:
+    """The owners, the names, and what each pair reads now."""
+    owners, names = zip(*pairs, strict=True) if pairs else ((), ())
+    return owners, names, tuple(map(read, owners, names))

@@ -368,6 +368,40 @@ def test_code_that_needs_an_exact_size(compile):
         yield f(paddle.ones([size]))
 
 
+@pytest.mark.filterwarnings("ignore:to_static")
+@scenario(full_graph=False)
+def test_a_wrong_guess_about_a_size_from_data(compile):
+    f = compile(lambda x: x * [1, 3].index(len(x[x > 0]) * 2 + 1) if x.sum() < 2 else x)
+    g = compile(lambda x: x * (2 if (2 if x.mean() > 0 else 0) in (1, 2) else 3))
+    for value in (1.0, -1.0, 1.0, -1.0):
+        yield f(paddle.to_tensor([value, 0])), g(paddle.to_tensor([value]))
+
+
+@scenario()
+def test_an_item_that_moves_between_lists(compile):
+    left, right = [1, 2], [3, 4]
+    f = compile(lambda x: x * sum(left) + sum(right))
+    yield f(paddle.zeros([1]))
+    left.append(right.pop(0))
+    yield f(paddle.zeros([1]))
+    left.clear()
+    right[:0] = [1, 2]
+    yield f(paddle.zeros([1]))
+
+
+@scenario()
+def test_a_deleted_attribute(compile):
+    holder = slotted(2)
+    net = nn.Layer()
+    net.scale = 3
+    f = compile(lambda x: x * getattr(holder, "value", 1) * getattr(net, "scale", 1))
+    yield f(paddle.ones([1]))
+    del holder.value
+    yield f(paddle.ones([1]))
+    del net.scale
+    yield f(paddle.ones([1]))
+
+
 @scenario()
 def test_a_shape_as_text(compile):
     f = compile(lambda x: f"got {x.shape}")
