@@ -5,8 +5,13 @@ namespace paddle {
 Tensor row_major(const Tensor& x) { return x ? row_major(x, x.dtype()) : x; }
 
 Tensor row_major(const Tensor& x, DType dtype) {
-  if (Tensor physical = x.physical(); physical.is_contiguous() && x.dtype() == dtype)
-    return physical;
+  if (Tensor physical = x.physical(); physical.is_contiguous() && x.dtype() == dtype) {
+    // An axis of size 1 may have any stride, which a kernel could take for the pitch of its rows.
+    if (std::ranges::find(x.shape(), Dim(1)) == x.shape().end()) return physical;
+    Ints strides = row_major_strides(x.shape());
+    if (strides == physical.strides()) return physical;
+    return physical.alias({x.shape(), std::move(strides), physical.geometry().offset});
+  }
   Tensor result = Tensor::empty(x.shape(), dtype, x.place());
   copy_elements(x, result);
   return result;

@@ -1,6 +1,7 @@
 """Corners of the core that ordinary programs seldom reach."""
 
 import gc
+import itertools
 import threading
 
 import numpy as np
@@ -184,3 +185,17 @@ def test_large_product_with_bias_and_transposes():
     x, w, b = (rng.normal(size=shape).astype("float32") for shape in [(770, 801), (799, 801), 799])
     got = F.linear(paddle.to_tensor(x), paddle.to_tensor(w).T, paddle.to_tensor(b))
     np.testing.assert_allclose(got.numpy(), x.astype("float64") @ w.T + b, atol=2e-4)
+
+
+@pytest.mark.usefixtures("each_device")
+@pytest.mark.parametrize("shape", [(1, 9, 40), (1, 1, 9, 40), (9, 1, 1, 40), (2, 1, 9, 40)])
+def test_kernels_ignore_the_stride_of_an_axis_of_size_one(shape):
+    values = np.random.default_rng(0).standard_normal(shape, np.float32)
+    weight = paddle.ones([40, 17]).cumsum(1)
+    kernels = [lambda x: x @ weight, lambda x: x.mT @ x, lambda x: x.cumsum(-1), lambda x: x.sum(0)]
+    kernels += [paddle.nn.functional.softmax, lambda x: paddle.nn.functional.layer_norm(x, 40)]
+    for order in itertools.permutations(range(len(shape) - 1)):
+        view = paddle.to_tensor(values).transpose([*order, -1])
+        for kernel in kernels:
+            expected = kernel(paddle.to_tensor(view.numpy())).numpy()
+            np.testing.assert_allclose(kernel(view).numpy(), expected, rtol=1e-4, atol=1e-4)

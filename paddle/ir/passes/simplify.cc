@@ -78,7 +78,11 @@ class Simplifier {
       const bool binds_sizes = !bound_by_[position++].empty();
       for (Value& input : node.inputs) input = canonical(input);
       if (node.primitive->view && simplify_view(node)) return true;
-      if (node.is(ops::kElementwise) && simplify_elementwise(node)) return true;
+      if (node.is(ops::kElementwise) && (simplify_elementwise(node) || join_pieces(node)))
+        return true;
+      if (node.is(ops::kUnslice) && node.attributes.as<ops::Placement>().ranges ==
+                                        ops::whole_ranges(graph_.type(node.outputs[0]).shape))
+        return rewriter_.replace(node, node.inputs[0]);
       const auto is_variable = [&](Value input) {
         return input != kAbsent && !graph_.is_constant(input);
       };
@@ -131,7 +135,9 @@ class Simplifier {
           permutation.push_back(inner->attributes.as<Ints>()[axis]);
         node.attributes = OwnedAttributes(permutation);
       }
-      if (node.is(ops::kTranspose) || node.is(ops::kReshape) || node.is(ops::kBroadcast))
+      // Reshaping strided elements may copy them, which should happen once.
+      if (node.is(ops::kTranspose) || node.is(ops::kBroadcast) ||
+          (node.is(ops::kReshape) && is_dense(inner->inputs[0])))
         node.inputs[0] = inner->inputs[0];
     }
     const Shape& shape = graph_.type(node.inputs[0]).shape;
@@ -168,6 +174,34 @@ class Simplifier {
         continue;
       const TensorSpec one{{}, graph_.type(input).dtype, graph_.type(input).place};
       input = rewriter_.value(apply1(ops::kFull, {rewriter_.tensor(full->inputs[0])}, one));
+    }
+    return false;
+  }
+
+  // The gradients of two slices that make up an axis are each padded with zeros, and then added.
+  bool join_pieces(const Node& node) {
+    if (node.attributes.as<ops::ElementwiseAttributes>().op != &ops::add) return false;
+    const TensorSpec type = graph_.type(node.outputs[0]);
+    std::vector<std::pair<Value, Ranges>> pieces;
+    for (Value input : node.inputs) {
+      const Node* padded = rewriter_.producer(input, ops::kUnslice);
+      if (!padded || graph_.type(input).shape != type.shape ||
+          graph_.type(input).dtype != type.dtype || !graph_.is_constant(padded->inputs[1]) ||
+          graph_.evaluate(padded->inputs[1]).item().to<bool>())
+        return false;
+      pieces.emplace_back(padded->inputs[0], padded->attributes.as<ops::Placement>().ranges);
+    }
+    for (int axis = 0; std::cmp_less(axis, type.shape.size()); ++axis) {
+      if (pieces[0].second[axis].start != 0) std::swap(pieces[0], pieces[1]);
+      const Dim cut = pieces[0].second[axis].count;
+      Ranges first = ops::whole_ranges(type.shape);
+      Ranges second = first;
+      first[axis].count = cut;
+      second[axis] = {cut, type.shape[axis] - cut};
+      if (pieces[0].second != first || pieces[1].second != second) continue;
+      return rewriter_.replace(
+          node, rewriter_.value(
+                    ops::concat(rewriter_.tensors({pieces[0].first, pieces[1].first}), axis)));
     }
     return false;
   }

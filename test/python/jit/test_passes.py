@@ -174,6 +174,25 @@ def test_products_take_in_addends_and_pack_their_weights(rows, inner, columns):
     close(captured(), function(x))
 
 
+@ACTIVATIONS
+def test_a_convolution_takes_in_an_activation_alone(activation):
+    conv, x = nn.Conv2D(24, 96, 1), draw(1, 24, 7, 9)
+    captured = Captured(lambda x: activation(conv(x)), x)
+    assert captured.ops == ["fused_conv"]
+    close(captured(), activation(conv(x)))
+
+
+def test_the_gradients_of_two_halves_are_joined():
+    def gradient(x):
+        with paddle.enable_grad():
+            return paddle.grad(x[:, 3:].sin().sum() + x[:, :3].exp().sum(), x)[0]
+
+    x = draw(4, 8).requires_grad_()
+    captured = Captured(gradient, x)
+    assert "unslice" not in captured.ops
+    close(captured(), gradient(x))
+
+
 def through_numpy(tensor):
     np.from_dlpack(tensor.detach())[...] *= 2
 

@@ -69,13 +69,13 @@ Plan make_plan(Form form, const ConvProblem& problem) {
       engine(), dnnl::prop_kind::forward_training, kDirect, x, any_weight, bias, y, strides, gaps,
       before, after, with_post_ops(problem, y));
   if (form == Form::kForward) {
-    return {forward,
-            {{DNNL_ARG_SRC, x},
-             {DNNL_ARG_WEIGHTS, weight},
-             {DNNL_ARG_BIAS, bias},
-             {DNNL_ARG_DST, y, true},
-             {DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1,
-              problem.addend ? y : memory::desc()}}};
+    std::vector<Argument> arguments = {{DNNL_ARG_SRC, x},
+                                       {DNNL_ARG_WEIGHTS, weight},
+                                       {DNNL_ARG_BIAS, bias},
+                                       {DNNL_ARG_DST, y, true}};
+    if (problem.addend)
+      arguments.push_back({DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1, y});
+    return {forward, arguments};
   }
   if (form == Form::kInputGrad) {
     return {dnnl::convolution_backward_data::primitive_desc(engine(), kDirect, x, any_weight, y,
