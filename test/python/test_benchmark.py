@@ -67,14 +67,29 @@ def test_means_take_the_best_peer_of_each_row_and_admit_gaps():
         timings = {side: measure.Timing(turns=[time]) for side, time in seconds.items()}
         return measure.Result(rows.ROWS[name], timings)
 
-    first, *others = rows.GROUPS["classic"]
+    first, *others = rows.GROUPS["train"]
     results = [
-        result(first, ours=1, torch=64, jax=2),
-        *(result(n, ours=2, torch=4) for n in others),
+        result(first, ours=1, eager=2, torch=512, jax=2),
+        *(result(n, ours=2, eager=4, torch=4) for n in others),
     ]
-    line = report.means(results, list(peers.PEERS.values())).splitlines()[-1]
-    cells = [cell.strip() for cell in line.split("|")[2:-1]]
-    assert cells == ["4.00x", "2.00x (1 of 5 rows)", "2.00x"]
+    sides = [peers.PEERS[name] for name in ("eager", "torch", "jax")]
+    captured, eager = (
+        [cell.strip() for cell in line.split("|")[2:-1]]
+        for line in report.means(results, sides).splitlines()[-2:]
+    )
+    assert captured == ["2.00x", "4.00x", "2.00x (1 of 8 rows)", "2.00x"]
+    assert eager == ["-", "2.00x", "1.00x (1 of 8 rows)", "1.00x"]
+
+
+@pytest.mark.parametrize("row", rows.INFERENCE, ids=lambda row: row.name)
+def test_every_served_model_gives_eagers_output(row):
+    tiny = replace(row, sizes={key: 32 if key == "side" else 9 for key in row.sizes} | {"batch": 1})
+    evidence = []
+    for side in ("ours", "eager"):
+        workload = worker.load(side, tiny)
+        evidence.append(workload.start()[1])
+        workload.modes.close()
+    measure.check_agreement(*evidence)
 
 
 @pytest.mark.parametrize("row", rows.TRAINING, ids=lambda row: row.name)

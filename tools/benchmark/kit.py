@@ -23,6 +23,8 @@ class Task(NamedTuple):
     """From a batch to the loss and the model's output."""
     batch: Callable[[], tuple[Tensor, ...]]
     """Draws the next batch."""
+    net: Layer | None = None
+    """From the first tensor of a batch to the model's output."""
 
 
 class Kit:
@@ -30,7 +32,8 @@ class Kit:
     from the same numbers, whatever their dtype.
 
     Every side adds `version` and `op(name, operands)`, which returns the call to time. One that
-    trains also adds `images`, `trainer`, `set_dropout`, and the layers and functions of models.py.
+    trains also adds `images`, `trainer`, `predictor`, `set_dropout`, and the layers and functions
+    of models.py.
     """
 
     def __init__(self, dtype: str = "float32") -> None:

@@ -62,7 +62,7 @@ def classifier(kit: AnyKit, layers: list[Layer], shape: tuple[int, ...], classes
     def batch() -> tuple[Tensor, Tensor]:
         return convert(kit.data(*shape)), kit.tensor(kit.rng.integers(classes, size=shape[0]))
 
-    return Task(forward, batch)
+    return Task(forward, batch, net)
 
 
 def mlp(kit: AnyKit, inputs: int, hidden: int, batch: int) -> Task:

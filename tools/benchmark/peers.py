@@ -31,13 +31,17 @@ class Peer:
     settings: dict[str, str] = field(default_factory=dict)
 
     @property
+    def is_ours(self) -> bool:
+        return self.name in ("ours", "eager")
+
+    @property
     def python(self) -> Path:
-        return Path(sys.executable) if self is OURS else HOME / self.name / "bin" / "python"
+        return Path(sys.executable) if self.is_ours else HOME / self.name / "bin" / "python"
 
     @property
     def environment(self) -> dict[str, str]:
         inherited = {key: value for key, value in os.environ.items() if key not in UNSET}
-        if self is OURS:
+        if self.is_ours:
             return inherited
         return inherited | {"OMP_NUM_THREADS": str(CORES), "PYTHONNOUSERSITE": "1"} | self.settings
 
@@ -80,6 +84,7 @@ OURS = Peer("ours", "paddlewheel")
 PEERS = {
     peer.name: peer
     for peer in (
+        Peer("eager", "Our eager mode"),
         # The reference also runs examples/, hence scikit-learn and tqdm.
         Peer(
             "paddle",
@@ -90,7 +95,13 @@ PEERS = {
         # conda-forge's build comes without the CUDA libraries.
         Peer("torch", "PyTorch", ("python 3.11.*", "pytorch-cpu", "numpy"), from_conda=True),
         Peer("jax", "JAX", ("jax",), settings={"JAX_PLATFORMS": "cpu"}),
-        Peer("onnxruntime", "onnxruntime", ("onnxruntime", "onnx")),
+        # It runs the models as we export them.
+        Peer(
+            "onnxruntime",
+            "onnxruntime",
+            ("onnxruntime", "onnx"),
+            settings={"EXPORTER": sys.executable},
+        ),
         Peer("numpy", "NumPy", ("numpy>=2",)),
     )
 }

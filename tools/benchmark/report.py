@@ -9,9 +9,9 @@ from pathlib import Path
 
 from tools.benchmark.measure import Result, Timing
 from tools.benchmark.peers import CORES, OURS, PEERS, Peer
-from tools.benchmark.rows import GROUPS
+from tools.benchmark.rows import EAGER, GROUPS
 
-MEANS = {"classic": "MLP, LeNet, ResNet-18, encoder, LSTM", "train": "All eight"}
+MEANS = {"train": "Training", "run": "Batch-1 inference"}
 BAR_PER_DOUBLING = 8
 LONGEST_BAR = 48
 
@@ -35,8 +35,12 @@ def duration(seconds: float) -> str:
     return f"{figure(seconds / scale)} {unit}"
 
 
+def rivals(result: Result) -> dict[str, float]:
+    return {name: ratio for name, ratio in result.ratios().items() if name != EAGER}
+
+
 def best_ratio(result: Result) -> float:
-    return min(result.ratios().values(), default=0)
+    return min(rivals(result).values(), default=0)
 
 
 def processor() -> str:
@@ -46,7 +50,9 @@ def processor() -> str:
 
 def setting(results: list[Result], peers: list[Peer], seed: int | None) -> str:
     versions = {n: t.version for result in results for n, t in result.timings.items() if t.version}
-    names = ", ".join(f"{peer.label} {versions.get(peer.name, '')}".strip() for peer in peers)
+    names = ", ".join(
+        f"{peer.label} {versions.get(peer.name, '')}".strip() for peer in peers if not peer.is_ours
+    )
     shapes = "standard shapes" if seed is None else f"shapes of seed {seed}"
     return (
         f"{processor()}, {CORES} {'core' if CORES == 1 else 'cores'}, {shapes}. "
@@ -89,7 +95,7 @@ def share_of_peak(result: Result, name: str, timing: Timing) -> str:
 
 def chart(results: list[Result]) -> str:
     """Bars on a log scale: losses grow left from the axis, and wins right."""
-    raced = [result for result in results if result.ratios()]
+    raced = [result for result in results if rivals(result)]
     if not raced:
         return ""
     lengths = [round(BAR_PER_DOUBLING * math.log2(best_ratio(result))) for result in raced]
@@ -97,7 +103,7 @@ def chart(results: list[Result]) -> str:
     width = max(len(result.row.name) for result in raced)
     lines = []
     for result, length in zip(raced, lengths, strict=True):
-        ratio, best = min((ratio, name) for name, ratio in result.ratios().items())
+        ratio, best = min((ratio, name) for name, ratio in rivals(result).items())
         bar = f"{'#' * min(-length, left):>{left}}|{'#' * min(length, LONGEST_BAR)}"
         label = f"{result.row.name:<{width}} {figure(ratio):>6}x {PEERS[best].label:<11}"
         lines.append(f"{label} {bar}")
@@ -107,9 +113,12 @@ def chart(results: list[Result]) -> str:
 def means(results: list[Result], peers: list[Peer]) -> str:
     """A mean covers a whole group, or says how many of its rows it has."""
     ratios = {result.row.name: result.ratios() for result in results}
-    trainers = [
-        peer for peer in peers if any(peer.name in ratios.get(n, ()) for n in GROUPS["train"])
-    ]
+
+    def line(title: str, rows: list[dict[str, float]]) -> list[str]:
+        columns = [[row[peer.name] for row in rows if peer.name in row] for peer in peers]
+        others = ([ratio for name, ratio in row.items() if name != EAGER] for row in rows)
+        columns.append([min(row) for row in others if row])
+        return [title, *(mean(column, len(rows)) for column in columns)]
 
     def mean(values: list[float], count: int) -> str:
         if not values:
@@ -119,13 +128,14 @@ def means(results: list[Result], peers: list[Peer]) -> str:
 
     body = []
     for group, title in MEANS.items():
-        if all(name in ratios for name in GROUPS[group]):
+        if all(ratios.get(name) for name in GROUPS[group]):
             rows = [ratios[name] for name in GROUPS[group]]
-            columns = [[row[peer.name] for row in rows if peer.name in row] for peer in trainers]
-            columns.append([min(row.values()) for row in rows if row])
-            body.append([title, *(mean(column, len(rows)) for column in columns)])
-    header = ["Eager training", *(peer.label for peer in trainers), "Best peer of each row"]
-    return table(header, body) if body and trainers else ""
+            body.append(line(f"{title}, `to_static`", rows))
+            if all(EAGER in row for row in rows):
+                eager = [{n: r / row[EAGER] for n, r in row.items() if n != EAGER} for row in rows]
+                body.append(line(f"{title}, eager", eager))
+    header = ["", *(peer.label for peer in peers), "Best peer of each row"]
+    return table(header, body) if body else ""
 
 
 def failures(results: list[Result], missing: dict[str, str]) -> str:

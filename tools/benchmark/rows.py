@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from tools.benchmark import models
 from tools.benchmark.kit import Task
 
+EAGER = "eager"
+"""Our own eager mode, where our side uses `to_static`."""
 FRAMEWORKS = ("paddle", "torch", "jax")
 WITHOUT_NUMPY = (*FRAMEWORKS, "onnxruntime")
 EVERY_PEER = (*WITHOUT_NUMPY, "numpy")
@@ -54,6 +56,11 @@ class TrainingRow(Row):
         return self.model in (models.mobilenet, models.encoder)
 
 
+@dataclass(frozen=True)
+class InferenceRow(Row):
+    model: Callable[..., Task]
+
+
 def _add(name: str, title: str, peers: tuple[str, ...], with_grad: bool = False) -> OpRow:
     return OpRow(name, title, {"n": 8}, peers, "add", ("n", "n"), with_grad=with_grad)
 
@@ -69,7 +76,12 @@ def _matmul(bits: int, size: int) -> OpRow:
 
 
 def _train(model: Callable[..., Task], title: str, **sizes: int) -> TrainingRow:
-    return TrainingRow(model.__name__, f"Train {title}", sizes, FRAMEWORKS, model)
+    return TrainingRow(model.__name__, f"Train {title}", sizes, (EAGER, *FRAMEWORKS), model)
+
+
+def _infer(row: TrainingRow, title: str) -> InferenceRow:
+    peers, sizes = (EAGER, "torch", "onnxruntime"), row.sizes | {"batch": 1}
+    return InferenceRow(f"run_{row.name}", f"Run {title}, batch 1", sizes, peers, row.model)
 
 
 # fmt: off
@@ -99,13 +111,19 @@ TRAINING = [
            hidden=64, points=2048),
 ]
 # fmt: on
+_SERVED = {"mlp": "MLP", "lenet": "LeNet", "resnet18": "ResNet-18", "encoder": "encoder"}
+_SERVED |= {"mobilenet": "MobileNetV3-small", "lstm": "LSTM"}
+INFERENCE = [_infer(row, _SERVED[row.name]) for row in TRAINING if row.name in _SERVED]
 IMPORT = Row("import", "import, then one op", {}, (*FRAMEWORKS, "numpy"))
 
-ROWS: dict[str, Row] = {row.name: row for row in (*SMALL, *LARGE, *MATMUL, *TRAINING, IMPORT)}
+ROWS: dict[str, Row] = {
+    row.name: row for row in (*SMALL, *LARGE, *MATMUL, *TRAINING, *INFERENCE, IMPORT)
+}
 GROUPS = {
     "small": [row.name for row in SMALL],
     "large": [row.name for row in LARGE],
     "matmul": [row.name for row in MATMUL],
     "train": [row.name for row in TRAINING],
+    "run": [row.name for row in INFERENCE],
     "classic": ["mlp", "lenet", "resnet18", "encoder", "lstm"],
 }

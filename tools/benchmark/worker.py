@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 from tools.benchmark.kit import AnyKit, Tensor
-from tools.benchmark.rows import ROWS, OpRow, Row, TrainingRow
+from tools.benchmark.rows import EAGER, ROWS, InferenceRow, OpRow, Row, TrainingRow
 
 SAMPLED_VALUES = 1000
 SAMPLED_RANDOM_VALUES = 100_000
@@ -41,8 +41,8 @@ class Workload:
     call: Callable[[], Any]
     memory_owner = resource.RUSAGE_SELF
 
-    def __init__(self, row: Any, framework: str) -> None:
-        self.row, self.framework = row, framework
+    def __init__(self, row: Any, side: str) -> None:
+        self.row, self.framework = row, "paddle" if side in ("ours", EAGER) else side
         self.calls_per_timing = 1
 
     def build(self) -> None:
@@ -86,10 +86,11 @@ class Import(Workload):
 
 
 class InProcess(Workload):
-    def __init__(self, row: Any, framework: str) -> None:
-        super().__init__(row, framework)
-        side = importlib.import_module(f"tools.benchmark.sides.{framework}").Side
-        self.kit: AnyKit = side(getattr(row, "dtype", "float32"))
+    def __init__(self, row: Any, side: str) -> None:
+        super().__init__(row, side)
+        module = importlib.import_module(f"tools.benchmark.sides.{self.framework}")
+        kit = module.CapturedSide if side == "ours" else module.Side
+        self.kit: AnyKit = kit(getattr(row, "dtype", "float32"))
 
     def version(self) -> str:
         return self.kit.version
@@ -136,13 +137,25 @@ class Training(InProcess):
         after = self.sample(self.call()[0])
         if self.row.has_dropout:
             self.kit.set_dropout(True)
-            self.call()  # Warms up the dropout path, which JAX has yet to compile.
+            self.call()  # Warms up the dropout path, which has yet to be captured.
         return {"model outputs": output.tolist(), "fall of the loss": (before - after).tolist()}
 
 
+class Inference(InProcess):
+    row: InferenceRow
+
+    def build(self) -> None:
+        self.call = self.kit.predictor(self.row)
+        self.modes = ExitStack()
+        self.modes.enter_context(self.kit.inference())
+
+    def evidence(self, first_result: Tensor) -> Evidence:
+        return {"model outputs": self.sample(first_result).tolist()}
+
+
 def load(side: str, row: Row) -> Workload:
-    kind = {OpRow: Op, TrainingRow: Training, Row: Import}[type(row)]
-    return kind(row, "paddle" if side == "ours" else side)
+    kinds = {OpRow: Op, TrainingRow: Training, InferenceRow: Inference, Row: Import}
+    return kinds[type(row)](row, side)
 
 
 def serve(side: str, row: str, seed: str | None = None) -> None:

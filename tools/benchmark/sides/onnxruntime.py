@@ -1,6 +1,9 @@
-"""onnxruntime, for single ops: a graph of one node, on all cores."""
+"""onnxruntime on all cores: a graph of one node for an op, and our own export for a model."""
 
+import json
 import os
+import subprocess
+import tempfile
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +11,7 @@ import numpy as np
 import onnxruntime
 from onnx import helper, numpy_helper
 from tools.benchmark.kit import DROPOUT, Kit
+from tools.benchmark.rows import InferenceRow
 
 OPSET = 20
 OPS = {
@@ -44,7 +48,19 @@ class Side(Kit):
             [numpy_helper.from_array(x, key) for key, x in pairs[fed:]],
         )
         model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", OPSET)])
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = int(os.environ["OMP_NUM_THREADS"])
-        session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-        return lambda: session.run(["y"], feeds)[0]
+        return runner(model.SerializeToString(), list(feeds.values()))
+
+    def predictor(self, row: InferenceRow) -> Callable[[], Any]:
+        with tempfile.TemporaryDirectory() as folder:
+            export = [os.environ["EXPORTER"], "-m", "tools.benchmark.export"]
+            subprocess.run([*export, row.name, json.dumps(row.sizes), folder], check=True)
+            return runner(f"{folder}/model.onnx", [np.load(f"{folder}/input.npy")])
+
+
+def runner(model: str | bytes, inputs: list[np.ndarray]) -> Callable[[], Any]:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = int(os.environ["OMP_NUM_THREADS"])
+    session = onnxruntime.InferenceSession(model, options)
+    feeds = {given.name: x for given, x in zip(session.get_inputs(), inputs, strict=True)}
+    outputs = [session.get_outputs()[0].name]
+    return lambda: session.run(outputs, feeds)[0]

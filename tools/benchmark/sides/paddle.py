@@ -1,4 +1,4 @@
-"""Paddle's API in eager mode: the one script that both this project and the reference run."""
+"""Paddle's API: the one script that both this project and the reference run."""
 
 import operator
 from collections.abc import Callable, Iterable
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from tools.benchmark.kit import DROPOUT, LEARNING_RATE, Kit, Layer, Step, Task, Tensor
+from tools.benchmark.rows import InferenceRow
 
 import paddle
 import paddle.nn.functional as F
@@ -71,6 +72,11 @@ class Side(Kit):
         )
         return partial(train_step, task, optimizer, task.batch())
 
+    def predictor(self, row: InferenceRow) -> Callable[[], Tensor]:
+        task = row.model(self, **row.sizes)
+        self.model.eval()
+        return partial(task.net, task.batch()[0])
+
     def set_dropout(self, enabled: bool) -> None:
         for layer in self.model:
             if isinstance(layer, nn.Dropout | nn.TransformerEncoderLayer):
@@ -125,6 +131,20 @@ class Side(Kit):
     def lstm(self, inputs: int, hidden: int, depth: int) -> Layer:
         layer = self.keep(nn.LSTM(inputs, hidden, depth))
         return lambda x: layer(x)[0]
+
+
+class CapturedSide(Side):
+    """Each whole step, and each model that is served, under `to_static`."""
+
+    def trainer(self, task: Task) -> Step:
+        return captured(super().trainer(task))
+
+    def predictor(self, row: InferenceRow) -> Callable[[], Tensor]:
+        return captured(super().predictor(row))
+
+
+def captured(call: Any) -> Any:
+    return partial(paddle.jit.to_static(call.func, full_graph=True), *call.args)
 
 
 def train_step(task: Task, optimizer: Any, batch: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:

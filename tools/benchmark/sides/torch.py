@@ -9,6 +9,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from tools.benchmark.kit import DROPOUT, LEARNING_RATE, Kit, Layer, Step, Task, Tensor
+from tools.benchmark.rows import InferenceRow
 from torch import nn
 
 OPS: dict[str, Callable[..., Tensor]] = {
@@ -67,6 +68,11 @@ class Side(Kit):
             return loss, output
 
         return step
+
+    def predictor(self, row: InferenceRow) -> Callable[[], Tensor]:
+        task = row.model(self, **row.sizes)
+        self.model.eval()
+        return partial(task.net, task.batch()[0])
 
     def set_dropout(self, enabled: bool) -> None:
         for layer in self.model:
