@@ -1,5 +1,6 @@
 """Running the tape backwards."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,14 @@ from paddle._errors import invalid_argument
 
 Tensors = Tensor | Sequence[Tensor]
 Seeds = Tensor | Sequence[Tensor | None] | None
+
+
+class _Calls(threading.local):
+    # `recompute` adds to the `grad` of parameters, which the function `grad` promises not to do.
+    in_grad = False
+
+
+calls = _Calls()
 
 
 def _tensor_list(op: str, argument: str, value: Any) -> list[Tensor]:
@@ -35,8 +44,16 @@ def _seed_list(op: str, outputs: list[Tensor], value: Any) -> list[Tensor | None
     return seeds
 
 
-def backward(tensors: Tensors, grad_tensors: Seeds = None, retain_graph: bool = False) -> None:
+def backward(
+    tensors: Tensors,
+    grad_tensors: Seeds = None,
+    retain_graph: bool = False,
+    *,
+    dump_backward_graph_path: str | None = None,
+) -> None:
     """Adds the gradients of `tensors` to the `grad` of the leaves that they come from."""
+    if dump_backward_graph_path is not None:
+        raise NotImplementedError("(Unimplemented) backward: the graph cannot be dumped")
     outputs = _tensor_list("backward", "tensors", tensors)
     _C.backward(outputs, _seed_list("backward", outputs, grad_tensors), bool(retain_graph))
 
@@ -59,14 +76,18 @@ def grad(
         raise AssertionError("grad: only_inputs must be True; backward() reaches every leaf")
     roots = _tensor_list("grad", "outputs", outputs)
     blocked = [no_grad_vars] if isinstance(no_grad_vars, Tensor) else list(no_grad_vars or ())
-    gradients = _C.grad(
-        roots,
-        _seed_list("grad", roots, grad_outputs),
-        _tensor_list("grad", "inputs", inputs),
-        blocked,
-        bool(create_graph if retain_graph is None else retain_graph),
-        bool(create_graph),
-    )
+    outer, calls.in_grad = calls.in_grad, True
+    try:
+        gradients = _C.grad(
+            roots,
+            _seed_list("grad", roots, grad_outputs),
+            _tensor_list("grad", "inputs", inputs),
+            blocked,
+            bool(create_graph if retain_graph is None else retain_graph),
+            bool(create_graph),
+        )
+    finally:
+        calls.in_grad = outer
     unused = [i for i, gradient in enumerate(gradients) if gradient is None]
     if unused and not allow_unused:
         raise invalid_argument(
