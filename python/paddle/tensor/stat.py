@@ -10,6 +10,7 @@ from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle._precision import without_autocast
 from paddle.framework.dtype import COMPLEXES, float64, int64
 from paddle.tensor._sizes import (
     check,
@@ -113,6 +114,7 @@ def _matrix_or_scalar(matrix: Tensor, x: Tensor) -> Tensor:
     return narrowed(matrix[0, 0] if surely(matrix.shape[0] == 1) else matrix, x)
 
 
+@without_autocast
 def cov(
     x: Tensor,
     rowvar: bool = True,

@@ -12,6 +12,7 @@ from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument, wrong_type
+from paddle._precision import without_autocast
 from paddle.framework.dtype import float32, float64, int64
 from paddle.nn.functional._arguments import SPATIAL_FORMATS, to_channels_last
 from paddle.nn.functional._sizes import holds, items_of, truncated
@@ -142,6 +143,7 @@ def _steps_by_factor(x: Tensor, factors: list[Any], unchanged: Any) -> list[Any]
 
 
 @aliases(input="x")
+@without_autocast
 def interpolate(
     x: Tensor,
     size: Size = None,

@@ -8,6 +8,7 @@ from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle._precision import without_autocast
 from paddle.framework.dtype import int64
 from paddle.nn.functional._arguments import (
     require_floats,
@@ -21,6 +22,7 @@ from paddle.tensor._sizes import larger, surely
 from paddle.tensor._support import int_list, require_choice, require_rank, widened
 
 
+@without_autocast
 def affine_grid(
     theta: Tensor,
     out_shape: Sequence[int | Tensor] | Tensor,

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from paddle import _C, nn
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle._precision import without_autocast
 from paddle.framework.dtype import int64
 from paddle.nn.functional._window import Sizes, per_axis
 from paddle.tensor._support import narrowed, require_rank, widened
@@ -102,6 +103,7 @@ def _bilinear_taps(
     return taps, _C.sum(closeness * share[..., None, :], 3, False)
 
 
+@without_autocast
 def roi_align(
     x: Tensor,
     boxes: Tensor,
@@ -177,6 +179,7 @@ def roi_pool(
     return _pooled("roi_pool", pool, x, boxes, boxes_num)
 
 
+@without_autocast
 def psroi_pool(
     x: Tensor,
     boxes: Tensor,
