@@ -28,6 +28,7 @@ from paddle.device import (
     set_device,
 )
 from paddle.framework import disable_static, enable_static, in_dynamic_mode
+from paddle.framework.checks import check_shape, disable_signal_handler
 from paddle.framework.dtype import DataType as dtype
 from paddle.framework.dtype import (
     Size,
@@ -49,8 +50,10 @@ from paddle.framework.dtype import (
     uint8,
 )
 from paddle.framework.flags import get_flags, set_flags
+from paddle.framework.lazy_init import LazyGuard
 from paddle.framework.place import CPUPlace, CUDAPinnedPlace, CUDAPlace
 from paddle.framework.random import (
+    Generator,
     get_cuda_rng_state,
     get_rng_state,
     manual_seed,
@@ -62,9 +65,15 @@ from paddle.tensor import *
 
 if TYPE_CHECKING:
     from paddle import (
+        amp,
         base,
         callbacks,
+        distributed,
+        distribution,
+        fft,
         hapi,
+        incubate,
+        inference,
         io,
         jit,
         linalg,
@@ -72,11 +81,14 @@ if TYPE_CHECKING:
         nn,
         onnx,
         optimizer,
+        profiler,
         regularizer,
+        signal,
         static,
         utils,
         vision,
     )
+    from paddle.distributed.parallel import DataParallel
     from paddle.framework.io import load, save
     from paddle.framework.param_attr import ParamAttr
     from paddle.framework.parameter import create_parameter
@@ -94,9 +106,15 @@ cfloat, cdouble = complex64, complex128
 __getattr__, __dir__ = _lazy_attributes(
     __name__,
     [
+        "amp",
         "base",
         "callbacks",
+        "distributed",
+        "distribution",
+        "fft",
         "hapi",
+        "incubate",
+        "inference",
         "io",
         "jit",
         "linalg",
@@ -104,14 +122,19 @@ __getattr__, __dir__ = _lazy_attributes(
         "nn",
         "onnx",
         "optimizer",
+        "profiler",
         "reader",
         "regularizer",
+        "signal",
         "static",
         "utils",
         "vision",
     ],
     {
         **dict.fromkeys(["Model", "flops", "summary"], "paddle.hapi"),
+        **dict.fromkeys(["autocast", "is_autocast_enabled", "get_autocast_dtype"], "paddle.amp"),
+        **dict.fromkeys(["get_autocast_cpu_dtype", "get_autocast_gpu_dtype"], "paddle.amp"),
+        "DataParallel": "paddle.distributed.parallel",
         "ParamAttr": "paddle.framework.param_attr",
         "batch": "paddle.reader",
         **dict.fromkeys(

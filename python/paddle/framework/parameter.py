@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import copy
+import math
 import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
-from paddle.framework import _mode
+from paddle.framework import _mode, lazy_init
+from paddle.framework.dtype import FLOATS
 from paddle.framework.param_attr import ParamAttr, ParamAttrLike
 from paddle.utils import unique_name
 
@@ -64,6 +66,15 @@ class EagerParamBase(Tensor):
         if not isinstance(trainable, bool):
             raise ValueError(f"trainable must be a bool, but got {type(trainable).__name__}")
         self.stop_gradient = not trainable
+
+    def _is_initialized(self) -> bool:
+        """False for one made under `LazyGuard` that nothing has written yet."""
+        return "_initializer" not in vars(self) or not _C.isnan(self.detach()).any()
+
+    def initialize(self) -> None:
+        """Runs the initializer that `LazyGuard` held back, unless weights were loaded since."""
+        if not self._is_initialized():
+            vars(self).pop("_initializer")(self, None)
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{Tensor.__repr__(self)}"
@@ -129,8 +140,12 @@ def make_parameter(
         from paddle.static.program import declare_parameter
 
         return declare_parameter(data, options, initializer)
-    parameter = EagerParamBase(data, **options)
-    initializer(parameter, None)
+    if lazy_init.guards.depth and data.dtype in FLOATS:
+        parameter = EagerParamBase(_C.assign_(data, math.nan), **options)
+        parameter._initializer = initializer
+    else:
+        parameter = EagerParamBase(data, **options)
+        initializer(parameter, None)
     if attr.name:
         unique_name.claim(attr.name)
     return parameter

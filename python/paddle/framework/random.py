@@ -9,7 +9,7 @@ from typing import Any
 
 from paddle import _C
 from paddle._errors import invalid_argument
-from paddle.framework.place import to_place
+from paddle.framework.place import device_kind, to_place
 
 # A plain tuple, so that a checkpoint can hold it.
 State = tuple[int, int]
@@ -17,6 +17,9 @@ State = tuple[int, int]
 
 class Generator:
     """A handle on the one generator of the process."""
+
+    def __init__(self, device: Any = None) -> None:
+        device_kind(device)
 
     def manual_seed(self, seed: int) -> Generator:
         _C.set_rng_state(operator.index(seed) % 2**64, 0)
