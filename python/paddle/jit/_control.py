@@ -160,9 +160,6 @@ class TracedLoop:
             again = _C.number(condition) if isinstance(condition, bool) else condition
             outputs = [again, *self.merge.tensors(-1)]
         body = self.region.capture.finish(outputs)
-        for name, item in self.merge.appended if body[0].written else ():
-            if item.inplace_version:
-                raise CaptureError(f"an item of the list {name} is written in place by the loop")
         initial = self.merge.tensors(0)
         with enable_grad():  # Under no_grad, a loop of no turns leaves histories as they are.
             results = _C.while_loop(self.condition, initial, body)

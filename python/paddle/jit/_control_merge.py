@@ -55,6 +55,7 @@ class Leaf:
     dtype: Any
     place: str
     makers: list[Callable[[], Tensor]] = field(default_factory=list)
+    originals: Sequence[Tensor] = ()
 
     @property
     def is_inexact(self) -> bool:
@@ -138,7 +139,6 @@ class Merge:
         self.signature: list[Any] = []
         # Mutable containers that are copied although something else holds them.
         self.shared: list[tuple[str, Any]] = []
-        self.appended: list[tuple[str, Tensor]] = []
         self._builders: dict[tuple[int, ...], tuple[Builder, Any]] = {}
         self._built: dict[tuple[int, ...], Any] = {}
         self._slot: Slot | None = None
@@ -161,7 +161,15 @@ class Merge:
         self._built = {}
         for (store, key), build in self._slots.items():
             store.write(key, build(tensors))
-        return {name: build(tensors) for name, build in self._values.items()}
+        values = {name: build(tensors) for name, build in self._values.items()}
+        # A leaf that may be an item of a growing list must not be written to either.
+        for items in (*self._built.values(), *(store.target for store, _ in self._slots)):
+            if type(items) is GrowingList:
+                held = {id(item) for item, _ in items.sources}
+                for leaf, tensor in zip(self.leaves, tensors, strict=True):
+                    if not held.isdisjoint(map(id, leaf.originals)):
+                        items.sources.append((tensor, tensor.inplace_version))
+        return values
 
     def copies(self) -> list[tuple[str, Any]]:
         """The `shared` containers and the copies that `assign` made of them."""
@@ -351,7 +359,7 @@ class Merge:
             if not any(sample is x for x in tensors) and not self._can_fill(model, shape, sample):
                 pair = (model, sample) if model is used[0] else (sample, model)
                 self._refuse(name, *pair)
-        leaf = Leaf(shape, model.dtype, model._device()[0])
+        leaf = Leaf(shape, model.dtype, model._device()[0], originals=tensors)
         leaf.makers = [self._maker(leaf, sample) for sample in samples]
         position = self._add_leaf(leaf)
         return lambda tensors: tensors[position]
@@ -374,7 +382,6 @@ class Merge:
             )
         sources = [(item, item.inplace_version) for item in items]
         sources += [source for s in used if type(s) is GrowingList for source in s.sources]
-        self.appended += [(name, item) for item, _ in sources]
         rows = self._rows(
             name,
             [[] if s is UNUSED else [*s] if type(s) is list else [s.rows] for s in samples],
