@@ -1,5 +1,5 @@
-# Defines the targets `paddle_dependencies` and `paddle_gtest`. By default the libraries come from
-# conda-forge, and the wheel carries them in paddle/.libs.
+# Defines the targets `paddle_dependencies` and `paddle_gtest`, and the path `eigen_headers`. By
+# default the libraries come from conda-forge, and the wheel carries them in paddle/.libs.
 
 set(specs ${PROJECT_SOURCE_DIR}/third_party/conda-packages.txt)
 set(fetcher ${CMAKE_CURRENT_LIST_DIR}/fetch_dependencies.py)
@@ -18,6 +18,8 @@ if(PADDLE_SYSTEM_DEPENDENCIES)
   endforeach()
   target_link_libraries(paddle_dependencies INTERFACE
     OpenMP::OpenMP_CXX hwy::hwy hwy::hwy_contrib sleef::sleef glog::glog gflags dlpack::dlpack)
+  find_package(Eigen3 5 CONFIG REQUIRED)
+  get_target_property(eigen_headers Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
   if(PADDLE_WITH_ONEDNN)
     find_package(dnnl 3 CONFIG REQUIRED)
     target_link_libraries(paddle_dependencies INTERFACE DNNL::dnnl)
@@ -50,6 +52,7 @@ target_link_options(paddle_dependencies INTERFACE LINKER:--allow-shlib-undefined
 target_include_directories(paddle_dependencies SYSTEM INTERFACE ${prefix}/include)
 target_compile_options(paddle_dependencies INTERFACE -fopenmp)
 target_compile_definitions(paddle_dependencies INTERFACE GLOG_USE_GLOG_EXPORT GLOG_USE_GFLAGS HWY_SHARED_DEFINE)
+set(eigen_headers ${prefix}/include/eigen3)
 
 file(GLOB gtest ${prefix}/testing/*)
 target_link_libraries(paddle_gtest INTERFACE ${gtest})

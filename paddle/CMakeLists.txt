@@ -1,4 +1,5 @@
 # An object library, because kernel files register themselves and nothing refers to them.
+file(GLOB eigen_sources CONFIGURE_DEPENDS backends/cpu/eigen/*.cc)
 file(GLOB sources CONFIGURE_DEPENDS
   backends/cpu/simd/*.cc backends/cpu/*.cc backends/cuda/*.cc backends/*.cc
   core/*.cc dispatch/*.cc ops/*.cc autograd/*.cc ir/*.cc ir/passes/*.cc)
@@ -8,12 +9,21 @@ if(PADDLE_WITH_ONEDNN)
 else()
   set(onednn_sources backends/cpu/onednn/absent.cc)
 endif()
-add_library(paddle_core OBJECT ${sources} ${onednn_sources})
+add_library(paddle_core OBJECT ${eigen_sources} ${sources} ${onednn_sources})
 target_include_directories(paddle_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(paddle_core PUBLIC paddle_dependencies)
 target_compile_definitions(paddle_core PUBLIC
   # Vector kernels are built for these instruction sets, and one is picked at run time.
   "HWY_DISABLED_TARGETS=(~(HWY_SSE2|HWY_AVX2|HWY_AVX3|HWY_NEON_WITHOUT_AES))")
+
+# Only these see Eigen. Our own loops share the work among threads.
+set_source_files_properties(${eigen_sources} PROPERTIES
+  COMPILE_OPTIONS "-isystem${eigen_headers};-O2" COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Complex products vectorise if they need not turn a NaN back into an infinity.
+  set_property(SOURCE backends/cpu/elimination.cc backends/cpu/eigen/fourier.cc
+    APPEND PROPERTY COMPILE_OPTIONS -O3 -fcx-fortran-rules)
+endif()
 
 include(backends/cuda/cuda.cmake)
 

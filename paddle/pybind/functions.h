@@ -5,6 +5,7 @@
 namespace paddle::python {
 
 void add_ops(py::module_& module);
+void add_numerics(py::module_& module);
 void add_autograd(py::module_& module);
 void add_devices(py::module_& module);
 void add_modes(py::module_& module);

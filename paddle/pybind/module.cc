@@ -65,6 +65,7 @@ void define_module(py::module_& m) {
 
   add_tensor_type(m);
   add_ops(m);
+  add_numerics(m);
   add_autograd(m);
   add_devices(m);
   add_modes(m);

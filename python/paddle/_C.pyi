@@ -232,6 +232,11 @@ def stack(xs: Sequence[Tensor], axis: int) -> Tensor: ...
 def pad(x: Tensor, before: Ints, after: Ints, value: Scalar) -> Tensor:
     """One count per axis on each side. A negative count crops."""
 
+def byte_offset(x: Tensor) -> int: ...
+def as_strided(x: Tensor, dtype: DTypeLike, shape: Ints, strides: Ints, offset: int) -> Tensor:
+    """A view from `offset` bytes into the storage. If the dtype stays, gradients follow it, provided
+    that its positions share no element except by a stride of 0. It cannot be captured."""
+
 def clone(x: Tensor) -> Tensor: ...
 def contiguous(x: Tensor) -> Tensor: ...
 def cast(x: Tensor, dtype: DTypeLike) -> Tensor:
@@ -276,6 +281,37 @@ def min(x: Tensor, axes: Ints, keepdim: bool) -> Tensor:
 def argmax(x: Tensor, axis: int, keepdim: bool) -> Tensor: ...
 def argmin(x: Tensor, axis: int, keepdim: bool) -> Tensor: ...
 def cumsum(x: Tensor, axis: int) -> Tensor: ...
+
+# Linear algebra, on the last two axes. Without `basis`, a decomposition gives its first result only.
+
+def cholesky(x: Tensor) -> Tensor:
+    """The lower factor, from the lower triangle."""
+
+def lu(x: Tensor) -> list[Tensor]:
+    """Both factors in one matrix, and the int32 row, from 1, that each step swapped in."""
+
+def row_order(pivots: Tensor, rows: int) -> Tensor:
+    """The row that the pivots bring to each position."""
+
+def triangular_solve(a: Tensor, b: Tensor, upper: bool, unit: bool) -> Tensor: ...
+def solve(a: Tensor, b: Tensor) -> Tensor:
+    """Leading axes broadcast in both."""
+
+def det(x: Tensor) -> Tensor: ...
+def qr(x: Tensor, basis: bool, complete: bool) -> list[Tensor]:
+    """R, which has no more rows than columns, and Q."""
+
+def svd(x: Tensor, basis: bool, complete: bool) -> list[Tensor]:
+    """S, U and the adjoint of V."""
+
+def eigh(x: Tensor, basis: bool) -> list[Tensor]:
+    """Values and vectors, from the lower triangle."""
+
+def eig(x: Tensor, basis: bool) -> list[Tensor]: ...
+def pinv(x: Tensor, cutoff: Tensor) -> Tensor: ...
+def fft(x: Tensor, length: int, inverse: bool, onesided: bool, power: float) -> Tensor:
+    """Along the last axis, divided by length ** power. If `onesided`, the signal is real and the
+    spectrum has length // 2 + 1 items."""
 
 # Neural networks. Images are channels-first with 1 to 3 spatial axes, and each window
 # argument has one entry per spatial axis.

@@ -1,0 +1,32 @@
+#include "paddle/backends/cpu/eigen/decompose.h"
+
+#include "paddle/backends/cpu/backend.h"
+
+namespace paddle::cpu {
+namespace {
+
+template <Method kMethod>
+void decompose(const Call& call) {
+  const auto wide = [](const Tensor& x) { return promote(x.dtype(), DType::kFloat64); };
+  const Tensor x = row_major(call.inputs[0], wide(call.inputs[0]));
+  Tensors outputs;
+  for (const Tensor& output : call.outputs) {
+    outputs.push_back(output.dtype() == wide(output) ? output
+                                                     : Tensor::empty(output.shape(), wide(output)));
+  }
+  const auto run = kComplexes.contains(x.dtype()) ? decompose_complex : decompose_real;
+  run(kMethod, {TensorList(&x, 1), call.attributes, outputs});
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!outputs[i].is(call.outputs[i])) copy_elements(outputs[i], call.outputs[i]);
+  }
+}
+
+const KernelFile file([] {
+  ops::kQr.implement(DeviceKind::kCpu, kMatrixDTypes, decompose<Method::kQr>);
+  ops::kSvd.implement(DeviceKind::kCpu, kMatrixDTypes, decompose<Method::kSvd>);
+  ops::kEigh.implement(DeviceKind::kCpu, kMatrixDTypes, decompose<Method::kEigh>);
+  ops::kEig.implement(DeviceKind::kCpu, kMatrixDTypes, decompose<Method::kEig>);
+});
+
+}  // namespace
+}  // namespace paddle::cpu
