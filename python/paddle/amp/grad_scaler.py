@@ -11,6 +11,7 @@ import numpy as np
 from paddle import _C
 from paddle._C import Tensor
 from paddle.amp.auto_cast import auto_cast
+from paddle.autograd.row_gradients import stored_values
 from paddle.framework import _mode
 from paddle.framework.dtype import float32, int64
 from paddle.optimizer.optimizer import Group, Optimizer
@@ -82,7 +83,8 @@ class GradScaler:
             # A mean is finite just when all its terms are, and it takes one pass.
             means = [inverse]
             for param in optimizer._all_params():
-                if param.stop_gradient or (grad := param.grad) is None or surely(grad.size == 0):
+                grad = None if param.stop_gradient else stored_values(param)
+                if grad is None or surely(grad.size == 0):
                     continue
                 factor = _C.transfer(inverse, grad)
                 if (wide := widened(grad)) is grad:

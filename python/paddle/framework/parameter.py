@@ -10,6 +10,7 @@ from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle.autograd import row_gradients
 from paddle.framework import _mode, lazy_init
 from paddle.framework.dtype import FLOATS
 from paddle.framework.param_attr import ParamAttr, ParamAttrLike
@@ -56,6 +57,27 @@ class EagerParamBase(Tensor):
     @classmethod
     def from_tensor(cls, tensor: Tensor, **kwargs: Any) -> EagerParamBase:
         return cls(tensor, **kwargs)
+
+    @property
+    def grad(self) -> Tensor | None:
+        """The gradient, which for a sparse embedding becomes dense by being read."""
+        if row_gradients.tables:
+            row_gradients.densify(self)
+        return self._dense_grad
+
+    @grad.setter
+    def grad(self, grad: Tensor | None) -> None:
+        self._dense_grad = grad
+        row_gradients.discard(self)
+
+    @grad.deleter
+    def grad(self) -> None:
+        self.grad = None
+
+    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> Any:
+        """Calls `hook(grad)` during backward. A tensor that it returns replaces the gradient."""
+        self._has_had_hook = True  # Hooks take dense gradients.
+        return super().register_hook(hook)  # type: ignore[misc]
 
     @property
     def trainable(self) -> bool:

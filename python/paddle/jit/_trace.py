@@ -10,6 +10,7 @@ from typing import Any
 
 from paddle import _C
 from paddle._C import CaptureError, Tensor
+from paddle.autograd import row_gradients
 from paddle.jit import _nested
 from paddle.jit._contents import is_constant
 from paddle.jit._guards import Pattern
@@ -76,6 +77,7 @@ class Trace:
     """A function that was run under a capture. If that raised, `error` says what."""
 
     def __init__(self, call: Call, open_axes: OpenAxes) -> None:
+        row_gradients.release()
         capture = _C.Capture()
         for tensor in open_axes:
             capture.generalize(tensor, _sizes(tensor, open_axes))
@@ -157,6 +159,8 @@ class Trace:
         assert self.function is not None
         launch = self.function if insist else self.function.try_call
         inputs = self.inputs(objects)
+        if row_gradients.tables:
+            row_gradients.release(inputs)
         results = self._launch_fed(launch, objects, inputs) if self._host_steps else launch(inputs)
         if results is None:
             return DECLINED

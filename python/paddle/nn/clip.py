@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle.autograd.row_gradients import stored_values
 from paddle.framework.dtype import HALVES, float32, float64
 
 ParamsGrads = Iterable[tuple[Tensor, Tensor | None]]
@@ -122,9 +123,16 @@ class ClipGradByGlobalNorm(ClipGradBase):
         return _map_clippable(pairs, lambda grad: scaled(grad, factor))
 
 
+def keeps_zeros(clip: ClipGradBase | None) -> bool:
+    """Whether the rule is known to ignore the zeros of a gradient, and to leave them zeros."""
+    if type(clip) is ClipGradByValue:
+        return clip.min <= 0 <= clip.max
+    return clip is None or type(clip) in (ClipGradByNorm, ClipGradByGlobalNorm)
+
+
 def _grads_of(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
     distinct = [parameters] if isinstance(parameters, Tensor) else dict.fromkeys(parameters)
-    return [grad.detach() for param in distinct if (grad := param.grad) is not None]
+    return [grad.detach() for param in distinct if (grad := stored_values(param)) is not None]
 
 
 def _joint_norm(grads: list[Tensor], order: float) -> Tensor:

@@ -17,6 +17,7 @@ class Adagrad(ComposedOptimizer):
     """Divides each step by the root of the sum of all squared gradients so far."""
 
     _slots = ("moment",)
+    _rests_without_gradient = True
     _checks: ClassVar[dict[str, Check]] = {"epsilon": NOT_NEGATIVE}
 
     def __init__(

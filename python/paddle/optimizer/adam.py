@@ -74,16 +74,8 @@ class Adam(Optimizer):
         """The decoupled decay of each active parameter. May adjust `rates`."""
         return [0.0] * len(rates)
 
-    def _idle_rows(
-        self, group: Group, columns: Columns, grads: list[Tensor]
-    ) -> list[tuple[Tensor, Tensor]]:
-        """Each sparse table and moment, paired with a mask of its rows without a gradient."""
-        idle = []
-        for i, param in enumerate(group.active):
-            if getattr(param, "_is_sparse_table", False):
-                mask = (grads[i] == 0).all(1, keepdim=True)
-                idle += [(column[i].detach(), mask) for column in columns[: -len(_POWERS)]]
-        return idle
+    def _is_lazy(self, options: dict[str, Any]) -> bool:
+        return options.get("lazy_mode", self._lazy_mode)
 
     def _run(
         self,
@@ -96,9 +88,6 @@ class Adam(Optimizer):
     ) -> None:
         option = group.options.get
         decay = self._decouple(group, rates)
-        is_lazy = option("lazy_mode", self._lazy_mode)
-        idle = self._idle_rows(group, columns, grads) if is_lazy else []
-        before = [_C.clone(table) for table, _ in idle]
         _C.adam_(
             columns[0],
             grads,
@@ -115,5 +104,3 @@ class Adam(Optimizer):
             float(option("beta2", self._beta2)),
             float(option("epsilon", self._epsilon)),
         )
-        for (table, mask), old in zip(idle, before, strict=True):
-            _C.assign_(table, _C.where(mask, old, table))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle.autograd.row_gradients import Rows, merged
 from paddle.nn.clip import ClipGradBase
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import (
@@ -13,9 +15,24 @@ from paddle.optimizer.optimizer import (
     Group,
     Optimizer,
     Parameters,
+    RowIds,
     WeightDecay,
     single_precision,
 )
+
+# Past this share of a table's rows, it is quicker to update them all than to pick them out.
+_MAX_MOVING_SHARE = 1 / 32
+_STEPS_BETWEEN_SEARCHES = 100
+
+
+@dataclass
+class _Moving:
+    """The rows of a sparse embedding that may have a velocity, as of one version of it."""
+
+    velocity: Tensor | None = None
+    version: int = -1
+    ids: Tensor | None = None
+    dense_steps_left: int = 0
 
 
 class Momentum(Optimizer):
@@ -26,6 +43,7 @@ class Momentum(Optimizer):
     """
 
     _slots = ("velocity",)
+    _rests_without_gradient = True  # Once its velocity has died away.
 
     def __init__(
         self,
@@ -46,6 +64,7 @@ class Momentum(Optimizer):
         self._use_nesterov = bool(use_nesterov)
         self._multi_precision = multi_precision
         self._rescale_grad = float(rescale_grad)
+        self._moving: dict[Tensor, _Moving] = {}
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
 
     def _prepare_group(self, options: dict[str, Any]) -> None:
@@ -53,6 +72,32 @@ class Momentum(Optimizer):
         if options.get("weight_decay", 0.0) is None:
             options["weight_decay"] = 0.0
         super()._prepare_group(options)
+
+    def _rows_to_update(self, param: Tensor, rows: Rows, options: dict[str, Any]) -> Rows | None:
+        if super()._rows_to_update(param, rows, options) is None:
+            return None
+        known = self._moving.get(param) or _Moving()
+        if known.dense_steps_left:
+            known.dense_steps_left -= 1
+            return None
+        if (velocity := self._states.get(param, {}).get("velocity")) is not None:
+            if known.velocity is velocity and known.version == velocity.inplace_version:
+                ids = known.ids[(velocity[known.ids] != 0).any(1)]  # type: ignore[index]
+            else:
+                ids = _C.nonzero((velocity != 0).any(1))[:, 0]
+            if len(ids) > _MAX_MOVING_SHARE * len(param):
+                self._moving[param] = _Moving(dense_steps_left=_STEPS_BETWEEN_SEARCHES)
+                return None
+            rows = merged([rows, (ids, _C.full((len(ids), param.shape[1]), 0, param.dtype, param))])
+        return rows
+
+    def _run_on_copies(
+        self, group: Group, ids: RowIds, grads: list[Tensor], *settings: Any
+    ) -> None:
+        super()._run_on_copies(group, ids, grads, *settings)
+        for param in filter(ids.__contains__, group.active):
+            velocity = self._states[param]["velocity"]
+            self._moving[param] = _Moving(velocity, velocity.inplace_version, ids[param])
 
     def _run(
         self,

@@ -14,9 +14,11 @@ from typing import Any
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import wrong_type
+from paddle.autograd import row_gradients
+from paddle.autograd.row_gradients import Rows
 from paddle.framework import _mode
 from paddle.framework.dtype import HALVES, DataType, float32, float64
-from paddle.nn.clip import ClipGradBase, ClipGradByGlobalNorm, needs_clip, scaled
+from paddle.nn.clip import ClipGradBase, ClipGradByGlobalNorm, keeps_zeros, needs_clip, scaled
 from paddle.optimizer import _checkpoint
 from paddle.optimizer._checkpoint import MASTER, State
 from paddle.optimizer.lr import LRScheduler
@@ -25,6 +27,8 @@ from paddle.regularizer import L2Decay, WeightDecayRegularizer
 Parameters = Iterable[Tensor] | Iterable[dict[str, Any]] | None
 WeightDecay = float | WeightDecayRegularizer | None
 Columns = list[list[Tensor]]
+# For each table whose gradient has only some of its rows, their numbers.
+RowIds = dict[Tensor, Tensor]
 
 _PLAIN_TENSOR_ATTR = {"learning_rate": 1.0}
 
@@ -45,6 +49,16 @@ def _static() -> Any:
     from paddle.static import training
 
     return training
+
+
+def _drop_idle_rows(params: list[Tensor], grads: list[Tensor], ids: RowIds) -> RowIds:
+    """Takes the rows of zeros out of the gradients of sparse embeddings, and numbers the rest."""
+    left = {}
+    for i, param in enumerate(params):
+        if getattr(param, "_is_sparse_table", False):
+            kept = _C.nonzero((grads[i] != 0).any(1))[:, 0]
+            grads[i], left[param] = grads[i][kept], ids[param][kept] if param in ids else kept
+    return left
 
 
 @dataclass
@@ -69,6 +83,8 @@ class Optimizer:
     _slots: tuple[str, ...] = ()
     _multi_precision = False
     _rescale_grad = 1.0
+    # Whether, weight decay aside, a gradient of zero changes neither an element nor its state.
+    _rests_without_gradient = False
     # Whether a static program has taken the state over.
     _is_in_scopes = False
 
@@ -189,12 +205,16 @@ class Optimizer:
         if _mode.state.is_static:
             raise RuntimeError("step: a static program is trained by minimize(loss)")
         for group in self._groups:
-            self._update(group, [None if p.stop_gradient else p.grad for p in group.params])
+            if row_gradients.tables:
+                self._update_with_tables(group)
+            else:
+                grads = [None if p.stop_gradient else p._dense_grad for p in group.params]
+                self._update(group, grads)
 
     def clear_grad(self, set_to_zero: bool = True) -> None:
         """Zeroes the gradients, or with `set_to_zero=False` drops them."""
         for group in self._groups:
-            _C.clear_grads([p for p in group.params if not p.stop_gradient], set_to_zero)
+            row_gradients.clear_grads([p for p in group.params if not p.stop_gradient], set_to_zero)
 
     clear_gradients = clear_grad
 
@@ -253,7 +273,32 @@ class Optimizer:
         params_grads = self.backward(loss, startup_program, parameters, no_grad_set)
         return self.apply_gradients(params_grads), params_grads
 
-    def _update(self, group: Group, grads: list[Any], rate: Any = None) -> None:
+    def _is_lazy(self, options: dict[str, Any]) -> bool:
+        """Whether the rows of a sparse embedding that have no gradient are to be skipped."""
+        return False
+
+    def _rows_to_update(self, param: Tensor, rows: Rows, options: dict[str, Any]) -> Rows | None:
+        """The gradient of each row that a step changes, or None if it may change all of them."""
+        if self._rests_without_gradient:
+            decay = getattr(param, "regularizer", None) or self._shared_regularizer(options)
+            return rows if not decay or (type(decay) is L2Decay and not decay._coeff) else None
+        return rows if self._is_lazy(options) else None
+
+    def _update_with_tables(self, group: Group) -> None:
+        clip_allows = keeps_zeros(group.options.get("grad_clip", self._grad_clip))
+        grads, ids = [], {}
+        for param in group.params:
+            rows = None if param.stop_gradient else row_gradients.rows_of(param)
+            if rows and clip_allows and (rows := self._rows_to_update(param, rows, group.options)):
+                ids[param] = rows[0]
+                grads.append(rows[1])
+            else:
+                grads.append(None if param.stop_gradient else param.grad)
+        self._update(group, grads, None, ids)
+
+    def _update(
+        self, group: Group, grads: list[Any], rate: Any = None, ids: RowIds | None = None
+    ) -> None:
         """`grads` has an entry for each parameter of the group, None to leave it alone."""
         is_captured = _C.current_capture() is not None
         if is_captured:  # A program keeps its own tensors, and leaves the group's as they are.
@@ -282,6 +327,9 @@ class Optimizer:
         if rescale != 1:
             scale = _C.full((), rescale, float64, "cpu") if scale is None else scale * rescale
 
+        if self._is_lazy(options):
+            ids = _drop_idle_rows(params, grads, ids or {})
+
         l2 = [0.0] * len(params)
         shared = self._shared_regularizer(options)
         regularizers = [getattr(param, "regularizer", None) or shared for param in params]
@@ -292,7 +340,9 @@ class Optimizer:
                 elif regularizer is not None:
                     if scale is not None:
                         grads, scale = [scaled(grad, scale) for grad in grads], None
-                    grads[i] = grads[i] + regularizer(params[i], grads[i], None)
+                    param = params[i]
+                    part = param.detach()[ids[param]] if ids and param in ids else param
+                    grads[i] = grads[i] + regularizer(part, grads[i], None)
 
         if rate is None:
             rate = capture_observer().learning_rate(self) if is_captured else self.get_lr()
@@ -301,8 +351,10 @@ class Optimizer:
             for param in params
             for factor in [getattr(param, "optimize_attr", _PLAIN_TENSOR_ATTR)["learning_rate"]]
         ]
-        run = self._run_in_float32 if group.has_halves else self._run
-        run(group, group.columns, grads, rates, l2, scale)
+        if ids or group.has_halves:
+            self._run_on_copies(group, ids or {}, grads, rates, l2, scale)
+        else:
+            self._run(group, group.columns, grads, rates, l2, scale)
 
     def _shared_regularizer(self, options: dict[str, Any]) -> Any:
         """The regularizer of those parameters of a group that have none of their own."""
@@ -321,18 +373,33 @@ class Optimizer:
         """Updates `columns` in place. Every list runs parallel to `group.active`."""
         raise NotImplementedError(f"{type(self).__name__} has no update rule; use a subclass")
 
-    def _run_in_float32(
-        self, group: Group, columns: Columns, grads: list[Tensor], *settings: Any
+    def _run_on_copies(
+        self, group: Group, ids: RowIds, grads: list[Tensor], *settings: Any
     ) -> None:
-        def widen(tensors: list[Tensor]) -> list[Tensor]:
-            return [_C.cast(x.detach(), float32) if x.dtype in HALVES else x for x in tensors]
+        """`_run` in at least float32, and on just the chosen rows of tables and of their state."""
 
-        wide = [widen(column) for column in columns]
-        self._run(group, wide, widen(grads), *settings)
-        for homes, results in zip([group.active, *columns[1:]], wide, strict=True):
-            for home, result in zip(homes, results, strict=True):
-                if home is not result:
-                    _C.assign_(home.detach(), result)
+        def widened(x: Tensor) -> Tensor:
+            return _C.cast(x.detach(), float32) if x.dtype in HALVES else x
+
+        def part(x: Tensor, rows: Tensor | None) -> Tensor:
+            return widened(x if rows is None or x.ndim != 2 else x.detach()[rows])
+
+        def store(home: Tensor, result: Tensor, rows: Tensor | None) -> None:
+            if home is result:
+                return
+            if rows is None or home.ndim != 2:
+                _C.assign_(home.detach(), result)
+            else:
+                home.detach()[rows] = _C.cast(result, home.dtype)
+
+        chosen = list(map(ids.get, group.active))
+        copies = [list(map(part, column, chosen)) for column in group.columns]
+        self._run(group, copies, list(map(widened, grads)), *settings)
+        for i, param in enumerate(group.active):
+            for homes, results in zip(group.columns, copies, strict=True):
+                store(homes[i], results[i], chosen[i])
+            if group.columns[0][i] is not param:  # It has a master weight.
+                store(param, copies[0][i], chosen[i])
 
     # State
 

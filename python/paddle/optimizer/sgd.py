@@ -12,6 +12,8 @@ from paddle.optimizer.optimizer import Columns, Group, Optimizer, Parameters, We
 class SGD(Optimizer):
     """`param -= learning_rate * grad`."""
 
+    _rests_without_gradient = True
+
     def __init__(
         self,
         learning_rate: float | LRScheduler = 0.001,

@@ -14,6 +14,7 @@ from paddle._aliases import variadic
 from paddle._C import Dim, Tensor
 from paddle._errors import invalid_argument, wrong_type
 from paddle.autograd import backward, no_grad
+from paddle.autograd.row_gradients import clear_grads
 from paddle.device import get_device
 from paddle.framework import _mode
 from paddle.framework import dtype as dtypes
@@ -115,6 +116,11 @@ class TensorMembers:
 
     name = _GeneratedName()
     persistable = False
+    layout = "NCHW"  # Whatever the rank: no program sees a storage that is channels-last.
+    # Only a tensor that is spread over ranks has these.
+    placements = process_mesh = num_shard = None
+    # `grad`, without the rows that a sparse embedding may have beside it.
+    _dense_grad = vars(Tensor)["grad"]
     # Makes NumPy leave `array + tensor` to the tensor.
     __array_ufunc__ = None
     __dlpack__ = dlpack.export
@@ -158,6 +164,16 @@ class TensorMembers:
     def device(self: Any) -> str:
         """The name of the place, such as "cpu" or "gpu:0"."""
         return device_name(self.place)
+
+    @property
+    def block(self: Any) -> Any:
+        """The block of the default main program, which initializers take beside a parameter."""
+        return _mode.main_program().global_block()
+
+    @property
+    def offset(self: Any) -> int:
+        """How many bytes into its storage the tensor begins."""
+        return _C.byte_offset(self)
 
     def is_dense(self: Any) -> bool:
         """Every tensor is."""
@@ -374,7 +390,7 @@ class TensorMembers:
 
     def clear_gradient(self: Any, set_to_zero: bool = True) -> None:
         """Sets `grad` to zeros, or to None."""
-        _C.clear_grads([self], set_to_zero)
+        clear_grads([self], set_to_zero)
 
     clear_grad = clear_gradient
 

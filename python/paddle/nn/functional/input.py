@@ -6,7 +6,9 @@ from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle.autograd import row_gradients
 from paddle.framework.dtype import INTEGERS, float32, int64
+from paddle.framework.parameter import EagerParamBase
 from paddle.nn.functional._arguments import require_indices
 from paddle.nn.functional._sizes import holds, truncated
 from paddle.tensor._sizes import surely
@@ -35,6 +37,11 @@ def _rows(x: Tensor, table: Tensor) -> Tensor:
     return _C.take(table, (x,), 0, "embedding")
 
 
+def _can_keep_rows(weight: Tensor) -> bool:
+    is_trained = _C.is_grad_enabled() and not _C.current_capture() and not weight.stop_gradient
+    return is_trained and isinstance(weight, EagerParamBase) and weight.is_leaf
+
+
 def embedding_renorm_(x: Tensor, weight: Tensor, max_norm: float, norm_type: float = 2.0) -> Tensor:
     """Shrinks in place the rows of `weight` that `x` names, to a norm of at most `max_norm`."""
     require_rank("embedding_renorm_", "weight", weight, 2, 2)
@@ -58,7 +65,7 @@ def embedding(
 ) -> Tensor:
     """The rows of `weight` that `x` names. Row `padding_idx` reads as zeros and learns nothing.
 
-    The gradient is a dense tensor even if `sparse`, which lets Adam's `lazy_mode` skip rows.
+    If `sparse`, a parameter keeps the gradient of those rows alone, until its `grad` is read.
     """
     require_tensor("embedding", "x", x)
     require_rank("embedding", "weight", weight, 2, 2)
@@ -75,12 +82,14 @@ def embedding(
         weight._is_sparse_table = True
     if max_norm is not None:
         embedding_renorm_(x, weight, max_norm, norm_type)
-    rows = _rows(x, weight)
+    by_rows = sparse and _can_keep_rows(weight)
+    rows = row_gradients.look_up(x, weight) if by_rows else _rows(x, weight)
     if scale_grad_by_freq:
-        ones = _C.full((*x.shape, 1), 1, int64, x)
-        uses = _C.put(_C.full((count, 1), 0, int64, x), ones, (x,), 0, True, "embedding")
+        slots = _C.reshape(x.unique(return_inverse=True)[1], x.shape) if by_rows else x
+        zeros = _C.full((x.size if by_rows else count, 1), 0, int64, x)
+        uses = _C.put(zeros, _C.full((*x.shape, 1), 1, int64, x), (slots,), 0, True, "embedding")
         # Interpolating between equal values changes only the gradient.
-        rows = _C.lerp(rows.detach(), rows, 1 / _C.cast(_rows(x, uses), rows.dtype))
+        rows = _C.lerp(rows.detach(), rows, 1 / _C.cast(_rows(slots, uses), rows.dtype))
     if padding_idx is not None:
         rows = _C.where(_C.unsqueeze(x, -1) == padding_idx + count * (padding_idx < 0), 0, rows)
     return rows

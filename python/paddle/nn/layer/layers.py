@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle.autograd.row_gradients import clear_grads
 from paddle.framework import _mode
 from paddle.framework.dtype import FLOATS, dtype_name, to_dtype
 from paddle.framework.param_attr import ParamAttrLike
@@ -391,10 +392,10 @@ class Layer:
     # Gradients
 
     def clear_gradients(self, set_to_zero: bool = True) -> None:
-        _C.clear_grads([p for p in self.parameters() if p.trainable], set_to_zero)
+        clear_grads([p for p in self.parameters() if p.trainable], set_to_zero)
 
     def zero_grad(self, set_to_none: bool = True) -> None:
-        _C.clear_grads(self.parameters(), not set_to_none)
+        clear_grads(self.parameters(), not set_to_none)
 
     def requires_grad_(self: L, requires_grad: bool = True) -> L:
         for parameter in self.parameters():
