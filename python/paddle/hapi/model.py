@@ -15,13 +15,16 @@ import numpy as np
 import paddle
 from paddle._C import Tensor
 from paddle.autograd import no_grad
+from paddle.framework.dtype import HALVES
+from paddle.hapi._precision import Precision
 from paddle.hapi.callbacks import Callback, CallbackList
 from paddle.hapi.model_summary import summary
 from paddle.io import DataLoader, Dataset, DistributedBatchSampler, IterableDataset
 from paddle.metric import Metric
 from paddle.nn import Layer
 from paddle.optimizer import Optimizer
-from paddle.utils.layers_utils import flatten
+from paddle.optimizer._checkpoint import MASTER
+from paddle.utils.layers_utils import flatten, map_structure
 
 Callbacks = Callback | Sequence[Callback] | None
 PathLike = str | os.PathLike[str]
@@ -33,6 +36,11 @@ def _listed(value: Any) -> list[Any]:
 
 def _tensors(values: Any) -> list[Tensor]:
     return [x if isinstance(x, Tensor) else paddle.to_tensor(x) for x in _listed(values)]
+
+
+def _widened(value: Any) -> Any:
+    """Losses are safer in float32, and NumPy would show bfloat16 as its bits."""
+    return value.astype("float32") if isinstance(value, Tensor) and value.dtype in HALVES else value
 
 
 def _loader(
@@ -71,6 +79,7 @@ class Model:
         self._optimizer: Any = None
         self._loss: Callable[..., Any] | None = None
         self._metrics: list[Metric] = []
+        self._precision = Precision()
 
     def _input_names(self) -> list[str]:
         parameters = inspect.signature(self.network.forward).parameters.values()
@@ -83,15 +92,18 @@ class Model:
         metrics: Metric | Sequence[Metric] | None = None,
         amp_configs: str | Mapping[str, Any] | None = None,
     ) -> None:
-        """`loss` and each metric's `compute` take the network's outputs, then the labels."""
+        """`loss` and each metric's `compute` take the network's outputs, then the labels.
+
+        `amp_configs` is "O0", "O1" or "O2", or a dict of that "level", the custom lists of
+        `auto_cast` and the settings of `GradScaler`.
+        """
         if loss is not None and not callable(loss):
             raise TypeError(f"prepare: loss must be callable, but got {type(loss).__name__}")
         for metric in _listed(metrics):
             if not isinstance(metric, Metric):
                 raise AssertionError(f"prepare: needs Metric objects, not {type(metric).__name__}")
-        level = amp_configs.get("level", "O1") if isinstance(amp_configs, Mapping) else amp_configs
-        if level not in (None, "O0"):
-            raise NotImplementedError(f"prepare: the only precision level is 'O0', not {level!r}")
+        self._precision = Precision(amp_configs)
+        self._precision.decorate(self.network, optimizer)
         self._optimizer, self._loss, self._metrics = optimizer, loss, _listed(metrics)
 
     def parameters(self, *args: Any, **kwargs: Any) -> list[Any]:
@@ -107,7 +119,9 @@ class Model:
             self.network.eval()
         tensors = _tensors(inputs)
         self._seen_inputs = [(x.shape, x.dtype) for x in tensors]
-        return _listed(self.network(*tensors))
+        with self._precision.casting(mode == "train"):
+            outputs = _listed(self.network(*tensors))
+        return map_structure(_widened, outputs) if self._precision.scaler else outputs
 
     def _measure(self, losses: list[Tensor], results: list[Any]) -> Any:
         """The losses, the metrics of this batch, or both as a pair."""
@@ -115,13 +129,13 @@ class Model:
             measures = [
                 metric.update(
                     *(
-                        x.numpy() if isinstance(x, Tensor) else x
+                        _widened(x).numpy() if isinstance(x, Tensor) else x
                         for x in _listed(metric.compute(*results))
                     )
                 )
                 for metric in self._metrics
             ]
-        values = [loss.numpy() for loss in losses]
+        values = [_widened(loss).numpy() for loss in losses]
         return (values, measures) if values and measures else values or measures
 
     def train_batch(self, inputs: Any, labels: Any = None, update: bool = True) -> Any:
@@ -133,13 +147,18 @@ class Model:
             raise AssertionError("train_batch: call prepare() with an optimizer and a loss first")
         results = self._forward("train", inputs) + _tensors(labels)
         losses = _listed(self._loss(*results))
-        sum(losses[1:], losses[0]).backward()
+        total, scaler = sum(losses[1:], losses[0]), self._precision.scaler
+        (scaler.scale(total) if scaler else total).backward()
         if update:
             self._update()
         return self._measure(losses, results)
 
     def _update(self) -> None:
-        self._optimizer.step()
+        if scaler := self._precision.scaler:
+            scaler.step(self._optimizer)
+            scaler.update()
+        else:
+            self._optimizer.step()
         self._optimizer.clear_grad()
         self.network.clear_gradients()
 
@@ -152,7 +171,7 @@ class Model:
     def predict_batch(self, inputs: Any) -> list[np.ndarray]:
         """The network's outputs in eval mode."""
         with no_grad():
-            return [output.numpy() for output in self._forward("test", inputs)]
+            return [_widened(output).numpy() for output in self._forward("test", inputs)]
 
     # Loops
 
@@ -226,6 +245,12 @@ class Model:
         for name, count in counts.items():
             if count is not None and count < 1:
                 raise AssertionError(f"fit: {name} must be positive, but got {count}")
+        for name, data in (("train_data", train_data), ("eval_data", eval_data)):
+            if epochs > 1 and isinstance(data, Iterator) and not isinstance(data, Dataset):
+                raise ValueError(
+                    f"fit: {name} is an iterator, so it would be empty after the first of {epochs} "
+                    "epochs; pass a dataset, a DataLoader or a list"
+                )
         sizes = _listed(batch_size)
         loader = _loader(train_data, sizes[0], num_workers, shuffle, drop_last)
         eval_loader = _loader(eval_data, sizes[-1], num_workers)
@@ -316,13 +341,16 @@ class Model:
         if not os.path.basename(path):
             raise AssertionError(f"save: the path must end in a file name, but got {path!r}")
         if not training:
-            paddle.jit.save(self.network, path, self._input_specs("save"))
+            with self._precision.casting(False):
+                paddle.jit.save(self.network, path, self._input_specs("save"))
             return
         paddle.save(self.network.state_dict(), f"{path}.pdparams")
         state = self._optimizer.state_dict() if self._optimizer else None
         # An empty state still replaces an earlier run's.
         if state or (state is not None and os.path.exists(f"{path}.pdopt")):
             paddle.save(state, f"{path}.pdopt")
+        if scaler := self._precision.scaler:
+            paddle.save(scaler.state_dict(), f"{path}.pdscaler")
 
     def load(
         self, path: PathLike, skip_mismatch: bool = False, reset_optimizer: bool = False
@@ -334,19 +362,29 @@ class Model:
         if not os.path.isfile(f"{stem}.pdparams"):
             raise AssertionError(f"load: there is no file {stem}.pdparams")
         saved, fitting = paddle.load(f"{stem}.pdparams"), {}
-        for key, tensor in self.network.state_dict().items():
+        current = self.network.state_dict(use_hook=False)
+        for key, tensor in current.items():
             found = list(saved[key].shape) if key in saved else "nothing"
             if found == list(tensor.shape):
-                fitting[key] = saved[key]
+                is_narrowed = self._precision.level == "O2" and tensor.dtype in HALVES
+                fitting[key] = saved[key].astype(tensor.dtype) if is_narrowed else saved[key]
                 continue
             problem = f"load: {key} needs shape {list(tensor.shape)}, but the file has {found}"
             if not skip_mismatch:
                 raise ValueError(problem)
             warnings.warn(problem, stacklevel=2)
-        if self._optimizer and not reset_optimizer and os.path.exists(f"{stem}.pdopt"):
+        resumes = self._optimizer and not reset_optimizer and os.path.exists(f"{stem}.pdopt")
+        if resumes:
             self._optimizer.set_state_dict(paddle.load(f"{stem}.pdopt"))
-        self.network.set_state_dict(self.network.state_dict() | fitting)
+            if self._precision.scaler and os.path.exists(f"{stem}.pdscaler"):
+                self._precision.scaler.load_state_dict(paddle.load(f"{stem}.pdscaler"))
+        self.network.set_state_dict(current | fitting)
+        if self._optimizer and not resumes:
+            for param, state in self._optimizer._states.items():
+                if MASTER in state:  # The next step would bring the old weight back.
+                    state[MASTER][...] = _widened(param.detach())
 
     def summary(self, input_size: Any = None, dtype: Any = None) -> dict[str, int]:
         """`paddle.summary` of the network, by default on the model's inputs."""
-        return summary(self.network, input_size or self._input_specs("summary"), dtype)
+        with self._precision.casting(False):
+            return summary(self.network, input_size or self._input_specs("summary"), dtype)

@@ -187,3 +187,78 @@ def test_flops():
     assert paddle.flops(net, [2, 3, 8, 8]) == 288 * 28 + 288 * 2 + 32 * 10 + 10 * 16
     assert paddle.flops(net, [2, 3, 8, 8], {nn.Flatten: count_flatten}, True) == 10120
     assert not any("total_ops" in key for key in net.state_dict())
+
+
+def mixed(configs, net=None):
+    model = paddle.Model(net or nn.Linear(4, 3), [paddle.static.InputSpec([None, 4])])
+    optimizer = paddle.optimizer.Momentum(0.5, parameters=model.parameters())
+    model.prepare(optimizer, nn.CrossEntropyLoss(), paddle.metric.Accuracy(), configs)
+    return model
+
+
+def weights(model):
+    return model.network.state_dict()["weight"].numpy()
+
+
+@pytest.mark.parametrize("level", ["O1", "O2"])
+def test_mixed_precision_follows_float32(level, tmp_path):
+    exact, dtypes = prepared(), []
+    model = mixed({"level": level, "init_loss_scaling": 128.0}, copy.deepcopy(exact.network))
+    hook = model.network.register_forward_post_hook(lambda _, x, y: dtypes.append(y.dtype))
+    for one in (exact, model):
+        one.fit(DATA, DATA, 4, 2, shuffle=False, verbose=0, accumulate_grad_batches=2)
+    hook.remove()
+    assert dtypes[0] == paddle.float16
+    assert dtypes[-1] == model.network.weight.dtype
+    assert (dtypes[-1] == paddle.float16) == (level == "O2")
+    assert 0 < abs(weights(model) - weights(exact)).max() < 0.01
+    (scores,) = model.predict_batch(X)
+    assert scores.dtype == weights(model).dtype == np.float32
+    assert model.summary()["total_params"] == 15
+    model.save(tmp_path / "a", training=False)
+    loaded = paddle.jit.load(str(tmp_path / "a"))(paddle.to_tensor(X))
+    np.testing.assert_allclose(loaded.numpy(), scores, atol=0.01)
+
+
+def test_mixed_precision_skips_an_overflow_and_resumes(tmp_path):
+    configs = {"level": "O2", "init_loss_scaling": 2.0**30, "decr_ratio": 2.0**-25}
+    model, resumed = mixed(configs), mixed(configs)
+    start = weights(model)
+    model.train_batch(X, Y)
+    np.testing.assert_array_equal(weights(model), start)
+    model.train_batch(X, Y)
+    model.save(tmp_path / "a")
+    resumed.load(tmp_path / "a")
+    for one in (model, resumed):
+        one.train_batch(X, Y)
+    np.testing.assert_array_equal(weights(resumed), weights(model))
+    assert (weights(model) != start).all()
+
+
+def test_loaded_weights_replace_master_weights(tmp_path):
+    model, other = mixed({"level": "O2", "init_loss_scaling": 1.0}), prepared()
+    model.train_batch(X, Y)
+    other.save(tmp_path / "a")
+    model.load(tmp_path / "a")
+    model._optimizer.set_lr(0)
+    model.train_batch(X, Y)
+    np.testing.assert_allclose(weights(model), weights(other), atol=1e-3)
+
+
+@pytest.mark.parametrize("configs", ["O3", {"level": "O1", "use_pure_fp16": True}])
+def test_bad_amp_configs(configs):
+    with pytest.raises(ValueError, match=r"prepare: .*(O3|use_pure_fp16)"):
+        mixed(configs)
+
+
+def test_a_bfloat16_network_reports_values():
+    model = prepared(net=nn.Linear(4, 3).to(dtype="bfloat16"))
+    x = paddle.to_tensor(X, "bfloat16")
+    (loss,), (scores,) = model.eval_batch(x, Y), model.predict_batch(x)
+    want = nn.functional.cross_entropy(paddle.to_tensor(scores), paddle.to_tensor(Y))
+    np.testing.assert_allclose(loss, want.numpy(), rtol=0.02)
+
+
+def test_an_iterator_cannot_serve_two_epochs():
+    with pytest.raises(ValueError, match="train_data is an iterator"):
+        prepared().fit(iter([(X, Y)]), epochs=2, verbose=0)
