@@ -1,5 +1,6 @@
 import os
 import resource
+import socket
 
 import numpy as np
 import pytest
@@ -47,3 +48,34 @@ def test_kept_batches_and_abandoned_passes_hold_no_descriptors():
     kept += loader
     assert len(os.listdir("/dev/fd")) == before
     assert [int(batch["array"][0, 0]) for batch in kept] == [*range(6), 0, *range(6)]
+
+
+def test_a_default_socket_timeout_does_not_reach_the_pipes():
+    samples = [[LARGE, "long" * 10**5]] * 20
+    socket.setdefaulttimeout(60)
+    try:
+        loader = DataLoader(samples, batch_size=None, num_workers=2, timeout=60)
+        assert [text for _, text in loader] == [samples[0][1]] * 20
+    finally:
+        socket.setdefaulttimeout(None)
+
+
+def test_a_worker_that_cannot_send_is_an_error():
+    def break_sending(worker):
+        socket.send_fds = None
+
+    loader = DataLoader(SAMPLES, batch_size=None, num_workers=1, worker_init_fn=break_sending)
+    with pytest.raises(RuntimeError, match="ended with code 1"):
+        list(loader)
+
+
+def test_running_out_of_descriptors_is_named():
+    batches = iter(DataLoader(SAMPLES, batch_size=None, num_workers=1))
+    next(batches)
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
+    try:
+        with pytest.raises(RuntimeError, match="too many files"):
+            next(batches)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)

@@ -11,13 +11,13 @@ import pickle
 import queue
 import random
 import signal
+import socket
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection, wait
-from multiprocessing.reduction import recv_handle, send_handle
 from typing import IO, Any
 
 import numpy as np
@@ -31,6 +31,7 @@ from paddle.io.dataloader.fetcher import Fetcher, WorkerInfo
 # but any process forked in the meantime holds that pipe open.
 _CHECK_SECONDS = 0.25
 _EXIT_SECONDS = 1.0
+_TOO_MANY_FILES = "DataLoader: too many files are open to receive a batch; see ulimit -n"
 
 # A pickle, and the shared memory that it refers to. An empty message announces the second.
 Reply = tuple[bytes, IO[bytes] | None]
@@ -88,16 +89,40 @@ def _receive_requests(pipe: Connection, requests: queue.SimpleQueue[Any]) -> Non
         os._exit(1)
 
 
-def _send_replies(pipe: Connection, replies: queue.SimpleQueue[Reply]) -> None:
+def _as_socket(pipe: Connection) -> socket.socket:
+    """Another handle on the pipe, which can carry descriptors. Nothing may be using the pipe."""
+    channel = socket.fromfd(pipe.fileno(), socket.AF_UNIX, socket.SOCK_STREAM)
+    channel.setblocking(True)  # After `socket.setdefaulttimeout`, both handles would not block.
+    return channel
+
+
+def _receive_memory(pipe: Connection) -> IO[bytes]:
+    try:
+        channel = _as_socket(pipe)
+    except OSError as error:
+        raise RuntimeError(_TOO_MANY_FILES) from error
+    with channel:
+        message, descriptors, *_ = socket.recv_fds(channel, 1, 1)
+    if not message:
+        raise EOFError
+    if not descriptors:
+        raise RuntimeError(_TOO_MANY_FILES)
+    os.set_inheritable(descriptors[0], False)
+    return open(descriptors[0], "rb")
+
+
+def _send_replies(pipe: Connection, channel: Any, replies: queue.SimpleQueue[Reply]) -> None:
     """A thread of its own lets the worker read ahead while a full pipe waits for the parent."""
-    with contextlib.suppress(OSError):
+    try:
         while True:
             reply, memory = replies.get()
             if memory is not None:
                 with memory:
                     pipe.send_bytes(b"")
-                    send_handle(pipe, memory.fileno(), os.getppid())
+                    socket.send_fds(channel, [b"."], [memory.fileno()])
             pipe.send_bytes(reply)
+    finally:
+        os._exit(1)  # Or else the parent would wait for ever.
 
 
 def _serve(
@@ -113,8 +138,9 @@ def _serve(
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     replies: queue.SimpleQueue[Reply] = queue.SimpleQueue()
+    channel = _as_socket(pipe) if shares else None
     threading.Thread(target=_receive_requests, args=(pipe, requests), daemon=True).start()
-    threading.Thread(target=_send_replies, args=(pipe, replies), daemon=True).start()
+    threading.Thread(target=_send_replies, args=(pipe, channel, replies), daemon=True).start()
 
     fetcher_module.worker_info = info
     random.seed(info.seed)
@@ -246,7 +272,7 @@ class WorkerPool:
                     if reply := pipe.recv_bytes():
                         self._unanswered[worker] -= 1
                         return reply, memory
-                    memory = open(recv_handle(pipe), "rb")  # noqa: SIM115
+                    memory = _receive_memory(pipe)
                 elif not process.is_alive():
                     break
             else:
