@@ -13,6 +13,7 @@ import urllib.error
 import urllib.parse
 import urllib.request
 import zipfile
+import zlib
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
@@ -52,7 +53,7 @@ def get_path_from_url(
     With `check_exist`, a file that is already there and has the right checksum is used as it is.
     """
     name = PurePosixPath(urllib.parse.urlsplit(url).path).name
-    if not is_url(url) or name in ("", ".."):
+    if not is_url(url) or not name or name.startswith(".."):
         raise AssertionError(f"download: needs the http or https URL of a file, but got {url!r}")
     if method not in ("get", "wget"):
         raise AssertionError(f"download: method must be 'get' or 'wget', but got {method!r}")
@@ -129,9 +130,22 @@ def _extract(archive: Path, folder: Path) -> None:
                 zipped.extractall(folder)  # It strips roots and "..", and makes no links.
         else:
             with tarfile.open(archive) as tar:
-                tar.extractall(folder, filter="data")
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
-        raise ValueError(f"download: cannot unpack {archive}: {error}") from error
+                _extract_tar(tar, folder)
+    except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error) as error:
+        raise ValueError(
+            f"download: cannot unpack {archive}: {error}. Delete it to download it again"
+        ) from error
+
+
+def _extract_tar(tar: tarfile.TarFile, folder: Path) -> None:
+    if hasattr(tarfile, "data_filter"):
+        tar.extractall(folder, filter="data")
+        return
+    for member in tar:  # Debian 12's Python predates filters.
+        path = PurePosixPath(member.name)
+        if path.is_absolute() or ".." in path.parts or not (member.isfile() or member.isdir()):
+            raise tarfile.TarError(f"{member.name} is not a plain file within the archive")
+        tar.extract(member, folder, set_attrs=False)
 
 
 def _get_unique_endpoints(trainer_endpoints: Iterable[str]) -> set[str]:

@@ -77,6 +77,16 @@ def test_a_failure_leaves_the_old_file(serve, tmp_path, replies, words):
     assert (os.listdir(tmp_path), (tmp_path / "a").read_bytes()) == (["a"], b"old")
 
 
+@pytest.fixture(params=["with filters", "without"])
+def any_python(request, monkeypatch):
+    if request.param == "without":
+        monkeypatch.setattr(
+            tarfile.TarFile, "extraction_filter", staticmethod(lambda item, _: item), raising=False
+        )
+        monkeypatch.delattr(tarfile, "data_filter", raising=False)
+
+
+@pytest.mark.usefixtures("any_python")
 def test_archives_are_unpacked(serve, tmp_path):
     url = serve("a.tar.gz", tar_of("model/x", "model/y"))
     for _ in range(2):
@@ -89,10 +99,24 @@ def test_archives_are_unpacked(serve, tmp_path):
     assert (path, sorted(os.listdir(path))) == (str(tmp_path / "b"), ["x", "y"])
 
 
+@pytest.mark.usefixtures("any_python")
 def test_an_archive_cannot_write_outside_its_folder(serve, tmp_path):
     with pytest.raises(ValueError, match="cannot unpack"):
         download.get_path_from_url(serve("a.tgz", tar_of("x", "../../y")), tmp_path)
     assert os.listdir(tmp_path) == ["a.tgz"]
+
+
+def test_an_archive_is_not_named_after_the_folder_above(serve, tmp_path):
+    with pytest.raises(AssertionError, match="URL of a file"):
+        download.get_path_from_url(serve("...tar"), tmp_path)
+
+
+def test_a_damaged_archive_is_named(serve, tmp_path):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as zipped:
+        zipped.writestr("x", DATA)
+    damaged = file.getvalue()[:31] + b"\xff" + file.getvalue()[32:]
+    with pytest.raises(ValueError, match=r"cannot unpack .*a\.zip"):
+        download.get_path_from_url(serve("a.zip", damaged), tmp_path)
 
 
 def test_only_web_addresses(tmp_path):
