@@ -102,6 +102,29 @@ def _convolve(
     return to_channels_last(y) if channels_last else y
 
 
+def _conv_nd(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Padding = 0,
+    padding_algorithm: str | None = None,
+    dilation: Sizes = 1,
+    groups: int = 1,
+    data_format: str = "NCHW",
+    channel_dim: int = 1,
+    op_type: str = "conv2d",
+    use_cudnn: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """What subclasses of `Conv2D` and `Conv3D` call with the layer's private attributes."""
+    require_rank(op_type, "x", x, 3, 5)
+    padding = padding if padding_algorithm in (None, "EXPLICIT") else padding_algorithm
+    return _convolve(
+        op_type, x.ndim - 2, x, weight, bias, stride, padding, dilation, groups, data_format
+    )
+
+
 @aliases(input="x")
 def conv1d(
     x: Tensor,

@@ -74,10 +74,35 @@ class _ConvNd(Layer):
         self.weight = self.create_parameter(shape, weight_attr, dtype, False, initializer, device)
         self.bias = self.create_parameter([out_channels], bias_attr, dtype, True, None, device)
 
+    # Subclasses pass these to `F.conv._conv_nd`.
+
+    _use_cudnn = False
+
+    @property
+    def _op_type(self) -> str:
+        return f"conv{len(self._stride)}d"
+
+    @property
+    def _channel_dim(self) -> int:
+        return 1 if self._data_format[1] == "C" else self.weight.ndim - 1
+
+    @property
+    def _padding_algorithm(self) -> str:
+        return self._padding.upper() if isinstance(self._padding, str) else "EXPLICIT"
+
+    @property
+    def _updated_padding(self) -> Any:
+        is_explicit = self._padding_mode == "zeros" and not isinstance(self._padding, str)
+        return self._padding if is_explicit else [0] * len(self._stride)
+
+    @property
+    def _reversed_padding_repeated_twice(self) -> list[int]:
+        return [self._padding] * (2 * len(self._stride))
+
     def _convolve(self, function: Callable[..., Tensor], x: Tensor) -> Tensor:
         padding = self._padding
         if self._padding_mode != "zeros":
-            sides = [padding] * (2 * len(self._stride))
+            sides = self._reversed_padding_repeated_twice
             x, padding = F.pad(x, sides, self._padding_mode, data_format=self._data_format), 0
         return function(
             x,

@@ -247,3 +247,23 @@ def test_assigning_swapped_weights_shares_their_memory():
     addresses = [p.data_ptr() for p in pair]
     pair.load_state_dict({"0": pair[1], "1": pair[0]}, assign=True)
     assert [p.data_ptr() for p in pair] == addresses[::-1]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"padding": [1, 2], "dilation": 2},
+        {"padding": "same", "stride": 2, "data_format": "NHWC"},
+        {"padding": 1, "padding_mode": "reflect", "groups": 2},
+    ],
+)
+def test_a_convolution_can_be_redone_from_its_private_attributes(options):
+    layer, x = paddle.nn.Conv2D(6, 4, 3, **options), paddle.randn([1, 6, 6, 6])
+    want = layer(x)
+    if layer._padding_mode != "zeros":
+        x = paddle.nn.functional.pad(x, layer._reversed_padding_repeated_twice, layer._padding_mode)
+    names = "stride updated_padding padding_algorithm dilation groups data_format channel_dim"
+    settings = [getattr(layer, f"_{name}") for name in [*names.split(), "op_type", "use_cudnn"]]
+    got = paddle.nn.functional.conv._conv_nd(x, layer.weight, layer.bias, *settings)
+    np.testing.assert_array_equal(got.numpy(), want.numpy())
+    assert got.shape[layer._channel_dim] == 4
