@@ -119,7 +119,7 @@ class Accuracy(Metric):
 
 def _binary(op: str, scores: Any, labels: Any) -> tuple[np.ndarray, np.ndarray]:
     """Flat scores, and whether each label is the positive class, 1."""
-    scores, labels = np.ravel(np.asarray(scores)), np.ravel(np.asarray(labels))
+    scores, labels = (np.asarray(x, np.float64).ravel() for x in (scores, labels))
     if scores.size != labels.size:
         raise invalid_argument(op, f"got {scores.size} predictions, but {labels.size} labels")
     return scores, labels == 1
@@ -191,7 +191,7 @@ class Auc(_Named):
 
     def update(self, preds: Any, labels: Any) -> None:
         """`preds` is [samples, 2]: the probabilities of class 0 and class 1."""
-        preds = np.asarray(preds)
+        preds = np.asarray(preds, np.float64)
         if preds.ndim != 2 or preds.shape[1] < 2:
             raise invalid_argument(
                 "Auc", f"preds must be [samples, 2], but got {list(preds.shape)}"
@@ -199,7 +199,7 @@ class Auc(_Named):
         scores, positive = _binary("Auc", preds[:, 1], labels)
         if not np.all((scores >= 0) & (scores <= 1)):
             raise AssertionError(f"Auc: needs probabilities, not {scores.min()} to {scores.max()}")
-        bins = (scores.astype(np.float64) * self._num_thresholds).astype(np.int64)
+        bins = (scores * self._num_thresholds).astype(np.int64)
         self._stat_pos += np.bincount(bins[positive], minlength=len(self._stat_pos))
         self._stat_neg += np.bincount(bins[~positive], minlength=len(self._stat_neg))
 

@@ -107,6 +107,17 @@ class LBFGS(Optimizer):
         super().__init__(rate, parameters, weight_decay, grad_clip, name)
         if not (self.regularization is None or isinstance(self.regularization, L2Decay)):
             raise ValueError("LBFGS: needs a smooth loss, so weight_decay must be L2")
+        for group in self._groups:
+            options = group.options
+            if (
+                options.get("weight_decay") is not None
+                or options.get("grad_clip", self._grad_clip) is not self._grad_clip
+                or any(map(_has_own_settings, group.params))
+            ):
+                raise ValueError(
+                    "LBFGS: searches all parameters as one vector, so no group or parameter can "
+                    "have its own learning rate, weight decay or clipping"
+                )
         self.max_iter = max_iter
         self.max_eval = max_iter * 5 // 4 if max_eval is None else max_eval
         self.tolerance_grad, self.tolerance_change = tolerance_grad, tolerance_change
@@ -207,6 +218,11 @@ class LBFGS(Optimizer):
 
     def apply_gradients(self, params_grads: Any) -> list[Any]:
         raise NotImplementedError("LBFGS evaluates the loss many times; call step(closure)")
+
+
+def _has_own_settings(param: Tensor) -> bool:
+    factor = getattr(param, "optimize_attr", {}).get("learning_rate", 1)
+    return factor != 1 or getattr(param, "regularizer", None) is not None
 
 
 def _joined(tensors: list[Tensor]) -> Tensor:

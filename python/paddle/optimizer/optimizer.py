@@ -286,7 +286,8 @@ class Optimizer:
 
     def _update_with_tables(self, group: Group) -> None:
         clip_allows = keeps_zeros(group.options.get("grad_clip", self._grad_clip))
-        grads, ids = [], {}
+        grads: list[Tensor | None] = []
+        ids: RowIds = {}
         for param in group.params:
             rows = None if param.stop_gradient else row_gradients.rows_of(param)
             if rows and clip_allows and (rows := self._rows_to_update(param, rows, group.options)):

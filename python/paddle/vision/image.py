@@ -18,7 +18,7 @@ def _checked(backend: str) -> str:
 
 
 def set_image_backend(backend: str) -> None:
-    """Chooses what `image_load` and the datasets give: "pil" images, "cv2" arrays or tensors."""
+    """Chooses "pil" images or "cv2" arrays. `image_load` alone also knows "tensor"."""
     global _backend
     _backend = _checked(backend)
 

@@ -33,3 +33,13 @@ def test_over_batches(metric, scores, expected):
 def test_auc_needs_probabilities():
     with pytest.raises(AssertionError, match="probabilities"):
         Auc().update(BOTH * 3, LABELS)
+
+
+@pytest.mark.parametrize("cls", [Precision, Recall, Auc])
+def test_bfloat16_scores_count_by_value(cls):
+    scores, results = BOTH if cls is Auc else SCORES, []
+    for given in (scores, paddle.to_tensor(scores, "bfloat16")):
+        metric = cls()
+        metric.update(given, LABELS)
+        results.append(metric.accumulate())
+    assert results[0] == results[1]

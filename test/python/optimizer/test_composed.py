@@ -232,3 +232,14 @@ def test_lbfgs_with_fixed_steps_and_weight_decay():
 
     optimizer.step(closure)
     np.testing.assert_allclose(x.numpy(), 1.5, 1e-6)
+
+
+@pytest.mark.parametrize(
+    "own",
+    [{"weight_decay": 0.1}, {"learning_rate": 0.5}, {"grad_clip": paddle.nn.ClipGradByNorm(1)}],
+)
+def test_lbfgs_refuses_settings_that_it_would_ignore(own):
+    params = paddle.nn.Linear(1, 1).parameters()
+    assert len(paddle.optimizer.LBFGS(parameters=[{"params": params}])._all_params()) == 2
+    with pytest.raises(ValueError, match="one vector"):
+        paddle.optimizer.LBFGS(parameters=[{"params": params, **own}])

@@ -136,3 +136,11 @@ def test_decode_jpeg(tmp_path):
     assert ops.decode_jpeg(data, "gray").shape == [1, 32, 32]
     with pytest.raises(ValueError, match="JPEG"):
         ops.decode_jpeg(data[:700])
+
+
+def test_links_are_followed_but_not_in_circles(tmp_path):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/1.png").touch()
+    (tmp_path / "a/up").symlink_to("..")
+    (tmp_path / "b").symlink_to("a")
+    assert datasets.ImageFolder(tmp_path).samples == [str(tmp_path / f"{x}/1.png") for x in "ab"]

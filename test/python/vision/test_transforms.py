@@ -154,3 +154,39 @@ def test_keys_choose_the_method():
 def test_bad_input(action, error, words):
     with pytest.raises(error, match=words):
         action()
+
+
+@pytest.mark.parametrize("kind", ["array", "tensor"])
+def test_rectangles_that_start_outside_are_cut_short(kind):
+    def pixels(image):
+        return image if kind == "array" else image.numpy().transpose(1, 2, 0)
+
+    image, want = KINDS[kind](PIXELS), PIXELS.copy()
+    np.testing.assert_array_equal(pixels(F.crop(image, -1, -2, 3, 5)), PIXELS[:2, :3])
+    assert pixels(F.crop(image, -5, 0, 2, 2)).size == 0
+    want[:2, :3] = 7
+    np.testing.assert_array_equal(pixels(F.erase(image, -1, -2, 3, 5, 7)), want)
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "P", "I", "I;16", "F", "LA", "RGBA", "CMYK", "HSV"])
+def test_pil_modes_keep_their_pixels(mode):
+    image = Image.fromarray(PIXELS).convert("I" if mode == "I;16" else mode).convert(mode)
+    want = np.array(image)
+    padded, erased = F.pad(image, 1, padding_mode="edge"), F.erase(image, 0, 0, 2, 2, 0)
+    assert padded.mode == erased.mode == mode
+    np.testing.assert_array_equal(np.array(padded)[1:-1, 1:-1], want)
+    want[:2, :2] = 0
+    np.testing.assert_array_equal(np.array(erased), want)
+
+
+def test_large_labels_survive_resizing_and_warping():
+    mask = paddle.full([1, 4, 4], 2**24 + 1, "int32")
+    for result in (F.resize(mask, 2, "nearest"), F.rotate(mask, 90)):
+        assert result.unique().tolist() == [2**24 + 1]
+
+
+def test_errors_name_a_bad_size_or_layout(image):
+    with pytest.raises(ValueError, match="resize: size must be positive"):
+        F.resize(image, (4, 0))
+    with pytest.raises(ValueError, match=r"'CHW' an image of shape .* has 9 channels"):
+        F.normalize(PIXELS, [0] * 3, [1] * 3)

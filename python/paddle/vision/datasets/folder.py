@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from PIL import Image
@@ -37,11 +37,23 @@ def default_loader(path: str) -> Any:
     return cv2_loader(path) if get_image_backend() == "cv2" else pil_loader(path)
 
 
+def _walk(folder: str) -> Iterator[tuple[str, list[str]]]:
+    """Each folder and its files. Links are followed, unless they lead back up the way here."""
+    above: dict[str, tuple[str, ...]] = {}
+    for parent, children, names in os.walk(folder, followlinks=True):
+        way, real = above.pop(parent, ()), os.path.realpath(parent)
+        if real in way:
+            children.clear()
+            continue
+        above.update({os.path.join(parent, child): (*way, real) for child in children})
+        yield parent, names
+
+
 def _files(
     folder: Path, extensions: Sequence[str] | None, is_valid_file: Filter | None
 ) -> list[str]:
-    tree = sorted(os.walk(os.path.expanduser(folder), followlinks=True))
-    paths = (os.path.join(parent, name) for parent, _, names in tree for name in sorted(names))
+    tree = sorted(_walk(os.path.expanduser(folder)))
+    paths = (os.path.join(parent, name) for parent, names in tree for name in sorted(names))
     return [
         path
         for path in paths

@@ -28,7 +28,7 @@ def flip(img: np.ndarray, axis: int) -> np.ndarray:
 
 
 def crop(img: np.ndarray, top: int, left: int, height: int, width: int) -> np.ndarray:
-    return img[top : top + height, left : left + width]
+    return img[_tensor.span(top, height), _tensor.span(left, width)]
 
 
 def resize(img: np.ndarray, height: int, width: int, method: int) -> np.ndarray:

@@ -27,6 +27,12 @@ def _color(img: Image.Image, fill: Any) -> Any:
     )
 
 
+def _from_pixels(pixels: np.ndarray, mode: str) -> Image.Image:
+    """The inverse of `np.asarray`, which gives a whole byte to each bit of the mode "1"."""
+    layout = "1;8" if mode == "1" else mode
+    return Image.frombytes(mode, pixels.shape[1::-1], pixels.tobytes(), "raw", layout)
+
+
 def flip(img: Image.Image, axis: int) -> Image.Image:
     return ImageOps.mirror(img) if axis else ImageOps.flip(img)
 
@@ -47,9 +53,7 @@ def pad(img: Image.Image, sides: tuple[int, int, int, int], fill: Any, mode: str
         )
         padded.paste(img, (left, top))
     else:
-        padded = Image.fromarray(_array.pad(np.asarray(img), sides, fill, mode))
-        if img.mode not in (padded.mode, "P"):
-            padded = Image.frombytes(img.mode, padded.size, padded.tobytes())
+        padded = _from_pixels(_array.pad(np.asarray(img), sides, fill, mode), img.mode)
     if img.mode == "P":
         padded.putpalette(img.getpalette() or [])
     return padded
@@ -67,7 +71,7 @@ def warp(
 def erase(img: Image.Image, rows: slice, columns: slice, value: Any, inplace: bool) -> Image.Image:
     pixels = _array.erase(np.array(img), rows, columns, value, True)
     result = img if inplace else img.copy()
-    result.paste(Image.frombytes(img.mode, img.size, pixels.tobytes()))
+    result.paste(_from_pixels(pixels, img.mode))
     return result
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import numbers
 from collections.abc import Callable
 from typing import Any
 
@@ -12,8 +13,9 @@ import paddle
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
-from paddle.framework.dtype import FLOATS, int64, uint8
+from paddle.framework.dtype import FLOATS, float64, int32, int64, uint8
 from paddle.nn import functional as F
+from paddle.tensor._sizes import larger
 from paddle.tensor._support import widened
 
 FILTERS = {name: name for name in ("nearest", "bilinear", "bicubic", "area")}
@@ -23,6 +25,13 @@ _LUMA = (0.299, 0.587, 0.114)
 
 def size(img: Tensor) -> tuple[int, int]:
     return img.shape[-2], img.shape[-1]
+
+
+def span(start: Any, count: Any) -> slice:
+    """A slice that never counts from the end."""
+    if isinstance(start, numbers.Integral) and start < 0:
+        return slice(0, larger(start + count, 0))
+    return slice(start, start + count)
 
 
 def per_channel(values: Any, img: Tensor) -> Tensor:
@@ -36,7 +45,9 @@ def _on_float_batch(operation: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
     @functools.wraps(operation)
     def run(img: Tensor, *args: Any) -> Tensor:
-        result = operation(widened(img if img.ndim == 4 else img[None]), *args)
+        # float32 would round the labels of a mask from 2**24 up.
+        wide = _C.cast(img, float64) if img.dtype in (int32, int64) else widened(img)
+        result = operation(wide if img.ndim == 4 else wide[None], *args)
         if img.dtype not in FLOATS:
             result = _C.floor((result.clip(0, 255) if img.dtype == uint8 else result) + 0.5)
         return _C.cast(result if img.ndim == 4 else result[0], img.dtype)
@@ -49,7 +60,7 @@ def flip(img: Tensor, axis: int) -> Tensor:
 
 
 def crop(img: Tensor, top: int, left: int, height: int, width: int) -> Tensor:
-    return img[..., top : top + height, left : left + width]
+    return img[..., span(top, height), span(left, width)]
 
 
 @_on_float_batch

@@ -101,6 +101,11 @@ def normalize(
     if to_rgb and pixels.ndim == 3:
         pixels = np.flip(pixels, axis)
     offset, scale = (np.array(x, np.float32).reshape(shape) for x in (mean, std))
+    if pixels.ndim == 3 and 1 < pixels.shape[axis] != max(offset.size, scale.size) > 1:
+        raise ValueError(
+            f"normalize: got {offset.size} means, but as {data_format!r} an image of shape "
+            f"{list(pixels.shape)} has {pixels.shape[axis]} channels"
+        )
     return (pixels - offset) / scale
 
 
@@ -108,6 +113,8 @@ def resize(img: Picture, size: Size, interpolation: str = "bilinear") -> Picture
     """Scales to (height, width), or so that the shorter side is `size`."""
     backend = _backend("resize", img)
     height, width = pair("resize", "size", size)
+    if any(isinstance(n, numbers.Real) and not float(n) > 0 for n in (height, width)):
+        raise ValueError(f"resize: size must be positive, but got {size}")
     if isinstance(size, numbers.Integral):
         old_height, old_width = backend.size(img)
         shorter = smaller(old_height, old_width)
@@ -162,7 +169,7 @@ def vflip(img: Picture) -> Picture:
 
 def erase(img: Picture, i: int, j: int, h: int, w: int, v: Any, inplace: bool = False) -> Picture:
     """Sets the `h` by `w` rectangle at row `i` and column `j` to `v`."""
-    return _backend("erase", img).erase(img, slice(i, i + h), slice(j, j + w), v, inplace)
+    return _backend("erase", img).erase(img, _tensor.span(i, h), _tensor.span(j, w), v, inplace)
 
 
 # Colour
