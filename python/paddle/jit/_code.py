@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import collections
 import dis
 import enum
 import functools
-import itertools
+import re
 import sys
 import types
 import weakref
-from collections.abc import Iterable, Iterator, MutableMapping
+from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,7 +22,13 @@ class Origin(enum.Enum):
     USER = enum.auto()
 
 
+Location = tuple[str, int]  # A file and a line.
+
 _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
+_MEASURES = ("shape", "ndim", "size", "dtype")
+# These differ between versions of Python, and say nothing about names.
+_FILLERS = ("EXTENDED_ARG", "PRECALL", "PUSH_NULL", "SWAP", "ROT_TWO", "LOAD_CLOSURE")
+_FORMAT_FIELD = re.compile(r"\.(\w+)(?=[^{}]*[{}])")
 _LIBRARIES = sys.stdlib_module_names | {"numpy"}
 _LIBRARY_FOLDER = functools.__file__.removesuffix("functools.py")
 
@@ -44,7 +51,7 @@ def frame_origin(frame: types.FrameType) -> Origin:
     return origin_of(frame.f_globals.get("__name__"))
 
 
-def user_line(lines: Iterable[tuple[types.FrameType, int]]) -> tuple[str, int] | None:
+def user_line(lines: Iterable[tuple[types.FrameType, int]]) -> Location | None:
     """The file and line of the first frame that runs the user's code."""
     places = ((f.f_code.co_filename, n) for f, n in lines if frame_origin(f) is Origin.USER)
     return next(places, None)
@@ -54,8 +61,9 @@ def strings_in(constants: Iterable[Any]) -> Iterator[str]:
     for constant in constants:
         if isinstance(constant, tuple | frozenset):
             yield from strings_in(constant)
-        elif isinstance(constant, str) and len(constant) < 200:
-            yield from constant.split(".")
+        elif isinstance(constant, str):
+            yield from constant.split(".") if len(constant) < 200 else ()
+            yield from _FORMAT_FIELD.findall(constant) if "{" in constant else ()
 
 
 @dataclass
@@ -65,6 +73,10 @@ class Names:
     read: set[str] = field(default_factory=set)
     # The attributes among `read` that it only calls.
     called: set[str] = field(default_factory=set)
+    # Those of which it takes only the `len`, the shape or the dtype.
+    measured: set[str] = field(default_factory=set)
+    # The attributes and globals that occur only as in `self.calls += 1`.
+    counted: set[str] = field(default_factory=set)
     stored: set[str] = field(default_factory=set)
     appended: set[str] = field(default_factory=set)
     variables_read: set[str] = field(default_factory=set)
@@ -77,19 +89,17 @@ class Names:
 def names_in(code: types.CodeType) -> Names:
     strings = set(strings_in(code.co_consts))
     names = Names()
-    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
-    starts = dict(dis.findlinestarts(code))
-    line = code.co_firstlineno
+    steps = _steps(code)
+    lines = {at: line for start, end, line in code.co_lines() for at in range(start, end, 2)}
     for previous, step, following in zip([steps[0], *steps], steps, steps[1:], strict=False):
-        line = starts.get(step.offset) or line
         operation, name = step.opname, step.argval
         if operation == "MATCH_CLASS":  # Its positional patterns read attributes without names.
             strings.add("__dict__")
-        is_variable = "LOAD_FAST" in operation or "DEREF" in operation
+        is_variable = _is_variable(step)
         if not is_variable and (step.opcode not in dis.hasname or _is_hidden(previous, step)):
             continue
         for part in name if isinstance(name, tuple) else [name]:
-            names.lines.setdefault(part, line)
+            names.lines.setdefault(part, lines.get(step.offset) or code.co_firstlineno)
             if operation.endswith(("_GLOBAL", "_GLOBALS", "D_NAME")):
                 names.globals.add(part)
             if operation == "IMPORT_NAME":
@@ -100,9 +110,16 @@ def names_in(code: types.CodeType) -> Names:
                 names.appended.add(part)
             else:
                 (names.variables_read if is_variable else names.read).add(part)
-    original = _originals[code]() if code in _originals else None
-    names.called = _only_called(original or code) | ({code.co_name} - names.read)
+    original = (_originals[code]() if code in _originals else None) or code
+    attributes, variables = _uses(original)
+    names.called = _only(attributes, {"call"}) | ({code.co_name} - names.read)
     names.called -= strings | names.globals
+    names.counted = _only(attributes, {"count"})
+    if names.globals.isdisjoint(("locals", "vars")):
+        uses = {name: attributes[name] | variables[name] for name in {*attributes, *variables}}
+        names.measured = _only(uses, {"measure", "store"})
+    else:
+        names.variables_read.update(code.co_varnames, code.co_cellvars)
     names.read |= {code.co_name, *strings}
     return names
 
@@ -125,16 +142,75 @@ def _with_nested(code: types.CodeType) -> Iterator[types.CodeType]:
             yield from _with_nested(constant)
 
 
-def _only_called(code: types.CodeType) -> set[str]:
-    called: set[str] = set()
-    others: set[str] = set()
-    for step in itertools.chain(*map(dis.get_instructions, _with_nested(code))):
-        if step.opcode in dis.hasname:
-            is_call = step.opname == "LOAD_METHOD" or (
-                sys.version_info >= (3, 12) and step.opname == "LOAD_ATTR" and (step.arg or 0) & 1
-            )
-            (called if is_call else others).add(step.argval)
-    return called - others
+def _steps(code: types.CodeType) -> list[dis.Instruction]:
+    return [step for step in dis.get_instructions(code) if step.opname not in _FILLERS]
+
+
+def _is_variable(step: dis.Instruction) -> bool:
+    return "LOAD_FAST" in step.opname or "DEREF" in step.opname
+
+
+Uses = dict[str, set[str]]
+
+
+def _uses(code: types.CodeType) -> tuple[Uses, Uses]:
+    """What it and its nested code do with each attribute or global, and with each variable."""
+    attributes: Uses = collections.defaultdict(set)
+    variables: Uses = collections.defaultdict(set)
+    for one in _with_nested(code):
+        steps = _steps(one)
+        for name in strings_in(one.co_consts):
+            attributes[name].add("other")
+        for at, step in enumerate(steps):
+            if _is_variable(step):
+                *earlier, name = step.argval if isinstance(step.argval, tuple) else [step.argval]
+                variables[name].add(_use(steps, at))
+                for name in earlier:
+                    variables[name].add("other")
+            elif step.opcode in dis.hasname:
+                attributes[step.argval].add(_use(steps, at))
+    return attributes, variables
+
+
+def _only(uses: Uses, allowed: set[str]) -> set[str]:
+    return {name for name, kinds in uses.items() if kinds <= allowed}
+
+
+def _use(steps: Sequence[dis.Instruction], at: int) -> str:
+    step = steps[at]
+    if "STORE_" in step.opname and "LOAD_" not in step.opname:
+        return "count" if _is_count(steps, at - 3) else "store"
+    if "LOAD_" not in step.opname:
+        return "other"
+    is_marked = sys.version_info >= (3, 12) and step.opname == "LOAD_ATTR" and (step.arg or 0) & 1
+    if is_marked or step.opname == "LOAD_METHOD":
+        return "call"
+    if _is_count(steps, at):
+        return "count"
+    following = steps[at + 1]
+    is_measure = following.opname == "LOAD_ATTR" and following.argval in _MEASURES
+    return "measure" if is_measure or _is_in_len(steps, at) else "other"
+
+
+def _is_count(steps: Sequence[dis.Instruction], at: int) -> bool:
+    """Whether `name += constant` starts here."""
+    match steps[max(at, 0) : at + 4]:
+        case [load, amount, add, store] if "LOAD_" in load.opname and "STORE_" in store.opname:
+            is_add = add.opname == "INPLACE_ADD" or (add.opname, add.argrepr) == ("BINARY_OP", "+=")
+            return is_add and amount.opname == "LOAD_CONST" and load.argval == store.argval
+    return False
+
+
+def _is_in_len(steps: Sequence[dis.Instruction], at: int) -> bool:
+    """Whether this is the last name in `len(a.b.c)`."""
+    call = steps[at + 1]
+    if call.opname not in ("CALL", "CALL_FUNCTION") or call.arg != 1:
+        return False
+    start = at
+    while steps[start].opname == "LOAD_ATTR":
+        start -= 1
+    is_len = (steps[start - 1].opname, steps[start - 1].argval) == ("LOAD_GLOBAL", "len")
+    return is_len and not any(step.is_jump_target for step in steps[start : at + 1])
 
 
 def _is_hidden(owner: dis.Instruction, step: dis.Instruction) -> bool:

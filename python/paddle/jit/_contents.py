@@ -32,17 +32,19 @@ class Opaque:
 # Equal values of these types cannot be told apart.
 _EXACT = frozenset({int, bool, str, bytes, range, frozenset, type(None), type(...)})
 _INEXACT = (float, complex, np.generic, decimal.Decimal)
-_CONSTANT = (*_INEXACT, enum.Enum, np.dtype, Opaque)
+_CONSTANT = (np.generic, np.dtype, Opaque)
 
 
 def is_constant(value: Any) -> bool:
     """Whether nothing in it can change."""
     kind = type(value)
-    if kind is tuple:
+    if kind is tuple or kind is frozenset:
         return all(map(is_constant, value))
     if kind is slice:
         return is_constant((value.start, value.stop, value.step))
-    return kind in _EXACT or issubclass(kind, _CONSTANT)
+    if issubclass(kind, enum.Enum):
+        return is_constant(value._value_)
+    return kind in _EXACT or kind in _INEXACT or issubclass(kind, _CONSTANT)
 
 
 def equal(constant: Any, value: Any) -> bool:
@@ -127,6 +129,7 @@ _CONTAINERS: dict[type, Container] = {
     set: _collection(set, set.update),
     collections.deque: _collection(collections.deque, collections.deque.extend),
     tuple: _FIXED,
+    frozenset: Container(lambda source: list(frozenset.__iter__(source)), None, lambda source: []),
     np.ndarray: Container(_read_array, _write_array),
     bytearray: _BUFFER,
     memoryview: _BUFFER,
@@ -249,6 +252,41 @@ def update(namespace: Any, values: Mapping[str, Any]) -> None:
             namespace.pop(name, None)
         else:
             namespace[name] = value
+
+
+# Comparing more on every call would take longer than many programs do. An item counts as 32 bytes.
+MOST_COMPARED_BYTES = 1 << 20
+_ITEM_BYTES = 32
+_COLLECTIONS = (list, tuple, set, frozenset, collections.deque)
+
+
+def is_bulky(value: Any) -> bool:
+    """Whether it is a large array or container, counting the arrays and containers in it."""
+    size, pending, met = 0, [value], set()
+    while pending and size <= MOST_COMPARED_BYTES:
+        kind = type(value := pending.pop())
+        if issubclass(kind, np.ndarray):
+            size += value.nbytes
+        elif issubclass(kind, (*_COLLECTIONS, dict)) and id(value) not in met:
+            met.add(id(value))
+            base: Any = native_base(kind)
+            size += base.__len__(value) * _ITEM_BYTES
+            if size <= MOST_COMPARED_BYTES:
+                pending += dict.values(value) if issubclass(kind, dict) else base.__iter__(value)
+    return size > MOST_COMPARED_BYTES
+
+
+class MeasuredLayout(Layout):
+    """An array or a container of which only the size is read."""
+
+    def __init__(self, kind: type) -> None:
+        super().__init__(kind)
+        length = native_base(kind).__len__  # type: ignore[attr-defined]
+        self.container = Container(
+            (lambda array: [array.dtype, array.shape])
+            if issubclass(kind, np.ndarray)
+            else (lambda source: [length(source)])
+        )
 
 
 class NamespaceLayout(Layout):

@@ -42,6 +42,11 @@ class Shape:
     attributes: dict[str, int]
     fields: dict[str, int]
     items: list[int] | None
+    # Whether it is a tensor of which no attribute is needed, as most arguments are.
+    is_bare: bool = False
+
+    def __post_init__(self) -> None:
+        self.is_bare = self.kind is Tensor and not self.present
 
     def places(self) -> Iterable[int]:
         return chain(self.attributes.values(), self.fields.values(), self.items or ())
@@ -114,6 +119,16 @@ class Pattern:
         if binding is None or not binding.holds():
             return None
         objects = binding.objects.copy()
+        if binding.takes_only_tensors:  # The usual case, for which `_settle` takes twice as long.
+            met = set()
+            for at, x in enumerate(arguments):
+                if type(x) is not Tensor or x.__dict__ or id(x) in binding.identities:
+                    break
+                objects[self._arguments[at]] = x
+                met.add(id(x))
+            if len(met) == len(arguments):
+                return objects
+            objects = binding.objects.copy()
         found = list(zip(self._arguments, arguments, strict=True))
         for shape, target in binding.reopened:
             if not shape.open(target, found):
@@ -170,7 +185,9 @@ class Pattern:
             identity = id(value)
             if bound is not _UNBOUND or type(value) is not shape.kind:
                 return False
-            if identity in taken or identity in met or not shape.open(value, found):
+            if identity in taken or identity in met:
+                return False
+            if (not shape.is_bare or value.__dict__) and not shape.open(value, found):
                 return False
             met.add(identity)
             objects[place] = value
@@ -178,6 +195,9 @@ class Pattern:
 
     def _bind(self, objects: list[Any]) -> None:
         binding = _Binding(self._shapes, objects, frozenset(self._loose))
+        bare = {at for at in self._loose if (shape := self._shapes[at]) and shape.is_bare}
+        if not binding.reopened and sorted(bare) == self._arguments:
+            binding.takes_only_tensors = True
         this = weakref.ref(self)
 
         def release(_: object) -> None:
@@ -209,7 +229,8 @@ class _Builder:
         self.objects: list[Any] = []
         self.places: dict[int, int] = {}
         self._watched = frozenset(state.names)
-        self._only_called = self._watched - state.used
+        self._only_called = self._watched - state.used - state.counted
+        self._counters = {change.node: state.increments(change) for change in changes}
         self._overwritten = {
             change.node: unread
             for change in changes
@@ -258,7 +279,8 @@ class _Builder:
         if not unread.isdisjoint(watched):
             watched = watched - unread
         present = set(attributes) if node.is_exposed else watched.intersection(attributes)
-        guarded = [name for name in attributes if name in present]
+        counters = () if node.is_exposed else self._counters.get(node, ())
+        guarded = [name for name in attributes if name in present and name not in counters]
         if layout.is_class and origin_of(target.__module__) is not Origin.USER:
             guarded = [name for name in guarded if self._is_used(name, attributes[name])]
         has_items = layout.container and not self.state.is_append_only(target)
@@ -291,6 +313,8 @@ class _Binding:
         self.objects = [_UNBOUND if i in loose else x for i, x in enumerate(objects)]
         self.identities = {id(x) for x, shape in zip(self.objects, shapes, strict=True) if shape}
         self.lifelines: list[Any] = []
+        # Whether the arguments are bare tensors, all different, and nothing else has to be matched.
+        self.takes_only_tensors = False
         # Those whose contents have to be matched on each call.
         self.reopened: list[tuple[Shape, Any]] = []
         self._items: list[tuple[Any, str]] = []
@@ -306,7 +330,7 @@ class _Binding:
         self._item_test = _columns(self._items, getitem)
         self._field_test = _columns(self._fields, getattr)
         self._contents_test = tuple(self._iterables), tuple(chain(*self._iterables))
-        self._class_sizes = list(map(len, self._classes))
+        self._class_sizes = [*map(len, self._classes)]
 
     def _add(self, shape: Shape, target: Any, loose: Set[int]) -> None:
         layout, container = shape.layout, None if shape.items is None else shape.layout.container
@@ -346,8 +370,8 @@ class _Binding:
             and _C.same_attributes(*self._field_test)
             and _C.same_contents(*self._contents_test)
             and not any(self._empty)
-            and list(map(len, self._classes)) == self._class_sizes
-            and not any(map(contains, self._namespaces, self._absent))
+            and [*map(len, self._classes)] == self._class_sizes
+            and not (self._absent and any(map(contains, self._namespaces, self._absent)))
         )
 
 

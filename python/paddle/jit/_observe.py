@@ -9,14 +9,14 @@ import sys
 import threading
 import traceback
 import types
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from paddle import _C
 from paddle._C import CaptureError, Tensor
 from paddle.jit import _purity
-from paddle.jit._code import Origin, frame_origin, names_in, strings_in, user_line
+from paddle.jit._code import Location, Origin, frame_origin, names_in, strings_in, user_line
 from paddle.jit._contents import is_constant
 from paddle.jit._state import Change, State, is_iterator
 from paddle.nn.layer.layers import Layer
@@ -24,6 +24,8 @@ from paddle.optimizer.lr import LRScheduler
 from paddle.utils import unique_name
 
 _BY_NAME = frozenset(map(id, (getattr, setattr, hasattr, delattr)))
+# A library's code that has one of these may go through all the attributes of what it is given.
+_REFLECTION = frozenset({"getattr", "vars", "__dict__"})
 _MAKES_PARAMETER = ("make_parameter", "__init__")
 _MEMOIZED = type(functools.lru_cache(len))
 
@@ -61,14 +63,18 @@ def nested_schedulers(scheduler: LRScheduler) -> Iterator[LRScheduler]:
 class Observer:
     """Follows the code that runs under one outermost capture, through a profile hook."""
 
-    def __init__(self, capture: _C.Capture, feeds_rates: bool) -> None:
+    def __init__(self, capture: _C.Capture, feeds_rates: bool, compares_bulk: bool) -> None:
         self.capture = capture
-        self.state = State()
-        self.state.add_library_code(Layer.__call__.__code__)  # Converted code has its own copy.
+        self.state = State(compares_bulk)
+        # Converted code has its own copy of this.
+        self.state.add_library_code(Layer.__call__.__code__, Origin.PADDLE)
+        # Why the guards are slow, with the line, if the code reads a bulky object.
+        self.bulk: tuple[str, Location | None] | None = None
+        self.retained: list[Tensor] = []  # Those that `retain_grads` was called on.
         self.changes: list[Change] = []
         self.host_steps: list[RateRead | SchedulerStep] = []
         self.region_depth = 0
-        self._feeds_rates = feeds_rates
+        self._feeds_rates, self._compares_bulk = feeds_rates, compares_bulk
         self._refusal: CaptureError | None = None
         self._origins: dict[int, Origin] = {}
         self._codes: list[types.CodeType] = []  # Keeps those ids in use.
@@ -80,7 +86,7 @@ class Observer:
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
         """Captures the block. Afterwards Python state is as it was, and `changes` has the rest."""
-        outer, grad_enabled = _current.observer, _C.is_grad_enabled()
+        outer, grad_enabled, autocast = _current.observer, _C.is_grad_enabled(), _C.get_autocast()
         profiler, counters = sys.getprofile(), dict(unique_name.generator.ids)
         _current.observer = self
         try:
@@ -91,9 +97,10 @@ class Observer:
                     yield
                 finally:
                     sys.setprofile(None)
+            self._inspect_new_objects(None)
             self.changes = self.state.changes()
-            if _C.is_grad_enabled() != grad_enabled:
-                self.refuse("the function leaves the grad mode changed")
+            if (_C.is_grad_enabled(), _C.get_autocast()) != (grad_enabled, autocast):
+                self.refuse("the function leaves the grad mode or the autocast mode changed")
             if any(_position(source) != position for source, position in self._generators):
                 self.refuse("the function draws from a random generator of NumPy")
             if self._refusal:  # The user's code may have caught it.
@@ -111,9 +118,10 @@ class Observer:
             for change in self.changes:
                 change.undo()
             _C.set_grad_enabled(grad_enabled)
+            _C.set_autocast(*autocast)
             _restore_profiler(profiler)
 
-    def refuse(self, reason: str, location: tuple[str, int] | None = None) -> NoReturn:
+    def refuse(self, reason: str, location: Location | None = None) -> NoReturn:
         error = CaptureError(reason)
         error.location = location  # type: ignore[attr-defined]
         self.remember(error)
@@ -131,9 +139,13 @@ class Observer:
                 self._outside = None
         elif event == "c_call":
             origin = self._origins.get(id(frame.f_code), Origin.CAPTURING)
+            if origin is Origin.LIBRARY and not _REFLECTION.isdisjoint(frame.f_code.co_names):
+                self.expose(frame.f_locals.values())
             if id(argument) in _BY_NAME:
-                if origin is not Origin.CAPTURING:
-                    self._guess_names(frame)
+                # A layer's `__setattr__` only looks for a property.
+                is_store = origin is Origin.PADDLE and frame.f_code.co_name == "__setattr__"
+                if origin is not Origin.CAPTURING and not is_store:
+                    self._guess_names(frame, origin)
             elif origin is Origin.PADDLE:
                 if id(argument) in _purity.SETTINGS:
                     self.check_call(argument)
@@ -156,7 +168,7 @@ class Observer:
                 self.refuse(f"a call into {module} cannot be captured")
             if module == "paddle.framework.parameter" and code.co_name in _MAKES_PARAMETER:
                 self.refuse("a parameter cannot be created under a capture")
-            self.state.add_library_code(code)
+            self.state.add_library_code(code, origin)
         self._inspect_new_objects(code if origin is Origin.USER else None)
 
     def _runs_outside(self, frame: types.FrameType, module: Any) -> bool:
@@ -189,9 +201,10 @@ class Observer:
         self.host_steps.append(SchedulerStep(scheduler, type(scheduler).step, epoch))
         return True
 
-    def _guess_names(self, frame: types.FrameType) -> None:
+    def _guess_names(self, frame: types.FrameType, origin: Origin) -> None:
         """The hook sees no arguments, so these are the names that `getattr` is likely to get."""
         parts = {str(value) for value in frame.f_locals.values() if type(value) in (str, int)}
+        parts |= self.state.strings if origin is Origin.USER else set()
         affixes = ["", *strings_in(frame.f_code.co_consts)] if parts else []
         names = {name for a in affixes for part in parts for name in (a + part, part + a)}
         if not names <= self.state.used:
@@ -201,7 +214,21 @@ class Observer:
         self.state.add_names(names, by_user)
         self._inspect_new_objects(None)
 
+    def expose(self, values: Iterable[Any]) -> None:
+        """Any attribute of these may be read, whether or not the code names it."""
+        self.state.expose([x for x in values if not isinstance(x, type | types.ModuleType)])
+        self._inspect_new_objects(None)
+
     def _inspect_new_objects(self, code: types.CodeType | None) -> None:
+        if self.state.bulk_read and not self.bulk:
+            name = self.state.bulk_read[0]
+            self.bulk = (
+                f"{name or 'an array or container'} is too large to compare on every call: "
+                "keep it in a tensor, or pass in the part that is needed",
+                _line_of(name, code),
+            )
+            if not self._compares_bulk:
+                self.refuse(*self.bulk)
         while self.state.sealed:
             value, name = self.state.sealed.pop()
             if isinstance(value, _MEMOIZED):
@@ -212,13 +239,17 @@ class Observer:
                 source = getattr(value, "bit_generator", getattr(value, "_bit_generator", None))
                 self._generators += [(source, _position(source))] if source else []
             elif is_iterator(value):
-                line = code and names_in(code).lines.get(name or "")
-                self.refuse(
-                    f"{name or 'an object'} is an iterator from outside the function",
-                    (code.co_filename, line) if code and line else None,
-                )
+                reason = f"{name or 'an object'} is an iterator from outside the function"
+                self.refuse(reason, _line_of(name, code))
 
     def check_call(self, function: Any, in_library: bool = False) -> None:
+        if function is print:
+            self.refuse(
+                "print cannot be captured, as it would run only once: return the value, "
+                "and print it outside the function"
+            )
+        if type(function) is types.BuiltinMethodType and function.__name__ == "retain_grads":
+            self.retained.append(function.__self__)  # type: ignore[arg-type]
         if not _purity.is_pure(function, in_library):
             self.refuse(f"a call of {_purity.describe(function)} cannot be captured")
 
@@ -227,6 +258,11 @@ class Observer:
             return optimizer.get_lr()
         self.host_steps.append(RateRead(optimizer))
         return self.capture.input([], "float64", "cpu", True)
+
+
+def _line_of(name: str | None, code: types.CodeType | None) -> Location | None:
+    line = code and names_in(code).lines.get(name or "")
+    return (code.co_filename, line) if code and line else None
 
 
 def _position(source: Any) -> tuple[str, Any]:
@@ -246,7 +282,7 @@ def _restore_profiler(profiler: Any) -> None:
         sys.setprofile(profiler)
 
 
-def locate(error: BaseException) -> tuple[str, int] | None:
+def locate(error: BaseException) -> Location | None:
     """The user's line that led to an error of a capture."""
     lines = list(traceback.walk_tb(error.__traceback__))
     return getattr(error, "location", None) or user_line(reversed(lines))
@@ -266,6 +302,8 @@ def before_call(function: Any, args: Sequence[Any]) -> None:
         observer.add_names([name for name in args[1:2] if isinstance(name, str)], True)
     elif function is vars or function is dir:
         observer.state.expose(args)
+    elif function is str or function is repr:
+        observer.expose(x for x in args if type(x) is types.SimpleNamespace)
     elif function is id or function is hash:
         observer.state.pin(args)
 

@@ -99,6 +99,8 @@ class Replayer:
         attributes = dict(vars(tensor))
         if str(attributes.get("name")).startswith("generated_tensor_"):
             del attributes["name"]
+        if tensor.is_leaf and tensor.grad is not None:
+            attributes["grad"] = tensor.grad
         if not attributes and type(tensor) is Tensor:
             return lambda objects, results, made: results[at]
         state = self._named({"__class__": type(tensor), **attributes})
@@ -134,6 +136,17 @@ class Replayer:
         ]
         return self._object(key, lambda *run: build(*make_arguments(*run)), *fills)
 
+    def check_gradients(self, retained: Iterable[Tensor]) -> None:
+        """A program is one step of the tape, so no gradient flows from one result to another."""
+        wanting = [x for x in self.outputs if not x.stop_gradient]
+        if not set(map(id, retained)).isdisjoint(map(id, wanting)):
+            raise CaptureError("a tensor that retains its gradient cannot leave a capture")
+        if len({x.is_leaf for x in wanting}) > 1:
+            raise CaptureError(
+                "a new leaf that needs a gradient cannot leave a capture along with what may "
+                "depend on it: make it outside the function"
+            )
+
     def effect(self, change: Change) -> Maker:
         """Repeats a change to the object that stands in the place of the captured one."""
         node, items = change.node, change.items
@@ -141,6 +154,7 @@ class Replayer:
         is_namespace = isinstance(layout, NamespaceLayout)
         target = _always(node.target) if is_namespace else self.value(node.target)
         attributes, fields = self._named(change.attributes), self._named(change.fields)
+        increments = self._state.increments(change).items()
         count = len(node.before.items)
         appended, replaced = _always(()), _always(None)
         if items and isinstance(node.target, list) and identical(node.before.items, items[:count]):
@@ -150,7 +164,10 @@ class Replayer:
 
         def apply(*run: Any) -> None:
             changed = target(*run)
-            layout.write(changed, attributes(*run), fields(*run), replaced(*run))
+            values = attributes(*run)
+            for name, amount in increments:
+                values[name] = layout.attributes(changed)[name] + amount
+            layout.write(changed, values, fields(*run), replaced(*run))
             if extra := appended(*run):
                 list.extend(changed, extra)
 

@@ -2,6 +2,8 @@
 
 Objects are found by walking from roots through containers, and through the attributes whose
 names occur in code that has started to run. That covers all that the code reads, and a bit more.
+Of a *bulky* array or container, such as a data set, only the size is recorded, until code starts
+that has a way to its items.
 """
 
 from __future__ import annotations
@@ -9,6 +11,7 @@ from __future__ import annotations
 import collections
 import io
 import sys
+import threading
 import types
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -20,9 +23,11 @@ from paddle.jit._contents import (
     ABSENT,
     Contents,
     Layout,
+    MeasuredLayout,
     NamespaceLayout,
     equal,
     identical,
+    is_bulky,
     is_constant,
     native_base,
 )
@@ -71,7 +76,8 @@ class Change:
 
 
 class State:
-    def __init__(self) -> None:
+    def __init__(self, compares_bulk: bool) -> None:
+        """Without `compares_bulk`, it is for the caller to stop once `bulk_read` has a name."""
         self.nodes: dict[int, Node] = {}
         self.namespaces: dict[int, Node] = {}
         self.names: set[str] = set(_IMPLICIT_NAMES)
@@ -83,9 +89,16 @@ class State:
         self.functions_run: set[str] = set()
         # Each object that is not transparent, and the name that it was found under.
         self.sealed: list[tuple[Any, str | None]] = []
+        self.counted: set[str] = set()
+        self.strings: set[str] = set()  # Those among the values, which may be used as names.
+        # The names of the bulky objects whose items the user's code may read.
+        self.bulk_read: list[str | None] = []
+        self._compares_bulk = compares_bulk
+        self._bulky: dict[int, Node] = {}
+        self._unmeasured: set[str] = set(_IMPLICIT_NAMES)  # Read for more than a size.
         self._variables_read: set[str] = set()
         self._appended: set[str] = set()
-        self._list_names: dict[int, set[str | None]] = collections.defaultdict(set)
+        self._found_as: dict[int, set[str | None]] = collections.defaultdict(set)
         self._waiting: dict[str, list[Any]] = collections.defaultdict(list)
         self._modules: dict[int, types.ModuleType] = {}
         self._layouts: dict[type, Layout] = {}
@@ -102,18 +115,26 @@ class State:
         names = set(names)
         self.read |= names
         self.used |= names
+        self._unmeasured |= names
         self._follow(names, by_user)
 
-    def add_library_code(self, code: types.CodeType) -> None:
+    def add_library_code(self, code: types.CodeType, origin: Origin) -> None:
+        names = {*code.co_names, *strings_in(code.co_consts)}
         self.functions_run.add(code.co_name)
-        self.read.add(code.co_name)
-        self._follow({code.co_name}, False)
-        self.add_names([*code.co_names, *strings_in(code.co_consts)], False)
+        self.read |= {code.co_name, *names}
+        self.used |= names
+        # Paddle looks for data only in its own objects, so its "x" or "label" is not the user's.
+        is_method = code.co_varnames[:1] == ("self",)
+        own = {name for name in code.co_names if is_method or name.startswith("_")}
+        self._unmeasured.update(code.co_freevars, own if origin is Origin.PADDLE else names)
+        self._follow({code.co_name, *names}, False)
 
     def add_user_code(self, code: types.CodeType, namespace: dict[str, Any]) -> None:
         names = names_in(code)
         self.read |= names.read
-        self.used |= names.read - names.called | names.stored | names.appended
+        self.used |= (names.read - names.called | names.stored | names.appended) - names.counted
+        self.counted |= names.counted
+        self._unmeasured |= (names.read - names.called | names.variables_read) - names.measured
         self._variables_read |= names.variables_read
         self._appended |= names.appended
         self._watch(namespace, names.globals)
@@ -154,25 +175,50 @@ class State:
         self._walk()
 
     def _walk(self) -> None:
-        while self._pending:
+        while self._pending or self._open_bulk():
             value, name = self._pending.pop()
-            if isinstance(value, list):
-                self._list_names[id(value)].add(name)
-            if id(value) in self.nodes or is_constant(value):
-                continue
+            if type(value) is str:
+                self.strings.add(value)
+            elif type(value) is tuple:
+                self.strings.update(strings_in(value))
             if isinstance(value, types.ModuleType):
                 if id(value) not in self._modules:
                     self._modules[id(value)] = value
                     self._watch_module(value, self.user_names)
-            elif not is_fixed_code(value):
+            elif not (id(value) in self.nodes or is_constant(value) or is_fixed_code(value)):
                 self._add_node(value, name)
+            if isinstance(value, list) or id(value) in self._bulky:
+                self._found_as[id(value)].add(name)
+
+    def _open_bulk(self) -> bool:
+        """Records in full those that code can get into by now. Says whether that led to more."""
+        for key, node in list(self._bulky.items()):
+            names = self._found_as[key]
+            is_own_class = origin_of(type(node.target).__module__) is Origin.USER
+            ways = [x for x in names if x is None or x in self._unmeasured or is_own_class]
+            if ways:
+                del self._bulky[key]
+                named = [x for x in ways if x in self.user_names or x in self._variables_read]
+                if named or None in ways:
+                    self.bulk_read.append(next(iter(named), None))
+                    if not self._compares_bulk:
+                        continue
+            if (ways or names & self._appended) and isinstance(node.layout, MeasuredLayout):
+                node.layout = self._layouts[type(node.target)]
+                node.before = node.before._replace(items=node.layout.items(node.target))
+                self._pending += [(item, None) for item in node.before.items]
+        return bool(self._pending)
 
     def _add_node(self, value: Any, name: str | None) -> None:
         kind = type(value)
         if (layout := self._layouts.get(kind)) is None:
             layout = self._layouts[kind] = Layout(kind)
             self._pending.append((kind, None))
+        if layout.container and is_bulky(value):
+            layout = MeasuredLayout(kind)
         node = self.nodes[id(value)] = Node(value, layout, layout.read(value))
+        if isinstance(layout, MeasuredLayout):
+            self._bulky[id(value)] = node
         if layout.is_class:
             self._pending += [(base, None) for base in value.__bases__]
             if origin_of(value.__module__) is Origin.USER:
@@ -201,7 +247,9 @@ class State:
         if self._exposes_all:
             self._expose(node)
         for name, value in (*attributes.items(), *fields.items()):
-            if name in self.names or (name in fields and name not in node.layout.slots):
+            if name in fields and name not in node.layout.slots:
+                self._pending.append((value, None))
+            elif name in self.names:
                 self._pending.append((value, name))
             else:
                 self._waiting[name].append(value)
@@ -247,8 +295,19 @@ class State:
         """Whether it is a list whose items no code has a way to read."""
         return isinstance(target, list) and all(
             name in self._appended and name not in self.read and name not in self._variables_read
-            for name in self._list_names.get(id(target), [None])
+            for name in self._found_as.get(id(target), [None])
         )
+
+    def increments(self, change: Change) -> dict[str, int]:
+        """What the code adds to counters whose values it has no other use for."""
+        if "__setattr__" in self.user_names:
+            return {}
+        return {
+            name: new - old
+            for name, new in change.attributes.items()
+            if name in self.counted and name not in self.used
+            if type(old := change.node.before.attributes.get(name)) is int and type(new) is int
+        }
 
     def _all_nodes(self) -> Iterator[Node]:
         yield from self.nodes.values()
@@ -270,11 +329,20 @@ class State:
             attributes = _differences(old.attributes, new.attributes)
             if attributes:
                 _drop_caches(node, attributes)
+                self._drop_foreign(node, attributes)
             fields = _differences(old.fields, new.fields)
             same_items = identical(old.items, new.items) or equal((*old.items,), (*new.items,))
             if attributes or fields or not same_items:
                 changes.append(Change(node, attributes, fields, None if same_items else new.items))
         return changes
+
+    def _drop_foreign(self, node: Node, attributes: dict[str, Any]) -> None:
+        """An attribute that no code here names was set by another thread, if there is one."""
+        if threading.active_count() > 1 and not node.is_exposed:
+            for name in attributes.keys() - self.names:
+                # Paddle itself registers tensors and layers under names that it is given.
+                if not (isinstance(attributes[name], Tensor) or callable(attributes[name])):
+                    del attributes[name]
 
 
 _CELL_LAYOUT = Layout(types.CellType)

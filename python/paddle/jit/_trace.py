@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
@@ -12,10 +13,11 @@ from paddle import _C
 from paddle._C import CaptureError, Tensor
 from paddle.autograd import row_gradients
 from paddle.jit import _nested
+from paddle.jit._code import Origin, origin_of
 from paddle.jit._contents import is_constant
 from paddle.jit._guards import Pattern
 from paddle.jit._observe import Observer, RateRead, SchedulerStep, nested_schedulers
-from paddle.jit._replay import Replayer
+from paddle.jit._replay import Maker, Replayer
 from paddle.jit._rewrite import convert
 from paddle.jit.input_spec import InputSpec
 
@@ -23,6 +25,8 @@ from paddle.jit.input_spec import InputSpec
 lock = threading.RLock()
 
 DECLINED: Any = object()
+# What a trace that failed gives: the caller is to run the function itself.
+EAGER: Any = object()
 
 # For some tensors, the axes whose sizes a program leaves open.
 OpenAxes = dict[Tensor, set[int]]
@@ -30,6 +34,12 @@ OpenAxes = dict[Tensor, set[int]]
 Tag = dict[str, Any]
 # A call's trace, with the tensors among its arguments and among its results.
 Summary = tuple["Trace", list[Tag], list[Tag]]
+
+
+def _picker(places: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
+    if len(places) > 1:
+        return operator.itemgetter(*places)
+    return operator.itemgetter(slice(places[0], places[0] + 1 or None) if places else slice(0))
 
 
 def _sizes(tensor: Tensor, open_axes: OpenAxes) -> list[int | None]:
@@ -48,11 +58,13 @@ class Call:
     def arguments(self) -> list[Any]:
         return [*self.args, *self.kwargs.values()]
 
-    def observer(self, capture: _C.Capture, feeds_rates: bool) -> Observer:
-        observer = Observer(capture, feeds_rates)
+    def observer(self, capture: _C.Capture, feeds_rates: bool, compares_bulk: bool) -> Observer:
+        observer = Observer(capture, feeds_rates, compares_bulk)
         observer.state.see(self.function)
         code = getattr(self.function, "__code__", None)
-        names = code.co_varnames[: code.co_argcount] if code else ()
+        namespace = getattr(self.function, "__globals__", {})
+        is_users = code and origin_of(namespace.get("__name__")) is Origin.USER
+        names = code.co_varnames[: code.co_argcount] if code and is_users else ()
         names = names[hasattr(self.function, "__self__") :]
         for position, argument in enumerate(self.args):
             observer.state.see(argument, names[position] if position < len(names) else None)
@@ -76,20 +88,22 @@ class Forgotten:
 class Trace:
     """A function that was run under a capture. If that raised, `error` says what."""
 
-    def __init__(self, call: Call, open_axes: OpenAxes) -> None:
+    def __init__(self, call: Call, open_axes: OpenAxes, compares_bulk: bool) -> None:
         row_gradients.release()
         capture = _C.Capture()
         for tensor in open_axes:
             capture.generalize(tensor, _sizes(tensor, open_axes))
-        observer = call.observer(capture, feeds_rates=True)
+        observer = call.observer(capture, feeds_rates=True, compares_bulk=compares_bulk)
         self.error: Exception | None = None
         self.function: _C.Function | None = None
         self.reuses = 0
+        self._result_tensors: list[Maker] = []
         self.sizes: dict[int, list[int | None]] = {}
         try:
             result = call.run(observer)
         except Exception as error:
             self.error = error
+        self.bulk = observer.bulk
         self.pattern = Pattern(observer.state, observer.changes, call.function, call.arguments())
         self.first_match = self.pattern.first_match
         if self.error is None:
@@ -116,6 +130,9 @@ class Trace:
                 for change in observer.changes
                 if id(change.node.target) not in stepped
             ]
+            replayer.check_gradients(observer.retained)
+            tensors = [x for x in _nested.leaves(result, Tensor) if not x._is_number()]
+            self._result_tensors = list(map(replayer.value, tensors))
         self._host_steps = [
             (replayer.value(step.optimizer), None)
             if isinstance(step, RateRead)
@@ -126,7 +143,9 @@ class Trace:
         # Tensors that no guard leads to, such as those in a library's cache, come after the rest.
         self._kept = [tensor for tensor in externals if id(tensor) not in places]
         kept = iter(range(-len(self._kept), 0))
-        self._inputs = [places[id(x)] if id(x) in places else next(kept) for x in externals]
+        self._inputs = _picker(
+            [places[id(x)] if id(x) in places else next(kept) for x in externals]
+        )
         self.sizes = {places[id(x)]: _sizes(x, open_axes) for x in externals if id(x) in places}
         self.function = function
 
@@ -142,49 +161,53 @@ class Trace:
         tensors = _nested.leaves((call.args, call.kwargs), Tensor)
         self._tensor_arguments = [self.pattern.places.get(id(tensor)) for tensor in tensors]
 
-    def summary(self, objects: list[Any], result: Any) -> Summary:
-        places = self._tensor_arguments
-        arguments: list[Tag] = [{} if at is None else objects[at].__dict__ for at in places]
-        if isinstance(result, Tensor):
-            return self, arguments, [result.__dict__]
-        return self, arguments, list(map(vars, _nested.leaves(result, Tensor)))
-
-    def inputs(self, objects: list[Any]) -> list[Tensor]:
-        return list(
-            map((objects + self._kept if self._kept else objects).__getitem__, self._inputs)
-        )
+    def summary(self) -> Summary:
+        """Of its last call."""
+        return self, self._argument_tags, self._result_tags
 
     def run(self, objects: list[Any], insist: bool = False) -> Any:
-        """The function's result, or DECLINED with nothing done if the tensors do not fit."""
-        assert self.function is not None
-        launch = self.function if insist else self.function.try_call
-        inputs = self.inputs(objects)
-        if row_gradients.tables:
-            row_gradients.release(inputs)
-        results = self._launch_fed(launch, objects, inputs) if self._host_steps else launch(inputs)
-        if results is None:
-            return DECLINED
-        made: dict[int, Any] = {}
-        if self._effects:
-            with lock:
-                for effect in self._effects:
-                    effect(objects, results, made)
-        return self._make_result(objects, results, made)
+        """The function's result; DECLINED, with nothing done, if the tensors do not fit; EAGER."""
+        result, result_tags = EAGER, []
+        if (function := self.function) is not None:
+            launch = function if insist else function.try_call
+            inputs = self._inputs(objects + self._kept if self._kept else objects)
+            if row_gradients.tables:
+                row_gradients.release(inputs)
+            if self._host_steps:
+                results = self._launch_fed(launch, objects, inputs)
+            else:
+                results = launch(inputs)
+            if results is None:
+                return DECLINED
+            made: dict[int, Any] = {}
+            if self._effects:
+                with lock:
+                    for effect in self._effects:
+                        effect(objects, results, made)
+            result = self._make_result(objects, results, made)
+            for make in self._result_tensors:
+                result_tags.append(make(objects, results, made).__dict__)
+        argument_tags: list[Tag] = []
+        for place in self._tensor_arguments:
+            argument_tags.append({} if place is None else objects[place].__dict__)
+        self._argument_tags, self._result_tags = argument_tags, result_tags
+        return result
 
     def _launch_fed(
-        self, launch: Callable[..., Any], objects: list[Any], inputs: list[Tensor]
+        self, launch: Callable[..., Any], objects: list[Any], inputs: Sequence[Tensor]
     ) -> list[Tensor] | None:
         """Reads learning rates and steps schedulers, in the order in which the code did."""
-        rates, earlier, results = [], [], None
+        rates: list[Tensor] = []
+        earlier, results = [], None
         try:
             for find, step in self._host_steps:
-                owner = find(objects, inputs, {})
+                owner = find(objects, [], {})
                 if step is None:
                     rates.append(_C.number(float(owner.get_lr())))
                 else:
                     earlier += [(vars(one), dict(vars(one))) for one in nested_schedulers(owner)]
                     step[0](owner, step[1])
-            results = launch(rates + inputs)
+            results = launch([*rates, *inputs])
         finally:
             if results is None:
                 for attributes, values in reversed(earlier):

@@ -74,7 +74,8 @@ def export_program(
     owner = layer_or_function if is_layer else getattr(function, "__self__", None)
     layer = owner if isinstance(owner, Layer) else None
 
-    latest = static._cache.latest if static else None
+    trace = static._cache.latest if static else None
+    latest = trace.summary() if trace else None
     declared = static._input_spec if static else None
     if declared is None and hasattr(type(layer), "_input_spec"):
         declared = layer._input_spec()  # type: ignore[union-attr]
@@ -300,7 +301,7 @@ def _run(
         (signature.args, signature.kwargs),
     )
     call = Call(function, args, kwargs)
-    observer = call.observer(capture, feeds_rates=False)
+    observer = call.observer(capture, feeds_rates=False, compares_bulk=True)
     result = call.run(observer)
     with capture:
         return _keep_state(observer.changes, observer.state.read, result)

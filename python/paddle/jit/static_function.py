@@ -11,21 +11,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from paddle import _C
 from paddle._C import Tensor
 from paddle.jit import _nested
-from paddle.jit._cache import Cache
+from paddle.jit._cache import Cache, arrays_to_tensors
 from paddle.jit._contents import Opaque
 from paddle.jit._rewrite import convert
 from paddle.jit._trace import Call, OpenAxes
 from paddle.jit.input_spec import InputSpec
-from paddle.tensor.creation import to_tensor
 
 # Where an object keeps the static functions of its class that are bound to it.
 _BOUND = "_static_methods"
-_MAY_HOLD_ARRAYS = (np.ndarray, list, tuple, dict)
 
 
 @dataclass(frozen=True)
@@ -61,12 +57,9 @@ class StaticFunction:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if not StaticFunction.is_enabled:
             return self.__wrapped__(*args, **kwargs)
-        if self._full_graph:
-            for argument in (*args, *kwargs.values()) if kwargs else args:
-                if isinstance(argument, _MAY_HOLD_ARRAYS):
-                    args, kwargs = _nested.map_leaves(_array_to_tensor, (args, kwargs))
-                    break
         if _C.current_capture() is not None:
+            if self._full_graph:
+                args, kwargs = arrays_to_tensors((args, kwargs))
             return convert(self.__wrapped__)(*args, **kwargs)
         if kwargs:
             for name in self._by_position[len(args) :]:
@@ -77,13 +70,15 @@ class StaticFunction:
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         """Each instance has its own captures, which end with it."""
-        function = self.__wrapped__
+        try:
+            bound = instance.__dict__[_BOUND][self]
+            if bound.__wrapped__.__self__ is instance:
+                return bound
+        except (AttributeError, KeyError):
+            pass
+        function, attributes = self.__wrapped__, getattr(instance, "__dict__", None)
         if instance is None or not isinstance(function, types.FunctionType):
             return self
-        attributes = getattr(instance, "__dict__", None)
-        bound = attributes and attributes.get(_BOUND, {}).get(self)
-        if bound and bound.__wrapped__.__self__ is instance:
-            return bound
         if not isinstance(attributes, dict) or _C.current_capture() is not None:
             return types.MethodType(self, instance)
         bound = self._like(types.MethodType(function, instance))
@@ -125,7 +120,7 @@ class StaticFunction:
     @property
     def concrete_program(self) -> ConcreteProgram:
         """The capture that the last call used. Before any call, one made from `input_spec`."""
-        trace = self._cache.latest and self._cache.latest[0]
+        trace = self._cache.latest
         if trace and trace.function:
             program, count = trace.function.program.simplified(), trace.function.results
             inputs = _nested.leaves(trace.example, InputSpec)
@@ -182,10 +177,6 @@ def static_methods(owner: Any) -> dict[str, StaticFunction]:
     names = {name for table in members for name, x in table.items() if type(x) is StaticFunction}
     methods = {name: getattr(owner, name) for name in sorted(names)}
     return {name: method for name, method in methods.items() if type(method) is StaticFunction}
-
-
-def _array_to_tensor(leaf: Any) -> Any:
-    return to_tensor(leaf) if isinstance(leaf, np.ndarray) else leaf
 
 
 def _positional_names(function: Callable[..., Any]) -> tuple[str, ...]:

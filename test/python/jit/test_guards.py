@@ -1,7 +1,10 @@
 """A capture is never stale, and is not repeated without need."""
 
+import argparse
 import collections
+import copy
 import dataclasses
+import enum
 import functools
 import gc
 import operator
@@ -196,6 +199,19 @@ def second_field(batch):
             return second
 
 
+class Level(float):
+    extra = 1
+
+
+@paddle.jit.not_to_static
+def look_up(holder):
+    return getattr(holder, holder.key)
+
+
+def set_power(holder):
+    holder.power = 5
+
+
 GET_HIDDEN = operator.attrgetter("hidden")
 
 HOLDERS = {
@@ -241,6 +257,29 @@ HOLDERS = {
     ),
     "pattern": (lambda: Batch(0, 1), second_field, lambda h: vars(h).update(power=5)),
     "thread-local": (threading.local, lambda h: getattr(h, "a", 1), lambda h: setattr(h, "a", 5)),
+    "astuple": (lambda: Batch(0, 1), lambda h: dataclasses.astuple(h)[1], set_power),
+    "asdict": (lambda: Batch(0, 1), lambda h: sum(dataclasses.asdict(h).values()), set_power),
+    "copy": (lambda: Batch(0, 1), lambda h: sum(vars(copy.copy(h)).values()), set_power),
+    "nested deep copy": (
+        lambda: Batch(Batch(0, 1), 0),
+        lambda h: max(vars(copy.deepcopy(h).x).values()),
+        lambda h: set_power(h.x),
+    ),
+    "format field": (lambda: Batch(0, 1), lambda h: int("{0.power}".format(h)), set_power),  # noqa: UP030, UP032
+    "text": (lambda: types.SimpleNamespace(power=1), lambda h: int(str(h)[-2]), set_power),
+    "options as text": (lambda: argparse.Namespace(power=1), lambda h: int(f"{h}"[-2]), set_power),
+    "name in a value": (lambda: types.SimpleNamespace(key="power", power=1), look_up, set_power),
+    "enum": (
+        lambda: enum.Enum("Preset", {"A": [1]}).A,
+        lambda h: h.value[0],
+        lambda h: h.value.insert(0, 5),
+    ),
+    "frozenset": (
+        lambda: frozenset([slotted(1)]),
+        lambda h: sum(item.value for item in h),
+        lambda h: setattr(*h, "value", 5),
+    ),
+    "subclass of float": (Level, lambda h: h.extra, lambda h: setattr(h, "extra", 5)),
     "chain map": (
         lambda: collections.ChainMap({}, {"a": 1}),
         lambda h: h["a"],
@@ -469,3 +508,39 @@ def test_a_layer_ends_with_its_captures():
     del net
     gc.collect()
     assert weight() is None
+
+
+def test_an_argument_that_is_also_a_parameter():
+    weight = paddle.ones([1])
+    f = to_static(lambda x, y: x * (2 if x is weight else 3 if x is y else 4), full_graph=True)
+    a, b = paddle.ones([1]), paddle.ones([1])
+    assert [f(*pair).item() for pair in ((a, b), (b, a), (weight, b), (a, a))] == [4, 4, 2, 3]
+
+
+@scenario(captures=2)
+def test_autocast(compile):
+    net, x = compile(nn.Linear(2, 2)), paddle.ones([1, 2])
+    for enable in (False, True, False, True):
+        with paddle.amp.auto_cast(enable, dtype="bfloat16"):
+            yield net(x).dtype
+
+
+def test_an_eager_call_does_not_keep_its_arguments():
+    f, x = to_static(lambda x: x.tolist()), paddle.ones([1])
+    reference = weakref.ref(x)
+    gc.disable()
+    try:
+        with pytest.warns(UserWarning, match="runs eagerly"):
+            f(x)
+        del x
+        assert reference() is None
+    finally:
+        gc.enable()
+
+
+def test_giving_up_on_training_leaves_inference_captured():
+    f, x = to_static(lambda x, n: paddle._C.is_captured(x * n)), paddle.ones([1])
+    with pytest.warns(UserWarning, match="keeps changing"):
+        assert not [f(x, n) for n in range(30)][-1]
+    with paddle.no_grad():
+        assert f(x, 0)

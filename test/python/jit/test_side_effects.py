@@ -8,6 +8,7 @@ import inspect
 import io
 import logging
 import random
+import threading
 import time
 import types
 
@@ -21,6 +22,7 @@ from paddle.jit import to_static
 from twins import compare, leaf, scenario
 
 LAST = None
+CALLS = 0
 Pair = collections.namedtuple("Pair", "first second")
 
 
@@ -289,3 +291,155 @@ def test_a_failed_capture_leaves_no_trace():
         to_static(f, full_graph=True)(paddle.ones([1]))
     assert (net.kept.item(), net.dropped, list(net._buffers)) == (1, 3, ["kept"])
     assert not hasattr(net, "added") and paddle.is_grad_enabled()
+
+
+@scenario(captures=1)
+def test_a_counter_needs_no_new_capture(compile):
+    global CALLS
+    CALLS = 0
+
+    class Counting(nn.Linear):
+        def forward(self, x):
+            global CALLS
+            CALLS += 1
+            self.calls += 2
+            return super().forward(x)
+
+    layer = Counting(2, 2)
+    layer.calls = 0
+    net = compile(nn.Sequential(layer, layer))
+    for turn in range(5):
+        if turn == 3:
+            layer.calls = 0.5
+        yield net(paddle.ones([2])), layer.calls, CALLS
+
+
+class Capped:
+    def __setattr__(self, name, value):
+        vars(self)[name] = min(value, 2)
+
+
+def count_if_positive(state, x):
+    if x > 0:
+        state.calls += 1
+
+
+def count_and_read(state, x):
+    state.calls += 1
+    return x * state.calls
+
+
+def count_and_show(state, x):
+    state.calls += 1
+    return dict(vars(state))
+
+
+def count(state, x):
+    state.calls += 1
+
+
+def restart_and_count(state, x):
+    state.calls = 5
+    count(state, x)
+
+
+@pytest.mark.parametrize("kind", [types.SimpleNamespace, Capped])
+@pytest.mark.parametrize(
+    "function", [count, count_if_positive, count_and_read, count_and_show, restart_and_count]
+)
+def test_counters_that_are_more_than_that(kind, function):
+    def run(compile):
+        f, state = compile(function), kind()
+        state.calls = 0
+        for value in (1, -1, 1, 1, 1):
+            yield f(state, paddle.to_tensor(value)), state.calls
+
+    compare(run)
+
+
+def test_a_write_by_another_thread_is_not_repeated():
+    state, asked, done = types.SimpleNamespace(gain=2, loaded=0), threading.Lock(), threading.Lock()
+
+    def load():
+        with asked:
+            state.loaded = 1
+        done.release()
+        finished.wait()
+
+    def f(x):
+        asked.release()
+        done.acquire()
+        return x * state.gain
+
+    asked.acquire(), done.acquire()
+    finished = threading.Event()
+    loader = threading.Thread(target=load, daemon=True)
+    loader.start()
+    static = to_static(f, full_graph=True)
+    static(paddle.ones([1]))
+    finished.set()
+    loader.join()
+    state.loaded = 7
+    assert (static(paddle.ones([1])).item(), state.loaded) == (2, 7)
+
+
+def test_a_function_that_leaves_autocast_on():
+    block = paddle.amp.auto_cast(dtype="bfloat16")
+    f = to_static(lambda x: block.__enter__() or x)
+    with pytest.warns(UserWarning, match="autocast mode"):
+        for _ in range(2):
+            f(paddle.ones([1]))
+            assert paddle.amp.is_autocast_enabled()
+            block.__exit__()
+            assert not paddle.amp.is_autocast_enabled()
+
+
+def test_print_in_a_full_graph_says_how_to_go_on():
+    with pytest.raises(CaptureError, match=r"print it outside.*full_graph=False"):
+        to_static(UNCAPTURABLE["print"], full_graph=True)(paddle.ones([1]))
+
+
+def test_an_eager_function_is_reported_once():
+    def f(x, step):
+        return x.item() + step
+
+    static = to_static(f)
+    with pytest.warns(UserWarning) as caught:
+        assert [static(paddle.ones([1]), n) for n in range(40)] == list(range(1, 41))
+    assert [warning.lineno for warning in caught] == [f.__code__.co_firstlineno + 1]
+
+
+@scenario(captures=1)
+def test_a_new_leaf_keeps_its_gradient(compile):
+    @compile
+    def attack(x):
+        z = x.detach().requires_grad_()
+        (z * z).sum().backward()
+        return z
+
+    for _ in range(2):
+        z = attack(paddle.randn([2]))
+        yield z, z.grad
+
+
+def new_leaf(x):
+    z = x.detach().requires_grad_()
+    return z, (z * z).sum()
+
+
+def retaining(x):
+    z = x * 2
+    z.retain_grads()
+    return z, (z * z).sum()
+
+
+@pytest.mark.parametrize("function", [new_leaf, retaining])
+def test_a_result_that_awaits_a_gradient_from_another(function):
+    def run(compile):
+        z, loss = compile(function)(leaf(2))
+        loss.backward()
+        yield z.grad
+
+    with pytest.warns(UserWarning, match="cannot leave a capture") as caught:
+        compare(run, full_graph=False)
+    assert (caught[0].filename, caught[0].lineno) == (__file__, function.__code__.co_firstlineno)
