@@ -21,7 +21,6 @@ from paddle.nn.functional._arguments import (
 from paddle.nn.functional._losses import pick, reduce_like, reduce_losses
 from paddle.nn.functional.distance import pairwise_distance
 from paddle.tensor._support import flat, positions, require_rank, require_tensor, widened
-from paddle.tensor.linalg import vector_norm
 
 
 def margin_ranking_loss(
@@ -70,7 +69,8 @@ def cosine_embedding_loss(
     require_shape(op, "input2", input2, input1.shape)
     require_rank(op, "label", label, 1, 1)
     a, b = widened(input1), widened(input2)
-    cosines = _C.sum(a * b, -1, False) / (vector_norm(a, 2, -1) * vector_norm(b, 2, -1) + 1e-11)
+    first, second = (_C.sqrt(_C.sum(x * x, -1, False) + 1e-11) for x in (a, b))
+    cosines = _C.sum(a * b, -1, False) / (first * second)
     return reduce_like(
         op, _by_sign(label, 1 - cosines, _C.relu(cosines - margin)), reduction, input1
     )

@@ -51,11 +51,11 @@ def affine_grid(
 
 
 def _pixel_coordinates(grid: Tensor, size: int, padding_mode: str, align_corners: bool) -> Tensor:
-    """Where points lie along one axis, from -1 to `size`. Both of those are outside the image."""
+    """Where points lie along one axis, from -2 to `size` + 1, where no pixel is near."""
     if padding_mode == "reflection":
         grid = 1 - _C.abs((grid + 1) % 4 - 2)
     places = _C.scale(grid, (size - 1 if align_corners else size) / 2, (size - 1) / 2)
-    margin = int(padding_mode == "zeros")
+    margin = 2 if padding_mode == "zeros" else 0
     return _C.hardtanh(places, -margin, size - 1 + margin)
 
 
@@ -87,20 +87,19 @@ def grid_sample(
     if not all(holds(op, size > 0) for size in sizes):
         raise invalid_argument(op, f"x has no pixels, as its shape is {list(x.shape)}")
 
-    # With a ring of zeros around each image, every corner of a cell is at a fixed offset.
-    padded = pad_image(widened(x), [1] * rank, [1] * rank)
+    # With rings of zeros around each image, every corner of a cell is at a fixed offset. The second
+    # keeps a NaN at the edge from reaching points that lie far outside.
+    padded = pad_image(widened(x), [2] * rank, [2] * rank)
     cells = _C.iota(batch, int64, x)[(..., *[None] * rank)]
     strides: list[int] = []
     fractions = []
     for size, along in zip(sizes, _C.split(widened(grid), [1] * rank, -1)[::-1], strict=True):
         places = _pixel_coordinates(along[..., 0], size, padding_mode, align_corners)
-        low = _C.round(places) if mode == "nearest" else _C.minimum(_C.floor(places), size - 1)
+        low = _C.round(places) if mode == "nearest" else _C.minimum(_C.floor(places), size)
         # Clipping keeps the index of a NaN in range.
-        cells = _C.scale(
-            cells, size + 2, _C.clip(_C.cast(low, int64), -1, size - (mode != "nearest")) + 1
-        )
+        cells = _C.scale(cells, size + 4, _C.clip(_C.cast(low, int64), -2, size) + 2)
         if mode != "nearest":
-            strides = [*(stride * (size + 2) for stride in strides), 1]
+            strides = [*(stride * (size + 4) for stride in strides), 1]
             fractions.append(_C.cast(places - low.detach(), padded.dtype))
 
     # Many channels are quickest to copy together, and few to weigh one at a time.

@@ -19,13 +19,10 @@ _OP = "deform_conv2d"
 
 
 def _neighbours(at: Tensor, size: int) -> list[tuple[Tensor, Tensor]]:
-    """The two pixels around each position, with their weights, which are 0 outside the image."""
+    """The two pixels around each position, with their weights. Pixel `size` is all outside."""
     low = _C.floor(at.detach())
     return [
-        (
-            _C.cast(_C.where(inside := (pixel >= 0) & (pixel < size), pixel, 0.0), int64),
-            weight * _C.cast(inside, at.dtype),
-        )
+        (_C.where((pixel >= 0) & (pixel < size), _C.cast(pixel, int64), size), weight)
         for pixel, weight in ((low, low + 1 - at), (low + 1, at - low))
     ]
 
@@ -95,7 +92,7 @@ def deform_conv2d(
     planes = _C.reshape(
         widened(x), [batch, deformable_groups, channels // deformable_groups, *image]
     )
-    pixels = _C.contiguous(_C.transpose(planes, (0, 1, 3, 4, 2)))
+    pixels = _C.pad(_C.transpose(planes, (0, 1, 3, 4, 2)), [0] * 5, [0, 0, 1, 1, 0], 0)
     owners = [
         _C.iota(batch, int64, x)[:, None, None, None, None, None],
         _C.iota(deformable_groups, int64, x)[:, None, None],

@@ -264,3 +264,19 @@ def test_flash_attention_returns_its_weights_under_any_kernel():
     share = 1 / (1 + math.exp(-1))
     assert_values(weights, [[[[1, 0], [1 - share, share]]]])
     assert_values(y.flatten(), [0, share])
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "nearest"])
+def test_nan_pixels_do_not_reach_samples_outside_the_image(mode):
+    image = paddle.full([1, 1, 3, 3], float("nan"))
+    grid = paddle.to_tensor([[[[5.0, 5], [-5, -5], [0, 5], [-5, 0]]]])
+    assert F.grid_sample(image, grid, mode).flatten().tolist() == [0] * 4
+    for shift in (-9.5, 9.5):
+        offset, weight = paddle.full([1, 2, 3, 3], shift), paddle.ones([1, 1, 1, 1])
+        assert paddle.vision.ops.deform_conv2d(image, offset, weight).flatten().tolist() == [0] * 9
+
+
+def test_cosine_embedding_loss_has_a_bounded_gradient_at_zero():
+    x = paddle.to_tensor([[0.0, 0]], stop_gradient=False)
+    F.cosine_embedding_loss(x, paddle.to_tensor([[3.0, 4]]), paddle.to_tensor([1])).backward()
+    np.testing.assert_allclose(x.grad.numpy(), -np.array([[0.6, 0.8]]) / 1e-11**0.5, rtol=1e-5)
