@@ -13,7 +13,7 @@ import numpy as np
 from paddle.onnx import _math
 from paddle.onnx._call import Call
 from paddle.onnx._graph import FLOATS, Inexpressible, Value
-from paddle.onnx._layers import batch_normalization
+from paddle.onnx._layers import batch_normalization, with_bias, with_scale
 from paddle.onnx._sizes import same, same_shape
 
 
@@ -153,6 +153,9 @@ def _activation(call: Call, x: Value, *settings: Value) -> Value | None:
     # Past 20, softplus is the identity in float32.
     if name == "softplus" and numbers[0] == 1 and numbers[1] >= 20:
         return x.cast("float32").op("Softplus")
+    if name == "gelu" and call.graph.opset < 20:  # Runtimes fuse it only in this order.
+        x = x.cast("float32")
+        return x * 0.5 * ((x / math.sqrt(2)).op("Erf") + 1)
     if name not in _ACTIVATIONS:
         return None
     kind, since, attributes, fixed = _ACTIVATIONS[name]
@@ -211,6 +214,10 @@ def elementwise(call: Call, *operands: Value | None) -> Value:
         result = read[0].is_nan()
     elif name == "normalize":
         result = batch_normalization(*read)
+    elif name == "add" and lane == read[0].dtype:
+        result = with_bias(*read)
+    elif name == "scale" and len(read) == 3 and lane == read[0].dtype:
+        result = with_scale(*read)
     elif lane == "float32":
         result = _activation(call, *read)
     if result is None:

@@ -6,6 +6,7 @@ twice. Operators that nothing needs are dropped when the graph is written, so ad
 
 from __future__ import annotations
 
+import hashlib
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,9 +25,9 @@ FLOATS = (*HALVES, "float32", "float64")
 # For arithmetic on the dtypes that ONNX or onnxruntime lacks it for. Each holds all their values.
 WIDER = {"bfloat16": "float32", **dict.fromkeys(("bool", "int8", "uint8", "int16"), "int32")}
 _TAKES_ANY_DTYPE = frozenset({
-    "And", "Cast", "Compress", "Concat", "Expand", "Gather", "GatherElements", "GatherND",
-    "Identity", "NonZero", "Not", "Or", "Reshape", "ScatterElements", "Shape", "Slice", "Split",
-    "Squeeze", "Transpose", "Unsqueeze", "Xor",
+    "And", "Cast", "Compress", "Concat", "Expand", "Flatten", "Gather", "GatherElements",
+    "GatherND", "Identity", "NonZero", "Not", "Or", "Reshape", "ScatterElements", "Shape", "Slice",
+    "Split", "Squeeze", "Transpose", "Unsqueeze", "Xor",
 })  # fmt: skip
 
 # The opset from which an operator takes its axes as an input, and not as an attribute.
@@ -86,6 +87,11 @@ class Value:
     def made_by(self, op: str) -> Sequence[Any]:
         """The operands of the `op` that gave this value, or nothing if another did."""
         return self.source.inputs if self.source and self.source.op == op else ()
+
+    def origin(self) -> Value:
+        """The earliest value that this one only rearranges, or takes a part of."""
+        is_view = self.source and self.source.op in ("reshape", "broadcast", "transpose", "slice")
+        return self.source.inputs[0].origin() if self.source and is_view else self
 
     def op(self, kind: str, *others: Any, **attributes: Any) -> Value:
         return self.graph.op(kind, self, *others, **attributes)
@@ -219,6 +225,13 @@ class Operator(NamedTuple):
     label: str = ""
 
 
+def _names(inputs: Sequence[Value | None]) -> list[str]:
+    names = [x.name if x else "" for x in inputs]
+    while names and not names[-1]:
+        names.pop()
+    return names
+
+
 @dataclass(eq=False)
 class Scope:
     """The main graph or a subgraph, which sees the values of those around it."""
@@ -273,9 +286,11 @@ class Graph:
 
     def tensor(self, tensor: Tensor) -> Value:
         """A constant of a program."""
-        if tensor.size > _SMALL or dtype_name(tensor.dtype) == "bfloat16":
-            return self.weight("constant", tensor)
-        return self.constant(tensor.numpy(), dtype_name(tensor.dtype))
+        array, dtype = tensor.numpy(), dtype_name(tensor.dtype)
+        if tensor.size <= _SMALL and dtype != "bfloat16":
+            return self.constant(array, dtype)
+        key = dtype, array.shape, hashlib.blake2b(array.tobytes()).hexdigest()
+        return self.once(key, lambda: self.weight("constant", tensor))
 
     def constant(self, values: Any, dtype: str = "int64") -> Value:
         if dtype == "bfloat16":  # NumPy lacks it.
@@ -315,9 +330,7 @@ class Graph:
     ) -> list[Value]:
         """An operator exactly as given. Runtimes quote its `label` when it fails, and operators
         with different labels are never merged."""
-        names = [x.name if x else "" for x in inputs]
-        while names and not names[-1]:
-            names.pop()
+        names = _names(inputs)
 
         def make() -> list[Value]:
             results = [Value(self, self._numbered(kind), dtype) for dtype in dtypes]
@@ -327,6 +340,25 @@ class Graph:
 
         settings = [(k, tuple(v) if isinstance(v, list) else v) for k, v in attributes.items()]
         return self.once((kind, label, tuple(names), tuple(dtypes), *settings), make)
+
+    def substitute(
+        self, x: Value, kind: str, inputs: Sequence[Value | None], attributes: dict[str, Any]
+    ) -> None:
+        """Has another operator give `x`, if an operator of this scope gives it now."""
+        operators = self.scope.operators
+        places = (i for i in reversed(range(len(operators))) if operators[i].outputs == [x.name])
+        if (place := next(places, None)) is None:
+            return
+        # Its inputs may have been added after the old one, and so may readers of `x`.
+        earlier: list[Operator] = []
+        later, waiting = [Operator(kind, _names(inputs), [x.name], attributes)], {x.name}
+        for operator in operators[place + 1 :]:
+            if waiting.isdisjoint(operator.inputs) and operator.kind not in ("If", "Loop", "Scan"):
+                earlier.append(operator)
+            else:
+                later.append(operator)
+                waiting.update(operator.outputs)
+        operators[place:] = earlier + later
 
     def concat(self, pieces: Sequence[Value], axis: int) -> Value:
         return pieces[0].op("Concat", *pieces[1:], axis=axis) if len(pieces) > 1 else pieces[0]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from paddle.onnx._call import Call
-from paddle.onnx._graph import FLOATS, Inexpressible, Value
-from paddle.onnx._sizes import is_empty, is_static
+from paddle.onnx._graph import FLOATS, Inexpressible, Source, Value
+from paddle.onnx._sizes import is_empty, is_static, same, same_shape, with_size
 
 
 def untransposed(matrix: Value) -> Value | None:
@@ -61,11 +61,21 @@ def conv_transpose(call: Call, x: Value, weight: Value) -> Value:
         for axis, stride in enumerate(call["strides"])
     ]
     if is_static(extra):
-        return x.op("ConvTranspose", weight, output_padding=extra, **window)
+        window["output_padding"] = extra
+        image = x.op("ConvTranspose", weight, **window)
+        return image.described(Source("ConvTranspose", [x, weight], window))
     # The gradient for an image of unknown size: the largest that it can be, cut down.
     most = [stride - 1 for stride in call["strides"]]
     image = x.op("ConvTranspose", weight, output_padding=most, **window)
     return image.op("Slice", [0] * x.rank, call.sizes.vector(call.shape))
+
+
+def _spelled_out(x: Value, weight: Value | None, bias: Value | None, epsilon: float) -> Value:
+    """A layer norm, in the operators and the order that runtimes fuse."""
+    centred = x - x.along("ReduceMean", [-1])
+    y = centred / (centred.op("Pow", 2).along("ReduceMean", [-1]) + epsilon).op("Sqrt")
+    y = y * weight.widened() if weight else y
+    return y + bias.widened() if bias else y
 
 
 def layer_norm(
@@ -73,6 +83,8 @@ def layer_norm(
 ) -> Value:
     if any(call.wanted[1:]):
         raise Inexpressible("ONNX has no operator for its gradient")
+    if call.graph.opset < 17:
+        return _spelled_out(x.widened(), weight, bias, call["epsilon"]).cast(call.dtype)
     if any(parameter and parameter.dtype != x.dtype for parameter in (weight, bias)):
         x, weight, bias = x.widened(), weight and weight.widened(), bias and bias.widened()
     weight = weight or call.sizes.full(call.shape[-1:], 1, x.dtype)
@@ -103,5 +115,75 @@ def batch_normalization(x: Value, mean: Value, factor: Value, shift: Value) -> V
     return x.graph.op("BatchNormalization", *operands, epsilon=float(epsilon.number))
 
 
+def _per_channel(operand: Value, image: Value) -> Value | None:
+    """The vector behind an operand that has a value for each channel of `image`."""
+    (vector,) = operand.made_by("reshape") or [operand]
+    shape = [*[1] * (image.rank - operand.rank), *operand.shape]
+    fits = same_shape(shape, with_size([1] * image.rank, 1, image.shape[1]))
+    return vector if fits and vector.rank == 1 and vector.dtype == image.dtype else None
+
+
+def with_bias(image: Value, term: Value) -> Value | None:
+    """`image + term`, if that is a transposed convolution and its bias."""
+    if (operands := image.made_by("ConvTranspose")) and (bias := _per_channel(term, image)):
+        assert image.source
+        return image.graph.op("ConvTranspose", *operands, bias, **image.source.attributes)
+    return None
+
+
+def with_scale(image: Value, factor: Value, term: Value) -> Value | None:
+    """`image * factor + term`, if that is an instance norm and its parameters."""
+    if not (operands := image.made_by("InstanceNormalization")):
+        return None
+    assert image.source
+    vectors = [_per_channel(each, image) for each in (factor, term)]
+    if not all(vectors):
+        return None
+    return operands[0].op("InstanceNormalization", *vectors, **image.source.attributes)
+
+
+def _normalized_groups(call: Call, rows: Value) -> Value | None:
+    """An instance or group norm is a layer norm of a row for each run of an image's channels."""
+    operands = rows.made_by("layer_norm")
+    if not operands or any(operands[1:]) or not (images := operands[0].made_by("reshape")):
+        return None
+    assert rows.source
+    (x,), settings = images, {"epsilon": rows.source.attributes["epsilon"]}
+    if x.rank < 3 or rows.rank != 2 or not same_shape(x.shape, call.shape):
+        return None
+    batch, channels = x.shape[:2]
+    counts = range(1, channels + 1) if isinstance(channels, int) else ()
+    groups = next((count for count in counts if same(batch * count, rows.shape[0])), None)
+    if groups is None or x.dtype != "float32":
+        return None
+    plain = [call.graph.constant([value] * groups, x.dtype) for value in (1, 0)]
+    if groups == channels:
+        y = x.op("InstanceNormalization", *plain, **settings)
+        return y.described(Source("InstanceNormalization", [x], settings))
+    # Runtimes know this form as a group norm.
+    length = rows.shape[1] if is_static(rows.shape[1:]) else -1
+    y = x.op("Reshape", [0, groups, length]).op("InstanceNormalization", *plain, **settings)
+    return y.op("Reshape", x.op("Shape", dtype="int64"))
+
+
+def reshape(call: Call, x: Value) -> Value:
+    return _normalized_groups(call, x) or call.sizes.reshape(x, call.shape)
+
+
+def _softmax(x: Value, log: bool, axis: int) -> Value:
+    return x.op("LogSoftmax" if log else "Softmax", axis=axis)
+
+
 def softmax(call: Call, x: Value) -> Value:
-    return x.op("LogSoftmax" if call["log"] else "Softmax", axis=x.rank - 1)
+    return _softmax(x, call["log"], x.rank - 1)
+
+
+def transpose(call: Call, x: Value) -> Value:
+    """A softmax along an inner axis stands between two transposes, which opset 13 does without."""
+    order, rows = call["permutation"], x.made_by("softmax")
+    if rows and (scores := rows[0].made_by("transpose")) and call.graph.opset >= 13:
+        assert x.source
+        first = rows[0].source.attributes["permutation"]
+        if [first[axis] for axis in order] == list(range(x.rank)):
+            return _softmax(scores[0], x.source.attributes["log"], first[-1])
+    return x.transpose(*order) if x.rank > 1 else x

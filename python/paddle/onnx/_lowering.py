@@ -9,9 +9,10 @@ from typing import Any
 from paddle import _C, Tensor
 from paddle.framework.dtype import dtype_name, float64
 from paddle.onnx._call import Call
+from paddle.onnx._composites import Guess, guesses
 from paddle.onnx._graph import Graph, Inexpressible, Source, Value
 from paddle.onnx._rules import RULES, primitives_to_expand
-from paddle.onnx._sizes import Size, Sizes, is_empty
+from paddle.onnx._sizes import Size, Sizes, is_empty, symbols_in
 
 # An op's name, why it cannot be exported, and the user's line if that is known.
 Obstacle = tuple[str, str, str]
@@ -30,7 +31,7 @@ def lower(
 
     Raises one NotImplementedError that lists all that cannot be exported.
     """
-    program = program.simplified(primitives_to_expand(opset, _ops_in_float64(program)))
+    program = program.simplified(primitives_to_expand(_ops_in_float64(program)))
     graph = Graph(opset)
     region = _Region(graph, program, obstacles=[])
     declared = zip(input_names, program.inputs, strict=False)
@@ -99,6 +100,8 @@ class _Region:
         self._types = program.types
         self._values: dict[int, Value] = {}
         self._checks: list[Value] = []
+        # Of the node that this program is a guess at, if it is one.
+        self._guessed_at: str | None = None
 
     def type_of(self, value: int) -> tuple[str, list[Size]]:
         shape, dtype = self._types[value]
@@ -149,6 +152,23 @@ class _Region:
         source = Source(name, operands, call.attributes)
         for value, x in zip(node.outputs, results, strict=False):
             self._define(value, x if x.source else x.described(source))
+        if self._guessed_at is None and len(results) == 1 and not self.obstacles:
+            self._recognise(self._values[node.outputs[0]], node.location)
+
+    def _recognise(self, result: Value, location: str) -> None:
+        """Puts ONNX's own operator in place of the nodes that end here, if it has one."""
+        for guess in guesses(result, self.sizes):
+            if not (traced := _trace(guess, result.shape)):
+                continue
+            program, symbols = traced
+            trial = _Region(self.graph, program, obstacles=[])
+            trial.sizes, trial._guessed_at = self.sizes, location
+            carriers = [self.graph.value("carrier", "bool") for _ in symbols]
+            if trial.run([*carriers, *guess.operands])[0].name == result.name:
+                self.graph.substitute(result, guess.kind, guess.inputs, guess.attributes)
+                needless = set() if guess.keeps_checks else {x.name for x in trial._checks}
+                self._checks = [x for x in self._checks if x.name not in needless]
+                return
 
     def _results(self, node: _C.Node, call: Call, operands: list[Any]) -> Sequence[Value]:
         for dtype in (*(x.dtype for x in operands if x), *(dtype for _, dtype in call.results)):
@@ -164,7 +184,8 @@ class _Region:
             case "require":
                 self._check(self._truth(operands[0]), call["message"])
             case "assume":
-                self._check_sizes(self.sizes.scalar(call["slack"]) > -1, node.location)
+                location = node.location if self._guessed_at is None else self._guessed_at
+                self._check_sizes(self.sizes.scalar(call["slack"]) > -1, location)
             case op if op not in RULES:
                 raise Inexpressible("ONNX has no such operator")
             case _ if all(is_empty(shape) for shape, _ in call.results):
@@ -232,6 +253,21 @@ class _Region:
 
         results = self.graph.loop(self._truth(condition), initial + [one] * has_checks, body)
         return self._finish(call, list(results), has_checks)
+
+
+def _trace(guess: Guess, shape: Sequence[Size]) -> tuple[_C.Program, list[Size]] | None:
+    """The guessed call, whose program first takes an input for each of the symbols in its sizes.
+    None if the call is not valid."""
+    symbols = symbols_in([*shape, *(size for x in guess.operands for size in x.shape)])
+    with _C.Capture() as capture:
+        for symbol in symbols:
+            capture.input([symbol], "bool", "cpu", True)
+        operands = [capture.input(x.shape, x.dtype, "cpu", True) for x in guess.operands]
+        try:
+            function, _ = capture.finish([guess.function(*operands)])
+        except (ValueError, AssertionError):
+            return None
+    return function.program.simplified(), symbols
 
 
 def _has_checks(program: _C.Program) -> bool:

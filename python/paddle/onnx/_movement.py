@@ -105,8 +105,22 @@ def _is_own_position(index: Value, axis: int, shape: Shape) -> bool:
     return counted.source is not None and counted.source.op == "iota"
 
 
+def _without_negatives(sizes: Sizes, index: Value, size: Size) -> Value:
+    """ONNX counts a negative index from the end, so it moves out of range, which is an error."""
+    origin = index.origin()
+    if origin.array is not None and (origin.array >= 0).all():
+        return index
+    if origin.source and origin.source.op in ("iota", "argsort"):
+        return index
+    index = index.cast("int64")
+    return (index < 0).where(sizes.scalar(size), index).shaped(index.shape)
+
+
 def take(call: Call, x: Value, *indices: Value) -> Value:
     axis, sizes = call["axis"], call.sizes
+    if not call["allows_negative"]:
+        pairs = zip(indices, x.shape[axis:], strict=False)
+        indices = tuple(_without_negatives(sizes, *pair) for pair in pairs)
     if len(indices) == 1:
         return x.op("Gather", indices[0].cast("int64"), axis=axis)
     if len(indices) == x.rank == len(call.shape):

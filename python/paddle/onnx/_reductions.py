@@ -15,25 +15,65 @@ def _reduce(kind: str, call: Call, x: Value) -> Value:
     return x.along(kind, call["axes"], keepdims=int(call["keepdim"]))
 
 
+def _is_count(x: Value) -> bool:
+    """Whether it holds sizes, or bools and bytes, whose sums are small."""
+    origin = x.origin()
+    (narrow,) = origin.made_by("copy") or [origin]
+    return narrow.dtype in WIDER or bool(narrow.source and narrow.source.op == "size")
+
+
+def _total(call: Call, x: Value) -> Value:
+    """Runtimes add integers in float64, which rounds, so wide ones are added a third at a time."""
+    if x.dtype in FLOATS or _is_count(x):
+        return _reduce("ReduceSum", call, x)
+    rest, base, digits = x.cast("int64"), 2**22, []
+    for _ in range(2):
+        higher = rest / base
+        digits.append(rest - higher * base)
+        rest = higher
+    total = _reduce("ReduceSum", call, rest)
+    for digit in reversed(digits):
+        total = total * base + _reduce("ReduceSum", call, digit)
+    return total.cast(x.dtype)
+
+
 def sum_(call: Call, x: Value) -> Value:
-    return call.full(0) if is_empty(x.shape) else _reduce("ReduceSum", call, x)
+    return call.full(0) if is_empty(x.shape) else _total(call, x)
 
 
 def prod(call: Call, x: Value) -> Value:
-    return call.full(1) if is_empty(x.shape) else _reduce("ReduceProd", call, x)
+    if is_empty(x.shape):
+        return call.full(1)
+    origin = x.origin().source
+    if x.dtype in FLOATS or x.dtype == "bool" or (origin and origin.op == "size"):
+        return _reduce("ReduceProd", call, x)
+    # Runtimes multiply integers in float64 too, so a loop takes one factor at a time.
+    sizes, axes = call.sizes, call["axes"]
+    order = [*axes, *(axis for axis in range(x.rank) if axis not in axes)]
+    count = math.prod(x.shape[axis] for axis in axes)
+    moved = x.transpose(*order).shaped([x.shape[axis] for axis in order]) if x.rank > 1 else x
+    factors = sizes.reshape(moved, [count, *call.shape])
+
+    def multiply(product: Value, left: Value) -> list[Value]:
+        last = (left - 1).shaped([])
+        return [(last > 0).shaped([]), product * factors.op("Gather", last), last]
+
+    left = sizes.scalar(count).shaped([])
+    return call.graph.loop(left > 0, [call.full(1), left], multiply)[0]
 
 
 def mean(call: Call, x: Value) -> Value:
     if is_empty(x.shape):
         return call.full(math.nan if x.dtype in FLOATS else 0)
-    is_pooling = x.rank > 2 and call["keepdim"] and call["axes"] == list(range(2, x.rank))
     count = math.prod(x.shape[axis] for axis in call["axes"])
+    # Over the last of three axes it is more likely part of a norm, which runtimes look for.
+    is_pooling = x.rank > 3 and call["axes"] == list(range(2, x.rank))
     if is_pooling and x.dtype in ("float16", "float32"):
-        return x.op("GlobalAveragePool")
+        return x.op("GlobalAveragePool").squeeze(*([] if call["keepdim"] else call["axes"]))
     if isinstance(count, int) and x.dtype in FLOATS:
         return _reduce("ReduceMean", call, x)
     # ReduceMean leaves open what the mean of nothing is, and how integers round.
-    total = _reduce("ReduceSum", call, x.widened() if x.dtype in FLOATS else x.cast("int64"))
+    total = _total(call, x.widened() if x.dtype in FLOATS else x.cast("int64"))
     return (total / call.sizes.scalar(count).cast(total.dtype)).cast(x.dtype)
 
 

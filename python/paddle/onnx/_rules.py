@@ -15,9 +15,9 @@ RULES: dict[str, Rule] = {
     "size": lambda call: call.sizes.vector(call["values"]),
     "transfer": lambda call, x: x,
     # Shapes and indexing
-    "reshape": lambda call, x: call.sizes.reshape(x, call.shape),
+    "reshape": _layers.reshape,
     "broadcast": lambda call, x: call.sizes.expand(x, call.shape),
-    "transpose": lambda call, x: x.transpose(*call["permutation"]) if x.rank > 1 else x,
+    "transpose": _layers.transpose,
     "slice": _movement.slice_,
     "slice_update": _movement.slice_update,
     "unslice": _movement.unslice,
@@ -54,9 +54,9 @@ RULES: dict[str, Rule] = {
 }
 
 
-def primitives_to_expand(opset: int, in_float64: set[str]) -> list[str]:
+def primitives_to_expand(in_float64: set[str]) -> list[str]:
     """Those that give way to their definitions. `in_float64` names the ones that a program runs in
     float64, for which runtimes have no convolution and LayerNormalization rounds to float32."""
     names = {"batch_norm", "conv_weight_grad", "cross_entropy", "softmax_grad"}
     names |= in_float64 & {"conv", "conv_input_grad", "layer_norm"}
-    return sorted(names | {"layer_norm"} if opset < 17 else names)
+    return sorted(names)

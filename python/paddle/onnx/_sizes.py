@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -39,6 +40,16 @@ def symbol_of(size: Size) -> int | None:
     return operands[0] if kind == "symbol" else None
 
 
+def symbols_in(sizes: Iterable[Size]) -> list[Size]:
+    """Each symbol that the sizes are made of, once."""
+    found: dict[int | None, Size] = {}
+    for size in sizes:
+        if not isinstance(size, int):
+            parts = [size] if symbol_of(size) is not None else symbols_in(size.expression()[1:])
+            found |= {symbol_of(part): part for part in parts}
+    return list(found.values())
+
+
 def with_size(shape: Shape, axis: int, size: Size) -> list[Size]:
     return [*shape[:axis], size, *shape[axis + 1 :]]
 
@@ -54,6 +65,10 @@ def _unit_axes(longer: Shape, shorter: Shape) -> list[int] | None:
         else:
             return None
     return None if rest else axes
+
+
+def _flattened_at(shape: Shape, rows: Size) -> int | None:
+    return next((i for i in range(len(shape)) if same(math.prod(shape[:i]), rows)), None)
 
 
 class Sizes:
@@ -132,6 +147,8 @@ class Sizes:
             filler = -1
         elif all(axis < x.rank and same(shape[axis], x.shape[axis]) for axis in unknown):
             filler = 0
+        elif len(shape) == 2 and (axis := _flattened_at(x.shape, shape[0])) is not None:
+            return x.op("Flatten", axis=axis).shaped(shape)
         else:
             zero_is_a_size = {"allowzero": 1} if self.graph.opset >= 14 else {}
             return x.op("Reshape", self.vector(shape), **zero_is_a_size).shaped(shape)

@@ -215,3 +215,27 @@ def test_random_draws(opset, tmp_path):
     assert (normal.mean(), normal.std()) == pytest.approx((1, 3), abs=0.15)
     assert np.bincount(integers + 2) == pytest.approx([8000] * 5, abs=800)
     assert np.unique(dropped) == pytest.approx([0, 4 / 3]) and abs(dropped.mean() - 1) < 0.03
+
+
+@each_opset
+def test_integer_totals_neither_round_nor_saturate(opset, tmp_path):
+    def model(x):
+        return x.sum(1), x.sum(), x.prod(0), x.prod(1, True), x.astype("int32").prod(), x[:0].prod()
+
+    file = export(tmp_path, model, [InputSpec([None, 3], "int64")], opset_version=opset)
+    x = paddle.to_tensor([[2**62 + 1, 2**53 + 1, -3], [2**63 - 1, 5, 7], [-(2**63), -1, 3**30]])
+    for rows in (x, x[:1], x[:0]):
+        file.assert_matches(model, rows)
+    counted = export(tmp_path, lambda x: (x > 0).sum(), [InputSpec([None])], opset_version=opset)
+    assert counted.operators == ["Less", "Cast", "ReduceSum"]
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_a_negative_token_is_refused(dtype, tmp_path):
+    table = paddle.nn.Embedding(5, 2)
+    file = export(tmp_path, table, [InputSpec([None], dtype)])
+    file.assert_matches(table, paddle.to_tensor([0, 4], dtype))
+    with pytest.raises(Exception, match="out of data bounds"):
+        file(paddle.to_tensor([0, -1], dtype))
+    positions = export(tmp_path, lambda x: table(paddle.arange(x.shape[0])), [InputSpec([None])])
+    assert "Where" not in positions.operators
