@@ -122,6 +122,9 @@ class Model:
     def __deepcopy__(self, memo: dict[int, Any]) -> Model:
         return self
 
+    def __reduce__(self) -> Any:
+        return decode, (encode(self),)
+
 
 # Writing
 
@@ -276,6 +279,8 @@ class _Decoder:
     def _node(self, entry: Any) -> _C.Node:
         inputs = [None if value == -1 else value for value in entry.inputs]
         attributes = {item.name: self._attribute(item) for item in entry.attributes}
+        if "place" in attributes:  # The model runs where it is loaded, as its weights do.
+            attributes["place"] = _C.get_default_device()
         return _C.Node(entry.op, inputs, list(entry.outputs), attributes)
 
     def _program(self, entry: Any) -> _C.Program:

@@ -49,6 +49,9 @@ class SavedFunction:
     def __deepcopy__(self, memo: dict[int, Any]) -> SavedFunction:
         return self
 
+    def __reduce__(self) -> Any:
+        return SavedFunction, (self.model,)
+
 
 def _as_tensor(op: str, value: Any) -> Tensor:
     if isinstance(value, np.ndarray):

@@ -415,3 +415,22 @@ def test_corruption_behind_a_sound_checksum_never_crashes(path, action):
     command = [sys.executable, "-c", FUZZER, path, "1000", action]
     result = subprocess.run(command, capture_output=True, text=True, timeout=240)
     assert result.returncode == 0, f"seed {result.stdout.split()[-1:]}: {result.stderr[-2000:]}"
+
+
+def test_a_model_from_a_gpu_opens_on_the_cpu(path):
+    def model(x):
+        counted = x + paddle.arange(x.shape[0]).astype(x.dtype)[:, None]
+        return counted if x.sum() > 0 else paddle.ones([x.shape[0], 3])
+
+    jit.save(model, path, SPEC)
+    file = Path(f"{path}.pdmodel")
+    payload = file.read_bytes()[_program_file.HEADER.size :]
+    assert payload.count(b"cpu") >= 2
+    file.write_bytes(_program_file.seal(payload.replace(b"cpu", b"gpu")))
+    for x in (paddle.ones([2, 3]), -paddle.ones([4, 3])):
+        assert_array_equal(jit.load(path)(x), model(x))
+
+
+def test_a_loaded_layer_can_be_pickled(path):
+    loaded, x = round_trip(mlp(), path), paddle.randn([2, 3])
+    assert_array_equal(pickle.loads(pickle.dumps(loaded))(x), loaded(x))
