@@ -7,10 +7,10 @@ from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle.fluid._activations import activate
 from paddle.fluid._modes import op
 from paddle.framework.param_attr import ParamAttr, ParamAttrLike
 from paddle.framework.parameter import make_parameter
-from paddle.static.nn.common import activate
 from paddle.utils import unique_name
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import abc
 import contextlib
-import copy
 import operator
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -111,7 +110,8 @@ class Program:
 
         `for_test` also drops the updates so far, and puts dropout and batch norm in inference mode.
         """
-        twin = copy.copy(self)
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
         twin._variables, twin._to_initialize = dict(self._variables), dict(self._to_initialize)
         twin._for_test = for_test or self._for_test
         twin._updates = [] if for_test else list(self._updates)
@@ -122,8 +122,16 @@ class Program:
             twin._writable = {inputs[position] for position in function.written}
         return twin
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Program:
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Program:
         return self.clone()
+
+    __copy__ = __deepcopy__
+
+    def __reduce__(self) -> Any:
+        raise TypeError(
+            "a Program cannot be pickled or given to paddle.save: use static.save for its "
+            "variables, and static.save_inference_model for its ops"
+        )
 
     # Variables
 

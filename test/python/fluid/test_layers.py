@@ -162,3 +162,24 @@ def test_bad_and_retired_calls_say_what_to_do(call, error, message):
 def test_a_label_out_of_range_raises(label):
     with fluid.dygraph.guard(), pytest.raises((ValueError, IndexError)):
         L.cross_entropy(*map(fluid.dygraph.to_variable, (P[:1], [[label]])))
+
+
+@pytest.mark.parametrize(("act", "expected"), [("leaky_relu", -0.02), ("hard_sigmoid", 0.3)])
+def test_every_act_has_the_slopes_of_its_time(act, expected, start):
+    x, one = L.fill_constant([1, 1, 1, 1], "float32", -1), fluid.initializer.Constant(1)
+    results = [
+        L.fc(x, 1, 1, one, None, act),
+        L.conv2d(x, 1, 1, param_attr=one, act=act),
+        L.batch_norm(x, act, True, epsilon=0),
+        L.scale(x, act=act),
+        L.elementwise_min(x, x, act=act),
+    ]
+    values = [value.item() for value in start().run(fetch_list=results)]
+    assert values == pytest.approx([expected] * 5)
+
+
+def test_results_go_into_the_variables_given_for_them(start):
+    x, flag = L.fill_constant([2], "float32", 5), L.zeros([2], "bool")
+    L.less_than(x, x + 1, False, flag)
+    L.ones_like(x, x)
+    assert [each.tolist() for each in start().run(fetch_list=[flag, x])] == [[True] * 2, [1, 1]]

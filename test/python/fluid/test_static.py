@@ -220,3 +220,11 @@ def test_learning_rates_advance_by_themselves(decay, formula, mode, main, start)
                 optimizer.minimize(loss)
                 positions.append(w.numpy()[0])
     np.testing.assert_allclose(positions, np.cumsum([formula(t) for t in range(5)]), 1e-5)
+
+
+def test_a_test_that_fetches_the_rate_does_not_advance_it(main, start):
+    rate = L.exponential_decay(1, 1, 0.5)
+    fluid.optimizer.SGD(rate).minimize(ramp())
+    executor, test = start(), main.clone(for_test=True)
+    runs = [test, main, main, test, test, main]
+    assert [executor.run(run, fetch_list=[rate])[0] for run in runs] == [1, 1, 0.5, 0.5, 0.5, 0.25]

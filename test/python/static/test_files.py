@@ -194,3 +194,9 @@ def test_a_shared_batch_norm_can_be_fine_tuned(exe, start, tmp_path):
     (layer(X) + layer(X)).sum().backward()
     assert_allclose(layer.param_1.grad, 4 * X.sum(0), rtol=1e-5)
     assert_array_equal(layer.param_2, [0, 0, 0])
+
+
+def test_saving_a_program_itself_says_what_to_use(main, tmp_path):
+    with pytest.raises(TypeError, match="save_inference_model"):
+        paddle.save(main, tmp_path / "main.pdmodel")
+    assert not os.listdir(tmp_path)

@@ -214,3 +214,10 @@ def test_a_loop_body_creates_its_parameters_once(exe, main, start):
     assert [p.name for p in main.all_parameters()] == ["fc_0.w_0", "fc_0.b_0"]
     start()
     assert exe.run(feed={"x": [[3]]}, fetch_list=[y]) == [24]
+
+
+@pytest.mark.parametrize(("name", "expected"), [("leaky_relu", -0.01), ("hard_sigmoid", 1 / 3)])
+def test_an_activation_by_name_has_the_defaults_of_today(exe, start, name, expected):
+    y = nn.fc(-paddle.ones([1, 1]), 1, 1, paddle.nn.initializer.Constant(1), activation=name)
+    start()
+    assert exe.run(fetch_list=[y])[0].item() == pytest.approx(expected)

@@ -10,13 +10,13 @@ from paddle._C import Tensor
 from paddle._earlier import SERVERS, as_list, retired_names, unsupported
 from paddle._errors import invalid_argument
 from paddle.fluid import layers
+from paddle.fluid._activations import activate
 from paddle.fluid.dygraph.layers import Layer
 from paddle.fluid.layers.nn import check_pooling
 from paddle.framework.param_attr import ParamAttr, ParamAttrLike
 from paddle.nn import functional as F
 from paddle.nn.functional._window import Padding, Sizes, per_axis
 from paddle.nn.initializer import Constant, Normal
-from paddle.static.nn.common import activate
 
 __all__ = ["BatchNorm", "Conv2D", "Dropout", "Embedding", "LayerNorm", "Linear", "Pool2D"]
 

@@ -9,13 +9,13 @@ from typing import Any
 from paddle import _C
 from paddle._C import Tensor
 from paddle._earlier import retired_names
+from paddle.fluid._activations import activate
 from paddle.fluid.dygraph import nn as _dygraph
 from paddle.fluid.imperative.layers import Layer
 from paddle.fluid.layers.nn import without_last_axis
 from paddle.framework.param_attr import ParamAttrLike
 from paddle.nn.functional._window import Padding, Sizes
 from paddle.nn.initializer import Constant
-from paddle.static.nn.common import activate
 
 __all__ = ["FC", "BatchNorm", "Conv2D", "Embedding", "LayerNorm", "Pool2D"]
 

@@ -47,8 +47,9 @@ def _decay(formula: Formula) -> Any:
         return Decay(formula)
     counter = default_main_program()._variables.get(_COUNTER)
     if counter is None:
-        counter = _C.add_(create_global_var([1], -1, "int64", True, name=_COUNTER), 1)
-    return _C.cast(formula(_C.cast(counter, "float64")), "float32")
+        counter = create_global_var([1], -1, "int64", True, name=_COUNTER)
+        _C.assign_(counter, _C.by_mode(counter + 1, _C.clone(counter)))  # A test is no step.
+    return _C.cast(formula(_C.cast(_C.maximum(counter, 0), "float64")), "float32")
 
 
 def _periods(decay_steps: int, staircase: bool) -> Formula:

@@ -10,6 +10,7 @@ from paddle._C import Tensor
 from paddle._earlier import unsupported
 from paddle._errors import invalid_argument
 from paddle.fluid import input as _input
+from paddle.fluid._activations import activate, with_own_act
 from paddle.fluid._modes import op, state
 from paddle.framework.param_attr import ParamAttrLike
 from paddle.nn import functional as F
@@ -43,17 +44,17 @@ __all__ = [
     "while_loop",
 ]
 
-batch_norm = op(_static.batch_norm)
-bilinear_tensor_product = op(_static.bilinear_tensor_product)
+batch_norm = op(with_own_act(_static.batch_norm))
+bilinear_tensor_product = op(with_own_act(_static.bilinear_tensor_product))
 case = op(_static.case)
 cond = op(_static.cond)
-conv2d = op(_static.conv2d)
-conv2d_transpose = op(_static.conv2d_transpose)
-conv3d = op(_static.conv3d)
-conv3d_transpose = op(_static.conv3d_transpose)
-group_norm = op(_static.group_norm)
+conv2d = op(with_own_act(_static.conv2d))
+conv2d_transpose = op(with_own_act(_static.conv2d_transpose))
+conv3d = op(with_own_act(_static.conv3d))
+conv3d_transpose = op(with_own_act(_static.conv3d_transpose))
+group_norm = op(with_own_act(_static.group_norm))
 instance_norm = op(_static.instance_norm)
-layer_norm = op(_static.layer_norm)
+layer_norm = op(with_own_act(_static.layer_norm))
 switch_case = op(_static.switch_case)
 while_loop = op(_static.while_loop)
 
@@ -89,7 +90,9 @@ def fc(
     name: str | None = None,
 ) -> Tensor:
     """A linear layer over the axes from `num_flatten_dims` on. Several inputs are summed."""
-    return _static.fc(input, size, num_flatten_dims, param_attr, bias_attr, act, name)
+    return activate(
+        _static.fc(input, size, num_flatten_dims, param_attr, bias_attr, name=name), act
+    )
 
 
 def without_last_axis(what: str, ids: Tensor) -> Tensor:

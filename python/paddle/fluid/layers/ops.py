@@ -10,9 +10,9 @@ import paddle
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle.fluid._activations import activate, with_own_act
 from paddle.fluid._modes import at_least_1d, op
 from paddle.nn import functional as F
-from paddle.static.nn.common import activate
 from paddle.static.variable import written_shape
 from paddle.tensor._support import named
 
@@ -96,7 +96,7 @@ reciprocal = op(paddle.reciprocal)
 relu = op(F.relu)
 round = op(paddle.round)
 rsqrt = op(paddle.rsqrt)
-scale = op(paddle.scale)
+scale = op(with_own_act(paddle.scale))
 sigmoid = op(F.sigmoid)
 sign = op(paddle.sign)
 sin = op(paddle.sin)
@@ -201,13 +201,20 @@ def _comparison(name: str, compare: Callable[[Tensor, Tensor], Tensor]) -> Any:
 
 equal = _comparison("equal", paddle.equal)
 not_equal = _comparison("not_equal", paddle.not_equal)
-less_than = _comparison("less_than", paddle.less_than)
+_less_than = _comparison("less_than", paddle.less_than)
 less_equal = _comparison("less_equal", paddle.less_equal)
 greater_than = _comparison("greater_than", paddle.greater_than)
 greater_equal = _comparison("greater_equal", paddle.greater_equal)
 logical_and = op(paddle.logical_and)
 logical_not = op(paddle.logical_not)
 logical_or = op(paddle.logical_or)
+
+
+def less_than(
+    x: Tensor, y: Tensor, force_cpu: bool | None = None, cond: Tensor | None = None
+) -> Tensor:
+    """A bool for each element, written into `cond` if given."""
+    return _less_than(x, y, cond)
 
 
 @op

@@ -8,12 +8,12 @@ from typing import Any
 import paddle
 from paddle import _C
 from paddle._C import Tensor
+from paddle.fluid._activations import activate
 from paddle.fluid._modes import at_least_1d, op
 from paddle.fluid.layers.ops import as_matrix
 from paddle.framework import _mode, parameter
 from paddle.framework.random import private_stream
 from paddle.static import program
-from paddle.static.nn.common import activate
 from paddle.tensor._support import Ints
 
 __all__ = [
@@ -50,13 +50,11 @@ __all__ = [
 cast = op(paddle.cast)
 create_global_var = op(program.create_global_var)
 create_parameter = op(parameter.create_parameter)
-ones_like = op(paddle.ones_like)
 shape = op(paddle.shape)
 slice = op(paddle.slice)
 stack = op(paddle.stack)
 transpose = op(paddle.transpose)
 unstack = op(paddle.unstack)
-zeros_like = op(paddle.zeros_like)
 
 
 @op
@@ -98,6 +96,18 @@ def fill_constant_batch_size_like(
     sizes = list(shape)
     sizes[output_dim_idx] = input.shape[input_dim_idx]
     return paddle.full(sizes, value, dtype)
+
+
+@op
+def zeros_like(x: Tensor, out: Tensor | None = None) -> Tensor:
+    """Zeros of the shape and dtype of `x`, written into `out` if given."""
+    return fill_constant(x.shape, x.dtype, 0, out=out)
+
+
+@op
+def ones_like(x: Tensor, out: Tensor | None = None) -> Tensor:
+    """Ones of the shape and dtype of `x`, written into `out` if given."""
+    return fill_constant(x.shape, x.dtype, 1, out=out)
 
 
 def zeros(shape: Ints, dtype: Any, force_cpu: bool = False) -> Tensor:

@@ -54,18 +54,25 @@ def _builder(op: str, name: str | None, x: Tensor, in_float32: bool = False) -> 
     return _Builder(op, name, float32 if in_float32 and x.dtype in HALVES else x.dtype)
 
 
+_OPERATOR_NAMES = {
+    "hard_shrink": "hardshrink",
+    "hard_sigmoid": "hardsigmoid",
+    "hard_swish": "hardswish",
+    "logsigmoid": "log_sigmoid",
+    "tanh_shrink": "tanhshrink",
+}
+
+
 def activate(x: Tensor, activation: str | None) -> Tensor:
     """Applies the function of `paddle.nn.functional`, or else of `paddle`, that has this name."""
     if activation is None:
         return x
     if not isinstance(activation, str):
         raise wrong_type("activation", "its name", "a string", activation)
-    if activation in ("leaky_relu", "hard_sigmoid"):  # By name, they have Paddle 1's slopes.
-        return F.leaky_relu(x, 0.02) if activation == "leaky_relu" else F.hardsigmoid(x, 0.2)
-    name = {"hard_swish": "hardswish", "logsigmoid": "log_sigmoid"}.get(activation, activation)
+    name = _OPERATOR_NAMES.get(activation, activation)
     if name in F.__all__:
         return getattr(F, name)(x)
-    if name not in ("abs", "exp", "log", "sqrt", "square"):
+    if name not in ("abs", "exp", "log", "sqrt", "square", "stanh"):
         raise invalid_argument("activation", f"paddle.nn.functional has no {activation!r}")
     return getattr(paddle, name)(x)
 
