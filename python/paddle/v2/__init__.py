@@ -1,6 +1,8 @@
 """PaddlePaddle's API of 2017: `import paddle.v2 as paddle`. See docs/earlier-apis.md."""
 
+import importlib
 import sys
+from typing import Any
 
 from paddle import reader
 from paddle._earlier import retired_names
@@ -44,4 +46,8 @@ __all__ = [
 ]
 
 sys.modules[f"{__name__}.reader"] = reader  # For `import paddle.v2.reader`.
-__getattr__ = retired_names(__name__, "paddle")
+_refuse = retired_names(__name__, "paddle")
+
+
+def __getattr__(name: str) -> Any:
+    return importlib.import_module(f"{__name__}.dataset") if name == "dataset" else _refuse(name)

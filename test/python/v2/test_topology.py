@@ -129,7 +129,7 @@ def test_a_refused_layer_leaves_nothing_behind():
         (lambda x, i: layer.img_conv(x, 3, 2, num_channels=3), ValueError, "window of 3"),
         (lambda x, i: layer.data("s", data_type.integer_sequence(3)), NotImplementedError, "LSTM"),
         (lambda x, i: layer.lstmemory, AttributeError, "paddle.nn.LSTM"),
-        (lambda x, i: paddle.dataset, AttributeError, "paddle.vision.datasets"),
+        (lambda x, i: paddle.dataset.imdb, AttributeError, "paddle.vision.datasets"),
         (lambda x, i: paddle.master, AttributeError, "parameter servers"),
         (lambda x, i: layer.cos_sim, AttributeError, "successor in paddle.nn"),
     ],
