@@ -19,7 +19,8 @@ def _is_count(x: Value) -> bool:
     """Whether it holds sizes, or bools and bytes, whose sums are small."""
     origin = x.origin()
     (narrow,) = origin.made_by("copy") or [origin]
-    return narrow.dtype in WIDER or bool(narrow.source and narrow.source.op == "size")
+    is_narrow = narrow.dtype in WIDER and narrow.dtype not in FLOATS
+    return is_narrow or bool(narrow.source and narrow.source.op == "size")
 
 
 def _total(call: Call, x: Value) -> Value:
