@@ -109,6 +109,7 @@ __getattr__, __dir__ = _lazy_attributes(
         "amp",
         "base",
         "callbacks",
+        "dataset",
         "distributed",
         "distribution",
         "fft",
