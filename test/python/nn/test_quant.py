@@ -26,3 +26,40 @@ def test_functional_layers(name, arguments, expected):
     assert isinstance(layer, quant.FloatFunctionalLayer) and not layer.parameters()
     result = layer(*arguments(paddle.to_tensor(A), paddle.to_tensor(B)))
     np.testing.assert_allclose(result.numpy(), expected, rtol=1e-12)
+
+
+WEIGHT = np.random.default_rng(1).normal(size=(128, 6)).astype("float32") * [0, 1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("group_size", [-1, 64])
+@pytest.mark.parametrize(("kind", "largest", "rows"), [("int8", 127, 6), ("int4", 7, 3)])
+def test_quantized_weights_are_the_nearest_steps(kind, largest, rows, group_size):
+    algo, weight = f"weight_only_{kind}", WEIGHT.astype("float32")
+    packed, scale = quant.weight_quantize(paddle.to_tensor(weight), algo, group_size=group_size)
+    assert (packed.dtype, packed.shape) == (paddle.int8, [rows, 128])
+    groups = weight.reshape(1 if group_size == -1 else 2, -1, 6)
+    step = np.abs(groups).max(1, keepdims=True) / np.float32(largest)
+    expected = (np.round(groups / np.where(step, step, 1)) * step).reshape(128, 6)
+    restored = quant.weight_dequantize(packed, scale, algo, "float32", group_size)
+    np.testing.assert_allclose(restored, expected, rtol=1e-6)
+    x, bias = paddle.rand([2, 3, 128]), paddle.rand([6])
+    result = quant.weight_only_linear(x, packed, bias, scale, kind, group_size=group_size)
+    np.testing.assert_allclose(result, x.numpy() @ expected + bias.numpy(), atol=1e-4)
+
+
+def test_llm_int8_rounds_all_features_but_the_outliers():
+    packed, scale = quant.weight_quantize(paddle.eye(3), "llm.int8")
+    x = paddle.to_tensor([[1.27, 0.014, 100.001], [0.0, 0.0, 0.003]])
+    result = quant.llm_int8_linear(x, packed, weight_scale=scale)
+    np.testing.assert_allclose(result, [[1.27, 0.01, 100.001], [0, 0, 0.003]], rtol=1e-6)
+
+
+def test_quantized_weights_that_do_not_fit_are_refused():
+    with pytest.raises(ValueError, match="even number"):
+        quant.weight_quantize(paddle.ones([4, 3]), "weight_only_int4")
+    with pytest.raises(ValueError, match="group_size"):
+        quant.weight_quantize(paddle.ones([4, 2]), group_size=64)
+    with pytest.raises(ValueError, match="scale"):
+        quant.weight_dequantize(paddle.ones([2, 4], "int8"), paddle.ones([4]))
+    with pytest.raises(ValueError, match="int8"):
+        quant.weight_dequantize(paddle.ones([2, 4]), paddle.ones([2]))

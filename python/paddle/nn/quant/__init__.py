@@ -1,4 +1,4 @@
-"""Layers that prepare a model for quantization."""
+"""Layers that prepare a model for quantization, and quantized weights."""
 
 from paddle.nn.quant.functional_layers import (
     FloatFunctionalLayer,
@@ -12,6 +12,12 @@ from paddle.nn.quant.functional_layers import (
     subtract,
     transpose,
 )
+from paddle.nn.quant.quantized_linear import (
+    llm_int8_linear,
+    weight_dequantize,
+    weight_only_linear,
+    weight_quantize,
+)
 
 __all__ = [
     "FloatFunctionalLayer",
@@ -19,9 +25,13 @@ __all__ = [
     "concat",
     "divide",
     "flatten",
+    "llm_int8_linear",
     "matmul",
     "multiply",
     "reshape",
     "subtract",
     "transpose",
+    "weight_dequantize",
+    "weight_only_linear",
+    "weight_quantize",
 ]
