@@ -50,6 +50,9 @@ __all__ = [
 ]  # fmt: skip
 
 
+_PARTS = {dtypes.complex64: float32, dtypes.complex128: float64}
+
+
 def _standard(op: str, draw: Any, doc: str) -> Any:
     def function(
         shape: Ints,
@@ -71,8 +74,17 @@ def _standard(op: str, draw: Any, doc: str) -> Any:
     return variadic(0, size="shape")(named(function, op, doc))
 
 
+def _normal(shape: Ints, mean: complex, std: float, dtype: Any, *device: Any) -> Tensor:
+    """`_C.normal`, and for a complex dtype two independent parts that share the variance."""
+    part = _PARTS.get(dtypes.to_dtype(dtype))
+    if part is None:
+        return _C.normal(shape, float(mean), std, dtype, *device)  # type: ignore[arg-type]
+    centers = mean.real, mean.imag
+    return _C.complex(*(_C.normal(shape, c, std / math.sqrt(2), part, *device) for c in centers))
+
+
 rand = _standard("rand", _C.uniform, "Uniform samples from [0, 1).")
-randn = _standard("randn", _C.normal, "Normal samples with mean 0 and variance 1.")
+randn = _standard("randn", _normal, "Normal samples with mean 0 and variance 1.")
 standard_normal = randn
 
 
@@ -151,7 +163,7 @@ def gaussian(
     name: str | None = None,
 ) -> Tensor:
     """Normal samples. A `seed` other than 0 gives the same ones each time."""
-    return _seeded(seed, _C.normal, shape, float(mean), float(std), or_default(dtype))
+    return _seeded(seed, _normal, shape, mean, float(std), or_default(dtype))
 
 
 @aliases(size="shape")
@@ -173,7 +185,8 @@ def normal(
         return into(out, _C.normal(shape, 0.0, 1.0, template.dtype, template) * scale + mean)
     if shape is None:
         raise invalid_argument("normal", "needs a shape, unless mean or std is a tensor")
-    return into(out, _C.normal(shape, float(mean), float(std), _C.get_default_dtype()))
+    dtype = dtypes.complex64 if isinstance(mean, complex) else _C.get_default_dtype()
+    return into(out, _normal(shape, mean, float(std), dtype))
 
 
 def log_normal(
@@ -375,7 +388,7 @@ def uniform_(
 
 def normal_(x: Tensor, mean: float = 0.0, std: float = 1.0, name: str | None = None) -> Tensor:
     """Fills `x` with normal samples."""
-    return _C.assign_(x, _C.normal(x.shape, float(mean), float(std), x.dtype, x))
+    return _C.assign_(x, _normal(x.shape, mean, float(std), x.dtype, x))
 
 
 def bernoulli_(x: Tensor, p: float | Tensor = 0.5, name: str | None = None) -> Tensor:

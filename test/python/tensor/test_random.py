@@ -131,3 +131,19 @@ def test_an_op_with_its_own_seed_leaves_the_stream_alone():
 def test_bad_arguments(draw, error, text):
     with pytest.raises(error, match=text):
         draw()
+
+
+@pytest.mark.parametrize(
+    ("draw", "mean", "std", "dtype"),
+    [
+        (lambda: paddle.randn([20000], "complex64"), 0, 1, np.complex64),
+        (lambda: paddle.normal(1 + 1j, 2, [20000]), 1 + 1j, 2, np.complex64),
+        (lambda: paddle.zeros([20000], "complex128").normal_(2j, 3), 2j, 3, np.complex128),
+    ],
+)
+def test_complex_normal_samples_share_the_variance_between_their_parts(draw, mean, std, dtype):
+    paddle.seed(0)
+    samples = (draw().numpy() - mean) / std
+    assert samples.dtype == dtype
+    assert abs(samples.mean()) < 0.03
+    np.testing.assert_allclose(np.cov(samples.real, samples.imag), np.eye(2) / 2, atol=0.03)
