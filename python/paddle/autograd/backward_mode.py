@@ -44,6 +44,11 @@ def _seed_list(op: str, outputs: list[Tensor], value: Any) -> list[Tensor | None
     return seeds
 
 
+def _refuse_dump(op: str, path: str | None) -> None:
+    if path is not None:
+        raise NotImplementedError(f"(Unimplemented) {op}: the graph cannot be dumped")
+
+
 def backward(
     tensors: Tensors,
     grad_tensors: Seeds = None,
@@ -52,8 +57,7 @@ def backward(
     dump_backward_graph_path: str | None = None,
 ) -> None:
     """Adds the gradients of `tensors` to the `grad` of the leaves that they come from."""
-    if dump_backward_graph_path is not None:
-        raise NotImplementedError("(Unimplemented) backward: the graph cannot be dumped")
+    _refuse_dump("backward", dump_backward_graph_path)
     outputs = _tensor_list("backward", "tensors", tensors)
     _C.backward(outputs, _seed_list("backward", outputs, grad_tensors), bool(retain_graph))
 
@@ -67,11 +71,13 @@ def grad(
     only_inputs: bool = True,
     allow_unused: bool = False,
     no_grad_vars: Tensors | set[Tensor] | None = None,
+    dump_backward_graph_path: str | None = None,
 ) -> list[Tensor | None]:
     """The gradients of `outputs` with respect to `inputs`. No tensor's `grad` changes.
 
     With `create_graph` they can be differentiated again. Nothing flows through `no_grad_vars`.
     """
+    _refuse_dump("grad", dump_backward_graph_path)
     if not only_inputs:
         raise AssertionError("grad: only_inputs must be True; backward() reaches every leaf")
     roots = _tensor_list("grad", "outputs", outputs)

@@ -28,6 +28,11 @@ def in_dynamic_mode() -> bool:
     return not _mode.state.is_static
 
 
+def use_pir_api() -> bool:
+    """Whether static programs behave as in Paddle 3, which they always do."""
+    return True
+
+
 def enable_static() -> None:
     """From now on, the ops that this thread calls join the default main program."""
     if not _mode.state.is_static:

@@ -51,6 +51,16 @@ float64 = DataType.FLOAT64
 complex64 = DataType.COMPLEX64
 complex128 = DataType.COMPLEX128
 
+
+class Float8(enum.Enum):
+    """Types that programs compare a dtype with. No tensor has one."""
+
+    E4M3FN = "float8_e4m3fn"
+    E5M2 = "float8_e5m2"
+
+
+float8_e4m3fn, float8_e5m2 = Float8
+
 INTEGERS = frozenset({uint8, int8, int16, int32, int64})
 HALVES = frozenset({float16, bfloat16})
 FLOATS = HALVES | {float32, float64}
@@ -71,7 +81,7 @@ def to_dtype(spec: Any) -> DataType:
         return _SPELLINGS[spec]
     if spec is None:
         raise wrong_type("dtype", "a dtype", "a name, a paddle.dtype or a NumPy dtype", spec)
-    name = np.dtype(spec).name
+    name = spec.value if isinstance(spec, Float8) else np.dtype(spec).name
     if name not in _SPELLINGS:
         raise invalid_argument("dtype", f"tensors hold {', '.join(_BY_NAME)}, but not {name}")
     return _SPELLINGS[name]

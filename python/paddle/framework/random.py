@@ -40,7 +40,8 @@ def seed(seed: int) -> Generator:
     return Generator().manual_seed(int(seed))
 
 
-manual_seed = seed
+# Programs draw from the same stream as eager code.
+manual_seed = _manual_program_seed = seed
 
 
 def get_rng_state(device: Any = None) -> list[State]:

@@ -91,11 +91,11 @@ class Uniform(Initializer):
 
 class Normal(Initializer):
     def __init__(self, mean: float = 0.0, std: float = 1.0, name: str | None = None) -> None:
-        self._mean = float(mean)
-        self._std_dev = float(std)
+        self._mean = mean
+        self._std_dev = std
 
     def _values(self, shape: list[int], dtype: Any) -> Tensor:
-        return _C.normal(shape, self._mean, self._std_dev, dtype)
+        return _C.normal(shape, float(self._mean), float(self._std_dev), dtype)
 
 
 class TruncatedNormal(Initializer):
@@ -109,24 +109,24 @@ class TruncatedNormal(Initializer):
         b: float = 2.0,
         name: str | None = None,
     ) -> None:
-        self._mean = float(mean)
+        self._mean = mean  # Read on use: some projects pass a weight here, and never call this.
         self._std_dev = float(std)
         self._a = float(a)
         self._b = float(b)
 
     def _values(self, shape: list[int], dtype: Any) -> Any:
-        width = self._std_dev * math.sqrt(2)
+        mean, width = float(self._mean), self._std_dev * math.sqrt(2)
         if width == 0:
-            return min(max(self._mean, self._a), self._b)
-        low, high = (math.erf((bound - self._mean) / width) for bound in (self._a, self._b))
+            return min(max(mean, self._a), self._b)
+        low, high = (math.erf((bound - mean) / width) for bound in (self._a, self._b))
         # Past about seven deviations, float64 has too few values of erf left to invert.
         if high - low < 1e-12:
             raise ValueError(
                 f"TruncatedNormal: [{self._a}, {self._b}] holds almost none of the distribution "
-                f"with mean {self._mean} and std {self._std_dev}"
+                f"with mean {mean} and std {self._std_dev}"
             )
         standard = _C.erfinv_(_C.uniform(shape, low, high, "float64"))
-        return _C.clip_(_C.scale_(standard, width, self._mean), self._a, self._b)
+        return _C.clip_(_C.scale_(standard, width, mean), self._a, self._b)
 
 
 class _Xavier(Initializer):

@@ -7,6 +7,7 @@ from paddle._lazy import lazy_attributes
 if TYPE_CHECKING:
     from paddle.framework.parameter import create_parameter as create_parameter
     from paddle.jit.input_spec import InputSpec as InputSpec
+    from paddle.static import amp as amp
     from paddle.static import io as io
     from paddle.static import nn as nn
 
@@ -54,4 +55,4 @@ _homes = {name: module for module, names in _MEMBERS.items() for name in names}
 
 __all__ = sorted(_homes)
 
-__getattr__, __dir__ = lazy_attributes(__name__, ["io", "nn"], _homes)
+__getattr__, __dir__ = lazy_attributes(__name__, ["amp", "io", "nn"], _homes)

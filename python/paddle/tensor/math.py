@@ -83,7 +83,6 @@ erfinv, erfinv_ = unary("erfinv", "The inverse error function."), unary_inplace(
 sigmoid, sigmoid_ = unary("sigmoid", "1 / (1 + exp(-x))."), unary_inplace("sigmoid")
 floor, floor_ = unary("floor", "Rounds down."), unary_inplace("floor")
 ceil, ceil_ = unary("ceil", "Rounds up."), unary_inplace("ceil")
-trunc, trunc_ = unary("trunc", "Rounds toward 0."), unary_inplace("trunc")
 conj = unary("conj", "The complex conjugate.")
 
 multiply, multiply_ = binary("multiply", "x * y."), binary_inplace("multiply")
@@ -291,6 +290,19 @@ def round(
         return into(out, _C.cast(_C.round(wide / factor) * factor, x.dtype))
     moved = wide * factor
     return into(out, _C.where(_C.isinf(moved), x, _C.cast(_C.round(moved) / factor, x.dtype)))
+
+
+@shortcut(1)
+@aliases(x="input")
+def trunc(input: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    """Rounds toward 0."""
+    return into(out, _C.trunc(input))
+
+
+@aliases(x="input")
+def trunc_(input: Tensor, name: str | None = None) -> Tensor:
+    """`trunc`, in place."""
+    return _C.trunc_(input)
 
 
 @aliases(input="x")

@@ -26,3 +26,10 @@ def check_rank(layer: object, rank: int, ranks: Collection[int]) -> None:
     if rank not in ranks:
         wanted = " or ".join(f"{each}D" for each in ranks)
         raise ValueError(f"{type(layer).__name__}: expected {wanted} input, but got {rank}D")
+
+
+def synonym(name: str) -> Any:
+    """A second name for a layer's attribute, through which it can be read and set."""
+    return property(
+        lambda layer: getattr(layer, name), lambda layer, value: setattr(layer, name, value)
+    )

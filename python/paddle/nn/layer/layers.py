@@ -36,6 +36,11 @@ def _join(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
 
 
+def in_declarative_mode() -> bool:
+    """Whether `to_static` or an export is capturing this code."""
+    return _C.current_capture() is not None and not _mode.state.is_static
+
+
 class Layer:
     """Owns parameters, buffers and sublayers, and computes `forward` when called.
 

@@ -9,7 +9,7 @@ from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle.nn import functional as F
 from paddle.nn.functional._window import Padding, Sizes
-from paddle.nn.layer._options import describe
+from paddle.nn.layer._options import describe, synonym
 from paddle.nn.layer.layers import Layer
 
 
@@ -190,6 +190,11 @@ class _AdaptivePool(Layer):
         super().__init__()
         self.output_size = output_size
         self.name = name
+
+    # Subclasses in other projects read the settings under these names.
+    _output_size = synonym("output_size")
+    _return_mask = synonym("return_mask")
+    _name = synonym("name")
 
     def extra_repr(self) -> str:
         return describe(output_size=self.output_size)
