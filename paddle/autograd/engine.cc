@@ -28,6 +28,18 @@ void accumulate(Tensor& total, Tensor addend) {
   }
 }
 
+// Whatever followed from a gradient that did not arrive is garbage, and may well be NaN.
+void settle(Tensor& grad, Tensor& arrives) {
+  if (arrives) grad = ops::where(std::exchange(arrives, {}), grad, 0);
+}
+
+Tensor either(const Tensor& a, const Tensor& b) {
+  return a && b ? ops::logical_or(a, b) : Tensor();
+}
+Tensor both(const Tensor& a, const Tensor& b) {
+  return a && b ? ops::bitwise_and(a, b) : a ? a : b;
+}
+
 void keep(Node& node, uint32_t slot, Tensor grad) {
   const ExclusiveMode exclusive(true);  // other threads may be adding to the same gradient
   if (const Tensor total = node.tap(slot).grad) {
@@ -102,12 +114,13 @@ class Pass {
     }
   }
 
-  Tensors run() {
+  std::vector<Gradient> run() {
     while (!pending_.empty()) {
-      auto [node, grads] = std::move(pending_.extract(std::prev(pending_.end())).mapped());
+      auto [node, grads, arrivals] =
+          std::move(pending_.extract(std::prev(pending_.end())).mapped());
       try {
-        deliver(*node, grads);
-        step(*node, grads);
+        deliver(*node, grads, arrivals);
+        step(*node, grads, arrivals.empty() ? Tensor() : any_arrives(grads, arrivals));
       } catch (Error& error) {
         error.blame(format("the gradient of {}", node->name()));
         throw;
@@ -120,6 +133,7 @@ class Pass {
   struct Pending {
     Ref<Node> node;
     Tensors grads;
+    std::vector<Tensor> arrivals;  // for each gradient, if any is uncertain
   };
   struct Target {
     Edge edge;
@@ -145,17 +159,49 @@ class Pass {
     return ops::transfer(ops::cast(ops::sum_to(grad, spec.shape), spec.dtype), spec.place);
   }
 
-  void send(const Edge& edge, Tensor grad) {
+  void send(const Edge& edge, Tensor grad, Tensor arrives = {}) {
     grad = fitted(grad, edge.node->outputs[edge.slot]);
     Pending& pending = pending_[edge.node->sequence];
     if (!pending.node) pending = {edge.node, Tensors(edge.node->outputs.size())};
-    accumulate(pending.grads[edge.slot], std::move(grad));
+    Tensor& total = pending.grads[edge.slot];
+    if (arrives || !pending.arrivals.empty()) [[unlikely]] {
+      pending.arrivals.resize(pending.grads.size());
+      Tensor& earlier = pending.arrivals[edge.slot];
+      if (total && !earlier.is(arrives)) {
+        Tensor joint = either(earlier, arrives);
+        settle(total, earlier);
+        settle(grad, arrives);
+        arrives = std::move(joint);
+      }
+      earlier = std::move(arrives);
+    }
+    accumulate(total, std::move(grad));
+  }
+
+  // Whether a node runs at all. If it does, its gradients that don't arrive must be zeros.
+  static Tensor any_arrives(Tensors& grads, std::vector<Tensor>& arrivals) {
+    std::vector<size_t> given;
+    for (size_t slot = 0; slot < grads.size(); ++slot) {
+      if (grads[slot]) given.push_back(slot);
+    }
+    Tensor any = arrivals[given[0]];
+    if (std::ranges::all_of(given, [&](size_t slot) { return arrivals[slot].is(any); })) return any;
+    for (size_t slot : given) {
+      any = either(any, arrivals[slot]);
+      settle(grads[slot], arrivals[slot]);
+    }
+    return any;
   }
 
   // Passes a node's finished gradients to hooks, and to whoever keeps or asked for them.
-  void deliver(Node& node, Tensors& grads) {
+  void deliver(Node& node, Tensors& grads, const std::vector<Tensor>& arrivals) {
+    const auto arrival = [&](uint32_t slot) {
+      return arrivals.empty() ? Tensor() : arrivals[slot];
+    };
     for (uint32_t slot = 0; slot < node.taps.size(); ++slot) {
       Tensor& grad = grads[slot];
+      const bool keeps = !aimed_ && node.taps[slot].retains;
+      if (keeps || !node.taps[slot].hooks.empty()) node.check_complete(grads, slot);
       if (!grad) continue;
       // A hook may add or remove hooks, or write into a gradient that others share.
       for (const auto& [key, hook] : std::vector(node.taps[slot].hooks)) {
@@ -163,22 +209,29 @@ class Pass {
         const Tensors replaced = hook->call({grad}, {});
         if (!replaced.empty()) grad = fitted(replaced[0], node.outputs[slot]);
       }
-      if (aimed_ || !node.taps[slot].retains) continue;
+      if (!keeps) continue;
+      Tensor arrives = arrival(slot);
+      settle(grad, arrives);
       keep(node, slot, node.is_leaf() ? std::move(grad) : grad);
     }
     for (auto [target, last] = targets_.equal_range(&node); target != last; ++target) {
-      results_[target->second.position] = grads[target->second.edge.slot];
+      const uint32_t slot = target->second.edge.slot;
+      node.check_complete(grads, slot);
+      results_[target->second.position] = {grads[slot], arrival(slot)};
     }
   }
 
-  void step(Node& node, Tensors& grads) {
+  void step(Node& node, Tensors& grads, const Tensor& runs) {
     const Slots wanted = wanted_inputs(node);
     if (!wanted.any()) return;
     Tensors input_grads = node.backward(grads, wanted);
     grads.clear();
     if (!retain_graph_) node.release_saved();
-    for (size_t i = 0; i < input_grads.size(); ++i) {
-      if (input_grads[i] && wants(node.inputs[i])) send(node.inputs[i], std::move(input_grads[i]));
+    const size_t count = node.inputs.size();
+    for (size_t i = 0; i < std::min(count, input_grads.size()); ++i) {
+      if (!input_grads[i] || !wants(node.inputs[i])) continue;
+      send(node.inputs[i], std::move(input_grads[i]),
+           both(runs, input_grads.size() > count ? input_grads[count + i] : Tensor()));
     }
   }
 
@@ -189,7 +242,7 @@ class Pass {
   std::vector<Edge> blocked_;
   std::unordered_multimap<Node*, Target> targets_;
   std::unordered_set<Node*> useful_;
-  Tensors results_;
+  std::vector<Gradient> results_;
 };
 
 }  // namespace
@@ -209,12 +262,21 @@ Tensors grad(TensorList outputs, TensorList seeds, TensorList inputs, TensorList
   pass.seed(outputs, seeds);
   pass.block(blocked);
   pass.aim_at(inputs);
-  Tensors results = pass.run();
-  // The caller may write into a result, so it must not be a seed, a broadcast or another result.
-  for (Tensor& result : results) {
-    if (result && !result.is_sole_owner()) result = ops::clone(result);
+  Tensors results;
+  for (auto& [value, arrives] : pass.run()) {
+    settle(value, arrives);
+    // The caller may write into a result, so it must not be a seed, a broadcast or another result.
+    results.push_back(!value || value.is_sole_owner() ? std::move(value) : ops::clone(value));
   }
   return results;
+}
+
+std::vector<Gradient> uncertain_grad(TensorList outputs, TensorList seeds, TensorList inputs) {
+  const GradMode no_grad(false);
+  Pass pass(true);
+  pass.seed(outputs, seeds);
+  pass.aim_at(inputs);
+  return pass.run();
 }
 
 }  // namespace paddle::autograd

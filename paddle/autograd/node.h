@@ -42,10 +42,14 @@ class Node : public RefCounted {
 
   virtual std::string_view name() const { return "leaf"; }
   // One gradient for each wanted input, given one for each output, undefined where none arrived.
+  // Under a capture as many again may follow: for each, whether it arrives when the program runs.
   virtual Tensors backward(TensorList /*grads*/, Slots /*wanted*/) { return {}; }
   // Lets go of saved values, after which `backward` raises.
   virtual void release_saved() {}
   virtual bool is_released() const { return false; }
+  virtual bool has_saved() const { return false; }
+  // Raises unless `grads[slot]` is that output's whole gradient.
+  virtual void check_complete(TensorList /*grads*/, uint32_t /*slot*/) const {}
   virtual Callback* callback() const { return nullptr; }
 
   bool is_leaf() const { return inputs.empty(); }

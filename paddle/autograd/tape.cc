@@ -42,6 +42,7 @@ class PrimitiveNode final : public Node {
   }
 
   bool is_released() const override { return released_; }
+  bool has_saved() const override { return !saved_.empty(); }
   void release_saved() override {
     released_ |= !saved_.empty();
     saved_.clear();

@@ -320,8 +320,10 @@ Tensors Capture::with_gradient(TensorList inputs, TensorList outputs, TensorList
     custom.body = shared(std::move(body));
     operands.append(externals);
   } catch (const std::exception&) {
-    // Nobody may ever ask such a program for this gradient.
-    if (!options_.differentiable) throw;
+    // Nobody may ever ask a program that is being saved for this gradient.
+    const Capture* outermost = this;
+    while (outermost->options_.parent) outermost = outermost->options_.parent.get();
+    if (!outermost->options_.differentiable) throw;
   }
   return apply(kCustomGradient, operands, custom);
 }

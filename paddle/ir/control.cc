@@ -8,6 +8,7 @@
 #include "paddle/ir/executor.h"
 #include "paddle/ops/checks.h"
 #include "paddle/ops/creation.h"
+#include "paddle/ops/views.h"
 
 namespace paddle::ir {
 namespace {
@@ -114,9 +115,12 @@ Tensors run_pullback(TensorList inputs, Attributes attributes) {
   for (int64_t position : wanted) targets.push_back(forward.leaves[position]);
 
   Tape tape{{Tensor()}, autograd::grad(seeded, given, targets, {}, true, taped)};
+  const Tensor arrived = Tensor::empty({std::ssize(wanted)}, DType::kBool);
   for (size_t i = 0; i < wanted.size(); ++i) {
+    arrived.data<bool>()[i] = static_cast<bool>(tape.results[i]);
     if (!tape.results[i]) tape.results[i] = ops::zeros(inputs[1 + wanted[i]].spec());
   }
+  tape.results.push_back(arrived);
   tape.leaves.append(forward.leaves);
   tape.leaves.append(seeds);
   return std::move(tape).into_outputs(taped);
@@ -125,7 +129,7 @@ Tensors run_pullback(TensorList inputs, Attributes attributes) {
 template <int kConditions>  // among the outputs of the body
 Saves saves_tape(Slots /*wanted*/, Attributes attributes) {
   if (attributes.type() == &kAttributes<Pullback>)
-    return {.outputs = {attributes.as<Pullback>().wanted.size()}};
+    return {.outputs = {attributes.as<Pullback>().wanted.size() + 1}};
   const auto& control = attributes.as<Control>();
   return {.outputs = {control.body->outputs.size() - kConditions}};
 }
@@ -139,8 +143,14 @@ Tensors pull_back(const Backward& b) {
   operands.append(b.inputs);
   operands.append(b.grads.first(b.grads.size() - 1));
   Tensors results = apply(kPullback, operands, pullback);
-  Tensors grads(b.inputs.size());
+  const Tensors arrived = ops::unbind(results[pullback.wanted.size()], 0);
+  Tensors grads(b.inputs.size() * (modes().tracer ? 2 : 1));
   for (size_t i = 0; i < pullback.wanted.size(); ++i) {
+    if (modes().tracer) {
+      grads[b.inputs.size() + pullback.wanted[i]] = arrived[i];
+    } else if (!arrived[i].item().to<bool>()) {
+      continue;
+    }
     grads[pullback.wanted[i]] = std::move(results[i]);
   }
   return grads;
@@ -208,6 +218,7 @@ Specs infer_while(TensorList inputs, Attributes attributes) {
             std::cmp_equal(body->outputs.size(), carried + 1),
         "the body must give a condition and {} values", carried);
   check_condition(body->types[body->outputs[0]]);
+  const auto may_stay = [](Dim a, Dim b) { return a == b || !a.is_known() || !b.is_known(); };
   Specs specs;
   for (int64_t i = 0; i < carried; ++i) {
     const TensorSpec& before = body->types[body->inputs[i]];
@@ -215,7 +226,7 @@ Specs infer_while(TensorList inputs, Attributes attributes) {
     for (const TensorSpec& after :
          {inputs[i + 1].spec(), outer_type(*body, body->outputs[i + 1], sizes)}) {
       check<ErrorKind::kUncapturable>(
-          is_alike(before, after) && may_equal(specs.back().shape, after.shape),
+          is_alike(before, after) && std::ranges::equal(specs.back().shape, after.shape, may_stay),
           "a loop's value changes from {} {} to {} {}", before.dtype, before.shape, after.dtype,
           after.shape);
     }
@@ -288,6 +299,7 @@ const Primitive kPullback = taped_primitive(
         check(0 <= position && position < count && inputs[1 + position], "it lacks an operand");
         specs.push_back(inputs[1 + position].spec());
       }
+      specs.push_back({{std::ssize(wanted)}, DType::kBool});
       specs.push_back(Tape::spec());
       return specs;
     },

@@ -21,12 +21,17 @@ class ProgramNode final : public autograd::Node {
       : Node(std::move(edges), std::move(specs)),
         derivative_(std::move(derivative)),
         saved_(saved.begin(), saved.end()),
-        record_(std::move(record)) {}
+        record_(std::move(record)),
+        spent_(outputs.size()),
+        spending_(outputs.size()) {}
 
   std::string_view name() const override { return "program"; }
 
   Tensors backward(TensorList grads, Slots wanted) override {
-    if (!derivative_) autograd::fail_released();
+    for (size_t i = 0; i < grads.size(); ++i) {
+      if (!derivative_ || (grads[i] && spent_[i])) autograd::fail_released();
+      spending_[i] = static_cast<bool>(grads[i]);
+    }
     if (modes().grad) return differentiate_again(grads, wanted);
     Tensors values;
     values.reserve(saved_.size() + grads.size());
@@ -34,8 +39,26 @@ class ProgramNode final : public autograd::Node {
     return std::shared_ptr(derivative_)->backward(std::move(values), grads, wanted);
   }
 
-  bool is_released() const override { return !derivative_; }
+  void check_complete(TensorList grads, uint32_t slot) const override {
+    for (size_t i = 0; derivative_ && i < grads.size(); ++i) {
+      check<ErrorKind::kUnimplemented>(!grads[i] || !derivative_->reaches(i, slot),
+                                       "one result of a captured function was computed from "
+                                       "another, whose gradient therefore cannot be "
+                                       "seen from outside; take it with paddle.grad inside the "
+                                       "function, or end the function at that result");
+    }
+  }
+
+  // Results that were computed apart have backward passes of their own.
   void release_saved() override {
+    bool is_all_spent = true;
+    for (size_t i = 0; i < spent_.size(); ++i) {
+      for (size_t other = 0; other < spent_.size() && !spent_[i]; ++other) {
+        spent_[i] = spending_[other] && derivative_->share_saved(i, other);
+      }
+      is_all_spent &= spent_[i] || !derivative_->share_saved(i, i);
+    }
+    if (!is_all_spent || saved_.empty()) return;
     derivative_.reset();
     saved_.clear();
     record_ = {};
@@ -71,6 +94,7 @@ class ProgramNode final : public autograd::Node {
   std::shared_ptr<Derivative> derivative_;
   std::vector<autograd::Saved> saved_;
   Derivative::Record record_;
+  std::vector<bool> spent_, spending_;  // of each output
 };
 
 }  // namespace
@@ -96,6 +120,7 @@ Derivative::Derivative(ProgramRef program, TensorList inputs, std::vector<bool> 
     outputs.push_back(capture_.operand(outputs_[i], true));
     tracked_[i] = tracked_[i] && autograd::requires_grad(outputs_[i]);
   }
+  relate_outputs();
   Program forward = capture_.graph().program();
   for (const Tensor& input : inputs_) forward.inputs.push_back(value_in(input));
   forward.outputs = std::move(outputs);
@@ -127,7 +152,36 @@ Derivative::Derivative(ProgramRef program, TensorList inputs, std::vector<bool> 
   forward_ = shared(optimize(forward));
 }
 
-std::pair<Program, std::vector<size_t>> Derivative::trace_backward(
+void Derivative::relate_outputs() {
+  const size_t count = outputs_.size();
+  reaches_ = share_saved_ = std::vector(count, std::vector<bool>(count));
+  std::multimap<std::pair<const autograd::Node*, uint32_t>, size_t> slots;
+  for (size_t i = 0; i < count; ++i) {
+    const autograd::Edge edge = autograd::edge_of(outputs_[i]);
+    if (tracked_[i]) slots.emplace(std::pair(edge.node.get(), edge.slot), i);
+  }
+  std::unordered_map<const autograd::Node*, std::vector<size_t>> users;
+  for (const auto& [start, from] : slots) {
+    for (std::vector pending = {start.first}; !pending.empty();) {
+      const autograd::Node* node = pending.back();
+      pending.pop_back();
+      std::vector<size_t>& earlier = users[node];
+      if (!earlier.empty() && earlier.back() == from) continue;
+      earlier.push_back(from);
+      for (size_t i = 0; node->has_saved() && i < earlier.size(); ++i) {
+        share_saved_[from][earlier[i]] = share_saved_[earlier[i]][from] = true;
+      }
+      for (const autograd::Edge& edge : node->inputs) {
+        if (!edge) continue;
+        pending.push_back(edge.node.get());
+        for (auto [to, last] = slots.equal_range({edge.node.get(), edge.slot}); to != last; ++to)
+          reaches_[from][to->second] = true;
+      }
+    }
+  }
+}
+
+std::pair<Program, std::vector<Derivative::Reached>> Derivative::trace_backward(
     const std::vector<bool>& chosen) {
   const TracerMode inside(&capture_);
   const GradMode no_grad(false);
@@ -146,14 +200,16 @@ std::pair<Program, std::vector<size_t>> Derivative::trace_backward(
   for (size_t i = 0; i < inputs_.size(); ++i) {
     targets.push_back(chosen[outputs_.size() + i] ? inputs_[i] : Tensor());
   }
-  const Tensors grads = autograd::grad(seeded, seeds, targets, {}, true, false);
+  const std::vector<autograd::Gradient> grads = autograd::uncertain_grad(seeded, seeds, targets);
 
   std::vector<Value> outputs;
-  std::vector<size_t> reached;
+  std::vector<Derivative::Reached> reached;
   for (size_t i = 0; i < grads.size(); ++i) {
-    if (!grads[i]) continue;
-    outputs.push_back(capture_.operand(grads[i], false));
-    reached.push_back(i);
+    const auto& [value, arrives] = grads[i];
+    if (!value) continue;
+    outputs.push_back(capture_.operand(value, false));
+    if (arrives) outputs.push_back(capture_.operand(arrives, false));
+    reached.push_back({i, !arrives});
   }
   const Program& all = capture_.graph().program();
   return {Program{.types = all.types,
@@ -166,7 +222,7 @@ std::pair<Program, std::vector<size_t>> Derivative::trace_backward(
 }
 
 Derivative::Backward Derivative::finish_backward(Program program,
-                                                 std::vector<size_t> reached) const {
+                                                 std::vector<Derivative::Reached> reached) const {
   program.inputs.erase(program.inputs.begin(),
                        program.inputs.begin() + std::ssize(forward_values_));
   program.inputs.insert(program.inputs.begin(), saved_.begin(), saved_.end());
@@ -198,7 +254,11 @@ Tensors Derivative::backward(Tensors saved, TensorList grads, Slots wanted) {
   }
   Tensors results = program->executor().run(std::move(saved), sizes);
   Tensors input_grads(inputs_.size());
-  for (size_t i = 0; i < reached.size(); ++i) input_grads[reached[i]] = std::move(results[i]);
+  Tensor* next = results.begin();
+  for (const auto& [input, is_certain] : reached) {
+    Tensor& grad = *next++;
+    if (is_certain || next++->item().to<bool>()) input_grads[input] = std::move(grad);
+  }
   return input_grads;
 }
 

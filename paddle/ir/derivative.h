@@ -24,21 +24,32 @@ class Derivative {
   const std::vector<bool>& tracked() const { return tracked_; }
   // Its outputs are the program's, then the saved values.
   const ProgramRef& forward() const { return forward_; }
+  // Whether the gradient of output `from` passes through output `to`.
+  bool reaches(size_t from, size_t to) const { return reaches_[from][to]; }
+  // Whether a backward pass from one output would free what that from the other needs.
+  bool share_saved(size_t a, size_t b) const { return share_saved_[a][b]; }
   // The gradient of each input, undefined where it is not wanted or not reached.
   Tensors backward(Tensors saved, TensorList grads, Slots wanted);
 
  private:
+  struct Reached {
+    size_t input;
+    bool is_certain;  // if not, an output that says whether it arrived follows its gradient
+  };
   struct Backward {
     ProgramRef program;  // takes the saved values, then the gradients that arrived
-    std::vector<size_t> reached;
+    std::vector<Reached> reached;
   };
 
+  void relate_outputs();
+
   // Its inputs are every value of the forward pass, then the gradients.
-  std::pair<Program, std::vector<size_t>> trace_backward(const std::vector<bool>& chosen);
-  Backward finish_backward(Program program, std::vector<size_t> reached) const;
+  std::pair<Program, std::vector<Reached>> trace_backward(const std::vector<bool>& chosen);
+  Backward finish_backward(Program program, std::vector<Reached> reached) const;
 
   ProgramRef program_, forward_;
   std::vector<bool> wanted_, tracked_;
+  std::vector<std::vector<bool>> reaches_, share_saved_;
   Capture capture_;
   Tensors inputs_, outputs_;
   std::vector<Value> forward_values_, saved_;

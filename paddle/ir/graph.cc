@@ -119,6 +119,11 @@ const Node* Graph::producer(Value value) const {
   return &program_.nodes[facts_[value].producer];
 }
 
+Value Graph::viewed(Value value) const {
+  while (producer(value) && producer(value)->primitive->view) value = producer(value)->inputs[0];
+  return value;
+}
+
 Tensor Graph::evaluate(Value value) {
   check<ErrorKind::kUncapturable>(is_constant(value),
                                   "the value is not known until the program runs");

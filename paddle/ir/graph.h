@@ -27,6 +27,8 @@ class Graph {
 
   // Valid until the next node is added.
   const Node* producer(Value value) const;
+  // The value that this one is a view of, or itself.
+  Value viewed(Value value) const;
   // Whether a gradient would flow from it to an input.
   bool is_differentiable(Value value) const { return facts_[value].differentiable; }
   // Whether it follows from constants alone, and so can be evaluated now.

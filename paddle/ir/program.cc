@@ -1,6 +1,7 @@
 #include "paddle/ir/program.h"
 
 #include "paddle/ir/executor.h"
+#include "paddle/ops/matmul.h"
 #include "paddle/ops/sizes.h"
 
 namespace paddle::ir {
@@ -34,6 +35,20 @@ bool has_effect(const Node& node) {
          std::ranges::any_of(regions_of(node.attributes), [](const ProgramRef* region) {
            return std::ranges::any_of((*region)->nodes, has_effect);
          });
+}
+
+bool merges_sizes(const Program& program, const Node& node) {
+  if (!node.primitive->has(kPointwise) && !node.is(ops::kMatmul)) return false;
+  const Shape& result = program.types[node.outputs[0]].shape;
+  return std::ranges::any_of(node.inputs, [&](Value input) {
+    const size_t rank = input == kAbsent ? 0 : program.types[input].shape.size();
+    for (size_t back = node.is(ops::kMatmul) ? 3 : 1; back <= rank; ++back) {
+      const Dim own = program.types[input].shape[rank - back];
+      const Dim merged = result[result.size() - back];
+      if (own != merged && !own.is_known() && !merged.is_known()) return true;
+    }
+    return false;
+  });
 }
 
 bool has_regions(const Node& node) {

@@ -4,6 +4,7 @@
 #include "paddle/ops/checks.h"
 #include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
+#include "paddle/ops/reduction.h"
 #include "paddle/ops/views.h"
 
 namespace paddle::ops {
@@ -90,6 +91,25 @@ Shape read_sizes(const Tensor& integers) {
   const TracerMode running(nullptr);
   const Tensor wide = contiguous(transfer(cast(integers, DType::kInt64), Place()));
   return {wide.data<int64_t>(), wide.data<int64_t>() + wide.numel()};
+}
+
+Shape resolve_when_run(const Shape& request, int64_t keeps, const Shape& kept,
+                       std::optional<Dim> elements) {
+  Tensor values = where(equal(sizes(request), keeps), sizes(kept), sizes(request));
+  if (elements) {
+    const Tensor is_inferred = equal(values, -1);
+    const Tensor rest = prod(where(is_inferred, 1, values), {}, false);
+    values = where(is_inferred, floor_divide(number(*elements), maximum(rest, 1)), values);
+  }
+  Shape shape = request;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == keeps) {
+      shape[axis] = kept[axis];
+    } else if (shape[axis] == -1 || shape[axis].has_signed_symbol()) {
+      apply(kReadSize, {narrow(values, 0, {axis, 1})}, ReadSize{shape[axis] = Dim::fresh()});
+    }
+  }
+  return shape;
 }
 
 bool presume_nonnegative(Dim value) {

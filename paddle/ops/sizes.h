@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "paddle/dispatch/apply.h"
 
 // Where sizes and tensors meet, and the checks that a program makes as it runs.
@@ -36,6 +38,12 @@ Tensor sizes(const Shape& values);
 Tensor number(Dim value);
 // The integers in a tensor of at most one axis.
 Shape read_sizes(const Tensor& integers);
+
+// The shape that a request makes, if some of its sizes come from a tensor and so may turn out to
+// stand for others. `kept` has the size that `keeps` stands for at each position. With a count of
+// `elements`, a -1 is inferred.
+Shape resolve_when_run(const Shape& request, int64_t keeps, const Shape& kept,
+                       std::optional<Dim> elements);
 
 // These answer for typical sizes, and have the program check that answer when it runs.
 bool presume_nonnegative(Dim value);

@@ -191,6 +191,11 @@ Geometry sliced(const Geometry& geometry, const Ranges& ranges) {
 Tensor view_as(const Tensor& x, const Shape& shape) { return apply1(kReshape, {x}, shape); }
 
 Tensor reshape(const Tensor& x, const Shape& sizes) {
+  if (!is_known(sizes) && std::ranges::any_of(sizes, &Dim::has_signed_symbol)) {
+    Shape kept = x.shape();
+    kept.resize(sizes.size(), 0);
+    return view_as(x, resolve_when_run(sizes, 0, kept, product(x.shape())));
+  }
   Shape shape;
   int inferred = -1;
   for (int axis = 0; std::cmp_less(axis, sizes.size()); ++axis) {
@@ -264,11 +269,14 @@ Tensor swap_axes(const Tensor& x, int64_t a, int64_t b) {
 Tensor broadcast_to(const Tensor& x, const Shape& shape) { return apply1(kBroadcast, {x}, shape); }
 
 Tensor expand(const Tensor& x, const Shape& sizes) {
+  Shape kept(sizes.size(), -1);
   Shape shape = sizes;
   for (int back = 1; back <= x.rank() && std::cmp_less_equal(back, shape.size()); ++back) {
+    *(kept.end() - back) = x.dim(-back);
     if (Dim& size = *(shape.end() - back); size == -1) size = x.dim(-back);
   }
-  return broadcast_to(x, shape);
+  const bool is_read = !is_known(sizes) && std::ranges::any_of(sizes, &Dim::has_signed_symbol);
+  return broadcast_to(x, is_read ? resolve_when_run(sizes, -1, kept, std::nullopt) : shape);
 }
 
 Tensor slice(const Tensor& x, const Ranges& ranges) { return apply1(kSlice, {x}, ranges); }

@@ -44,8 +44,12 @@ struct Liveness {
   }
 };
 
+bool is_check(const Program& program, const Node& node) {
+  return has_effect(node) || merges_sizes(program, node);
+}
+
 Liveness needed_or_effective(const Program& program) {
-  return {program, [&](size_t i) { return has_effect(program.nodes[i]); }};
+  return {program, [&](size_t i) { return is_check(program, program.nodes[i]); }};
 }
 
 Program compacted(Program program, const Liveness& live) {
@@ -124,7 +128,7 @@ Program for_testing(Program program) {
       continue;
     known.insert(bound_by[i].begin(), bound_by[i].end());
     for (Value output : node.outputs) at_hand[output] = true;
-    checks[i] = has_effect(node);
+    checks[i] = is_check(program, node);
   }
   const Liveness live(program, [&](size_t i) { return checks[i]; });
   return compacted(std::move(program), live);

@@ -43,6 +43,14 @@ class Fusion {
       for (Value value : inner) absorbed[producers_[value]] = true;
       if (!inner.empty()) join(root, inner);
     }
+    // A root checks the sizes that its members did.
+    std::vector<Node> nodes = std::exchange(program_.nodes, {});
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (absorbed[i]) continue;
+      if (nodes[i].is(ops::kElementwise))
+        producers_[nodes[i].outputs[0]] = static_cast<int>(program_.nodes.size());
+      program_.nodes.push_back(std::move(nodes[i]));
+    }
     for (Node& node : program_.nodes) {
       if (node.is(ops::kSum) || node.is(ops::kMean)) join_reduction(node);
     }
@@ -119,6 +127,7 @@ class Fusion {
     if (producers_[terms] < 0 || uses_[terms] > 1 || is_short || !kWideFloats.contains(type.dtype))
       return;
     const Node& source = program_.nodes[producers_[terms]];
+    if (merges_sizes(program_, source)) return;
     node.attributes = OwnedAttributes(ops::FusedReduction{
         attributes_of(source), node.attributes.as<ops::Reduction>(), node.is(ops::kMean)});
     node.primitive = &ops::kFusedReduction;

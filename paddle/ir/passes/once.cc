@@ -70,7 +70,7 @@ Program compute_once(Program program, const std::vector<Value>& values) {
   Program body{.types = program.types, .inputs = program.inputs, .constants = program.constants};
   for (const Node& node : program.nodes) {
     for (Value output : node.outputs) is_computed[output] = true;
-    if (!has_effect(node)) body.nodes.push_back(node);
+    if (!has_effect(node) && !merges_sizes(program, node)) body.nodes.push_back(node);
   }
   std::map<Value, Value> renamed;
   Node once{.primitive = &kOnce};

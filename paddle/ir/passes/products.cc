@@ -99,9 +99,7 @@ class ProductFusion {
 
   void start_matmul(Node& node) {
     if (graph_.type(node.outputs[0]).dtype != DType::kFloat32) return;
-    Value stored = node.inputs[1];
-    while (graph_.producer(stored) && graph_.producer(stored)->primitive->view)
-      stored = graph_.producer(stored)->inputs[0];
+    const Value stored = graph_.viewed(node.inputs[1]);
     node.primitive = &ops::kFusedMatmul;
     node.attributes = OwnedAttributes(
         ops::FusedMatmul{.steady = !graph_.producer(stored) && is_steady(node.inputs[1])});

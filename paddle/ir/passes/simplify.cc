@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "paddle/ir/control.h"
 #include "paddle/ir/passes/passes.h"
 #include "paddle/ir/passes/rewriter.h"
@@ -70,7 +72,17 @@ class Lowering {
 class Simplifier {
  public:
   explicit Simplifier(const Program& program)
-      : rewriter_(program), graph_(rewriter_.graph()), bound_by_(symbols_bound_by_nodes(program)) {}
+      : rewriter_(program),
+        graph_(rewriter_.graph()),
+        bound_by_(symbols_bound_by_nodes(program)),
+        is_given_out_(program.types.size()) {
+    for (Value output : program.outputs) is_given_out_[output] = true;
+    for (const Node& node : program.nodes | std::views::reverse) {
+      const auto leaves = [&](Value output) { return is_given_out_[output]; };
+      if (node.primitive->view && std::ranges::any_of(node.outputs, leaves))
+        is_given_out_[node.inputs[0]] = true;
+    }
+  }
 
   Program run() {
     size_t position = 0;
@@ -157,9 +169,11 @@ class Simplifier {
 
   bool simplify_elementwise(Node& node) {
     const auto& [op, compute, result] = node.attributes.as<ops::ElementwiseAttributes>();
-    // A copy that gathers strided elements saves each of its readers from doing so.
+    // A copy that gathers strided elements saves each of its readers from doing so, and a copy of
+    // an input that is saved for the gradient shields it from later writes.
     if (op == &ops::identity && graph_.type(node.inputs[0]).dtype == result &&
-        is_dense(node.inputs[0]))
+        is_dense(node.inputs[0]) &&
+        !(is_given_out_[node.outputs[0]] && !graph_.producer(graph_.viewed(node.inputs[0]))))
       return rewriter_.replace(node, node.inputs[0]);
 
     // One number serves for a tensor full of it, where other operands give the result its shape.
@@ -209,6 +223,7 @@ class Simplifier {
   Rewriter rewriter_;
   Graph& graph_;
   std::vector<Shape> bound_by_;
+  std::vector<bool> is_given_out_;
   std::unordered_map<std::string, Value> numbers_;
   std::unordered_map<Value, Value> folded_;
   std::map<std::pair<const Primitive*, std::vector<Value>>,

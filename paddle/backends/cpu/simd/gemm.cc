@@ -14,19 +14,30 @@ namespace {
 constexpr int64_t kBlockDepth = 256;
 constexpr int64_t kBlockBytes = int64_t{256} << 10;
 // Rows of a that are packed together when its columns are the dense ones.
-constexpr int64_t kPackedRows = 8 * kTileRows;
+constexpr int64_t kPackedRows = 16 * kTileRows;
 
-// Lays a [rows, depth] out as [depth, kPackedRows]. Far-apart columns would evict each other.
+// A packed tile of a is [depth, kTileRows]. It is copied in wider runs, so it ends with some slack.
+constexpr int64_t kRun = 8;
+constexpr int64_t tile_pitch(int64_t depth) { return depth * kTileRows + 2 * kRun; }
+
+// Lays a [rows, depth] out as such tiles. Its far-apart columns would evict each other.
 template <class T>
-HWY_INLINE Matrix<const T> pack_rows(Matrix<const T> a, int64_t rows, int64_t depth, T* packed) {
+HWY_INLINE void pack_rows(Matrix<const T> a, int64_t rows, int64_t depth, T* packed) {
   for (int64_t k = 0; k < depth; ++k) {
-    for (int64_t row = 0; row < rows; row += 64 / sizeof(T))
+    for (int64_t row = 0; row < rows + 64 / static_cast<int64_t>(sizeof(T)); row += 64 / sizeof(T))
       __builtin_prefetch(a.at(row, k + 16).data);
-    each_vector<T>(rows, [=](auto at) PADDLE_VECTOR {
-      hn::StoreU(at.load(a.at(0, k).data), Tag<T>(), packed + k * kPackedRows + at.index);
-    });
+    const T* column = a.at(0, k).data;
+    T* tile = packed + k * kTileRows;
+    int64_t row = 0;
+    for (; row + 2 * kTileRows <= rows; row += kTileRows, tile += tile_pitch(depth)) {
+      std::memcpy(tile, column + row, kRun * sizeof(T));
+    }
+    for (int64_t count = 0; row < rows; row += count, tile += tile_pitch(depth)) {
+      count = next_tile_rows(rows - row);
+#pragma GCC unroll 6
+      for (int i = 0; i < kTileRows; ++i) tile[i] = column[row + std::min<int64_t>(i, count - 1)];
+    }
   }
-  return {packed, 1, kPackedRows};
 }
 
 // c += the sum of kCount rows of b, each times its element of a.
@@ -81,11 +92,12 @@ void multiply_serial(const Gemm<T>& product) {
   const int64_t block_depth = k == 0 ? 1 : even_part(k, kBlockDepth, 1);
   const int64_t block_cols =
       even_part(n, kBlockBytes / sizeof(T) / std::max<int64_t>(block_depth, 64), kCols);
-  const bool packs_a = a.row_stride == 1 && a.col_stride > kPackedRows && n > 4 * kCols;
-  const bool prefetches = a.col_stride == 1 && m > kPackedRows;
+  const bool packs_a = a.row_stride == 1 && a.col_stride > 48 && n > 4 * kCols;
+  const bool prefetches = a.col_stride == 1 && m > 48;
   // Whole panels that are used once are read where they lie.
   const bool packs_b = m > kTileRows || b.col_stride != 1;
-  const Scratch<T> scratch(block_depth * (block_cols + kPackedRows));
+  const Scratch<T> scratch(block_depth * block_cols +
+                           kPackedRows / kTileRows * tile_pitch(block_depth));
   T* const packed_b = scratch.data();
   T* const packed_a = packed_b + block_depth * block_cols;
 
@@ -99,21 +111,22 @@ void multiply_serial(const Gemm<T>& product) {
       const bool adds = accumulate || level > 0;
       for (int64_t top = 0; top < m; top += kPackedRows) {
         const int64_t rows = std::min(kPackedRows, m - top);
-        const Matrix<const T> left =
-            packs_a ? pack_rows(a.at(top, level), rows, depth, packed_a) : a.at(top, level);
-        for (int64_t row = 0, count = 0; row < rows; row += count) {
+        if (packs_a) pack_rows(a.at(top, level), rows, depth, packed_a);
+        for (int64_t row = 0, count = 0, tile = 0; row < rows; row += count, ++tile) {
           count = next_tile_rows(rows - row);
+          const Matrix<const T> left =
+              packs_a ? Matrix<const T>{packed_a + tile * tile_pitch(depth), 1, kTileRows}
+                      : a.at(top + row, level);
           for (int64_t j = 0; j < cols; j += kCols) {
             if (prefetches && j < depth) {
               // While these rows pass over the block, the next ones arrive, a cache line at a time.
               for (int next = 0; next < kTileRows; ++next)
-                __builtin_prefetch(left.at(row + count + next, j).data, 0, 2);
+                __builtin_prefetch(left.at(count + next, j).data, 0, 2);
             }
             T* target = c.at(top + row, col + j).data;
             const bool packed = j >= in_place;
             multiply_tile<T>(
-                {left.at(row, 0),
-                 packed ? packed_b + (j - in_place) * depth : b.at(level, col + j).data,
+                {left, packed ? packed_b + (j - in_place) * depth : b.at(level, col + j).data,
                  packed ? kCols : b.row_stride,
                  adds   ? target
                  : bias ? bias + col + j
