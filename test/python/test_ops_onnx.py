@@ -14,6 +14,25 @@ from paddle.static import InputSpec
 from records import COMPLEXES, all_ops, checks
 
 INEXPRESSIBLE = {"as_complex", "complex", "polar", "view_as_complex"}
+INEXPRESSIBLE |= {"signal.istft", "signal.stft"}
+INEXPRESSIBLE |= {
+    f"fft.{stem}{axes}"
+    for stem in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft")
+    for axes in ("", "2", "n")
+}
+DECOMPOSING = """
+    cholesky cholesky_inverse cholesky_solve cond eig eigh eigvals eigvalsh
+    householder_product inv lstsq lu lu_solve lu_unpack matrix_rank ormqr pca_lowrank pinv
+    qr slogdet solve svd svd_lowrank svdvals triangular_solve
+"""
+INEXPRESSIBLE |= {"linalg." + name for name in DECOMPOSING.split()}
+# Other arguments of these functions export.
+PARTLY = {
+    "linalg.det:float64",
+    "linalg.matrix_norm:singular",
+    "linalg.matrix_power:negative",
+    "linalg.norm:spectral",
+}
 
 OPSETS = range(OLDEST_OPSET, NEWEST_OPSET + 1)
 
@@ -23,7 +42,7 @@ def real_dtypes(op):
 
 
 RECORDS = [op for op in all_ops() if op.samples and real_dtypes(op) and not op.uncapturable]
-REFUSED = [op for op in RECORDS if op.name.partition(":")[0] in INEXPRESSIBLE]
+REFUSED = [op for op in RECORDS if op.name.partition(":")[0] in INEXPRESSIBLE or op.name in PARTLY]
 EXPORTED = [op for op in RECORDS if op not in REFUSED and op.result not in COMPLEXES]
 
 

@@ -27,6 +27,12 @@ def matmul(call: Call, x: Value, y: Value, bias: Value | None = None) -> Value:
     return product + bias if bias else product
 
 
+def det(call: Call, x: Value) -> Value:
+    if x.dtype == "float64":
+        raise Inexpressible("runtimes have no float64 determinant; use float32")
+    return call.full(1) if is_empty(x.shape) else x.cast("float32").op("Det").cast(call.dtype)
+
+
 def _window(call: Call, weight: Value) -> dict[str, Any]:
     if weight.dtype == "float64":
         raise Inexpressible("runtimes have no float64 convolution; use float32")

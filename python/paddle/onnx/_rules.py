@@ -37,6 +37,7 @@ RULES: dict[str, Rule] = {
     "argsort": _reductions.argsort,
     # Layers
     "matmul": _layers.matmul,
+    "det": _layers.det,
     "conv": _layers.conv,
     "conv_input_grad": _layers.conv_transpose,
     "layer_norm": _layers.layer_norm,

@@ -12,8 +12,10 @@ from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
-from paddle.framework.dtype import COMPLEXES, HALVES, complex128, float64, int64
+from paddle._precision import without_autocast
+from paddle.framework.dtype import COMPLEXES, HALVES, complex128, float64
 from paddle.tensor import reduction
+from paddle.tensor._matrices import conjugate, identity_for
 from paddle.tensor._sizes import (
     check,
     estimate,
@@ -147,27 +149,22 @@ def multi_dot(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     return product(0, len(x))
 
 
-def _identity_for(op: str, x: Tensor) -> Tensor:
-    require_rank(op, "x", x, 2)
-    check(op, x.shape[-2] == x.shape[-1], "matrices must be square", lambda: list(x.shape))
-    steps = _C.iota(x.shape[-1], int64, x)
-    return _C.expand(like(x, steps[:, None] == steps), x.shape)
-
-
+@without_autocast
 def matrix_power(x: Tensor, n: int, name: str | None = None) -> Tensor:
-    """Each square matrix multiplied by itself `n` times, for n >= 0."""
-    identity = _identity_for("matrix_power", x)
+    """Each square matrix multiplied by itself `n` times, or its inverse -n times."""
+    identity = identity_for("matrix_power", x)
     if n < 0:
-        raise NotImplementedError(f"matrix_power: n={n} needs the inverse of a matrix")
+        x, n = _C.solve(x, identity), -n
     result = _C.clone(x if n else identity)
     for bit in f"{n:b}"[1:]:
         result = result @ result @ x if bit == "1" else result @ result
     return result
 
 
+@without_autocast
 def matrix_exp(x: Tensor, name: str | None = None) -> Tensor:
     """The exponential of each square matrix."""
-    identity = _C.cast(_identity_for("matrix_exp", x), wide := _widest(x))
+    identity = _C.cast(identity_for("matrix_exp", x), wide := _widest(x))
     # Halves each matrix until its norm is at most 1, where 19 terms of the series are exact in
     # float64, and then squares the result as often.
     matrices = _C.cast(x, wide)
@@ -208,7 +205,7 @@ def vecdot(x: Tensor, y: Tensor, axis: int = -1, name: str | None = None) -> Ten
     """The sum of conj(x) * y along `axis`."""
     require_tensor("vecdot", "x", x)
     require_tensor("vecdot", "y", y)
-    return _C.sum((_C.conj(x) if x.dtype in COMPLEXES else x) * y, axis, False)
+    return _C.sum(conjugate(x) * y, axis, False)
 
 
 @aliases(input="x", vec2="y")
@@ -322,14 +319,18 @@ def matrix_norm(
     keepdim: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """The Frobenius norm, or the extreme sum of magnitudes in a column (±1) or a row (±inf)."""
+    """The Frobenius norm, the sum of singular values ("nuc"), the extreme one (±2), or the
+    extreme sum of magnitudes in a column (±1) or a row (±inf)."""
     require_rank("matrix_norm", "x", x, 2)
     axes = normalize_axes("matrix_norm", axis, x.ndim)
     if len(axes) != 2:
         raise invalid_argument("matrix_norm", f"needs two axes, but got {list(axis)}")
+    require_choice("matrix_norm", "p", p, "fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
     if p in (2, -2, "nuc"):
-        raise NotImplementedError(f"matrix_norm: p={p!r} needs singular values; is 'fro' meant?")
-    require_choice("matrix_norm", "p", p, "fro", 1, -1, math.inf, -math.inf)
+        values = _C.svd(move_to_end(floating(x), axes), False, False)[0]
+        chosen = values if p == "nuc" else values[..., :1] if p == 2 else values[..., -1:]
+        total = _C.sum(chosen, -1, False)
+        return _C.unsqueeze(total, sorted(axes)) if keepdim else total
     if isinstance(p, str):
         return vector_norm(x, 2, axes, keepdim)
     sums = vector_norm(x, 1, axes[math.isinf(p)], True)
@@ -346,10 +347,12 @@ def norm(
     dtype: Any = None,
     name: str | None = None,
 ) -> Tensor:
-    """`matrix_norm` over two axes, and otherwise `vector_norm`. The default is Euclidean."""
+    """`matrix_norm` over two axes, and otherwise `vector_norm`. `p` defaults to 2, which over two
+    axes is the spectral norm."""
     x = x if dtype is None else _C.cast(x, dtype)
-    if p is None or p == "fro":
+    if p == "fro":
         return vector_norm(x, 2, axis, keepdim, out=out)
+    p = 2 if p is None else p
     axes = [] if axis is None else int_list(axis)
     if len(axes) == 2 or isinstance(p, str):
         return into(out, matrix_norm(x, p, axes or [-2, -1], keepdim))
@@ -361,6 +364,7 @@ def dist(x: Tensor, y: Tensor, p: float = 2, name: str | None = None) -> Tensor:
     return vector_norm(x - y, p)
 
 
+@without_autocast
 def cdist(
     x: Tensor,
     y: Tensor,

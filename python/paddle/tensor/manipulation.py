@@ -42,6 +42,7 @@ from paddle.tensor._support import (
     require_rank,
     require_tensor,
 )
+from paddle.tensor.storage import view_bytes
 
 __all__ = [
     "broadcast_shape", "broadcast_shapes", "broadcast_tensors", "broadcast_to", "cast", "cast_",
@@ -95,10 +96,10 @@ def reshape(x: Tensor, shape: Ints, name: str | None = None) -> Tensor:
 
 
 @variadic(1, size="shape_or_dtype")
-def view(x: Tensor, shape_or_dtype: Ints, name: str | None = None) -> Tensor:
-    """`reshape`. The bytes of a tensor cannot be viewed as another dtype."""
+def view(x: Tensor, shape_or_dtype: Ints | str | DataType, name: str | None = None) -> Tensor:
+    """`reshape`, or the bytes of `x` as another dtype, with the last axis resized to fit."""
     if isinstance(shape_or_dtype, (str, DataType)):
-        raise NotImplementedError(f"view: takes a shape, but got the dtype {shape_or_dtype}")
+        return view_bytes(x, shape_or_dtype)
     return _C.reshape(x, shape_or_dtype)
 
 

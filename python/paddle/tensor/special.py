@@ -83,6 +83,12 @@ def _reflected(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return negative, _C.where(negative, 1 - x, x), (mirrored - _C.round(mirrored)) * math.pi
 
 
+def stirling_rest(inverse: Tensor, plus: float = 0.0) -> Tensor:
+    """By how much lgamma(1 / inverse) exceeds Stirling's formula, for arguments from 8.5."""
+    terms = [b / (2 * k * (2 * k - 1)) for k, b in enumerate(_BERNOULLI, 1)]
+    return _C.scale(_polynomial(inverse * inverse, terms), inverse, plus)
+
+
 def _lgamma(x: Tensor, error: float) -> Tensor:
     negative, z, angle = _reflected(x)
 
@@ -100,9 +106,7 @@ def _lgamma(x: Tensor, error: float) -> Tensor:
     ends = low * (low + 5)
     factors = _C.where(is_low, ends * (ends + 4) * (ends + 6), 1)
     large = _C.where(is_low, large + 6, large)
-    inverse = 1 / large
-    terms = [b / (2 * k * (2 * k - 1)) for k, b in enumerate(_BERNOULLI, 1)]
-    rest = _C.scale(_polynomial(inverse * inverse, terms), inverse, math.log(2 * math.pi) / 2 - 0.5)
+    rest = stirling_rest(1 / large, math.log(2 * math.pi) / 2 - 0.5)
     far = (large - 0.5) * (_C.log(large) - 1) - _C.log(factors) + rest
 
     value = _C.where(is_small, near, far)

@@ -64,6 +64,17 @@ OPS = [
         Op(f"{n}:large", getattr(special, n), [call(exactly([-30, 25, 28]))], FLOATS[:2])
         for n in BESSEL
     ),
+    *(
+        binary(
+            name,
+            getattr(special, name),
+            x=(0.5, 30),
+            y=(0.5, 30),
+            inplace=True,
+            bad=[bad(call(exactly([1]), exactly([-1])), ValueError, name, "negative")],
+        )
+        for name in ("gammainc", "gammaincc")
+    ),
     unary("sinc", np.sinc, inplace=True),
     Op("sinc:origin", np.sinc, [call(exactly([0, 0.005]))], differs="has no gradient at 0"),
     unary("sgn", np.sign, dtypes=FLOATS),

@@ -147,3 +147,20 @@ def test_complex_normal_samples_share_the_variance_between_their_parts(draw, mea
     assert samples.dtype == dtype
     assert abs(samples.mean()) < 0.03
     np.testing.assert_allclose(np.cov(samples.real, samples.imag), np.eye(2) / 2, atol=0.03)
+
+
+def test_top_p_sampling():
+    x, ps = paddle.to_tensor([0.1, 0.6, 0.3]).expand([4000, 3]), paddle.full([4000, 1], 0.8)
+
+    def shares(**options):
+        values, ids = x.top_p_sampling(ps, **options)
+        assert values.equal_all(x.take_along_axis(ids, 1))
+        return np.bincount(ids.numpy().ravel(), minlength=3) / 4000
+
+    assert shares() == pytest.approx([0, 2 / 3, 1 / 3], rel=0.1)
+    assert shares(mode="non-truncated") == pytest.approx([0.1, 0.6, 0.3], rel=0.2)
+    assert shares(threshold=ps).tolist() == [0, 1, 0]
+    assert shares(seed=0).tolist() == shares(seed=0).tolist()
+    assert x[:1].top_p_sampling(ps[:1], k=2, return_top=True)[3].tolist() == [[1, 2]]
+    _, ids = x[:20].top_p_sampling(ps[:20], topp_seed=paddle.full([20], 7, "int64"))
+    assert len(ids.unique()) == 1

@@ -79,3 +79,18 @@ def test_functions_of_the_bits_are_exact(dtype):
     mantissa, exponent = x.frexp()
     np.testing.assert_array_equal([mantissa, exponent], np.frexp(values))
     np.testing.assert_array_equal(mantissa.ldexp(exponent), values)
+
+
+@pytest.mark.parametrize("name", ["gammainc", "gammaincc"])
+def test_incomplete_gamma(name):
+    a = np.array([0.01, 0.5, 1, 3, 19.9, 20, 50, 1e3, 1e5])[:, None]
+    spread = a + np.sqrt(a) * np.array([-4, -1, -0.1, 0, 0.1, 1, 4, 9])
+    x = np.hstack([abs(spread), a * [1e-9, 0.1, 0.5, 2, 10], a + 4.99, a + 5])
+    got = getattr(paddle, name)(paddle.to_tensor(a), paddle.to_tensor(x))
+    np.testing.assert_allclose(got.numpy(), getattr(special, name)(a, x), 1e-10, 1e-300)
+
+
+def test_incomplete_gamma_at_its_ends():
+    a = paddle.to_tensor([2, 2, 0, np.inf, np.nan, 1])
+    x = paddle.to_tensor([0, np.inf, 1, 1, 0, np.nan])
+    np.testing.assert_array_equal(paddle.gammainc(a, x).numpy(), [0, 1, 1, 0, np.nan, np.nan])

@@ -1,0 +1,191 @@
+"""What op records leave out: complex gradients, singular and extreme input, and large matrices."""
+
+import contextlib
+
+import numpy as np
+import pytest
+
+import paddle
+from paddle import _C, linalg
+from records import checks, fourier
+from records import linalg as factorisations
+
+COMPLEX_RECORDS = [
+    op for op in factorisations.OPS + fourier.OPS if op.derivatives and "complex128" in op.dtypes
+]
+
+
+def random(*shape, dtype="float64"):
+    rng = np.random.default_rng(shape)
+    values = rng.standard_normal(shape) + 1j * rng.standard_normal(shape)
+    return (values if "complex" in dtype else values.real).astype(dtype)
+
+
+def gradient(function, array):
+    x = paddle.to_tensor(array, stop_gradient=False)
+    return paddle.grad(function(x).sum(), x)[0].numpy()
+
+
+@pytest.mark.parametrize("op", COMPLEX_RECORDS, ids=lambda op: op.name)
+def test_gradient_for_complex_input(op):
+    for operands, label in checks.each_sample(op, "complex128"):
+        steps = [random(*array.shape, dtype="complex128") for array in operands.arrays]
+
+        def loss(t, operands=operands, steps=steps):
+            tensors = operands.tensors(paddle)
+            for i in operands.variables:
+                tensors[i] = tensors[i] + t * paddle.to_tensor(steps[i])
+            outputs = operands.apply(checks.resolve(paddle, op), tensors)
+            inexact = [y for y in outputs if not y.is_integer()]
+            weights = [paddle.to_tensor(random(*y.shape, dtype="complex128")) for y in inexact]
+            return t + sum((y * w).real().sum() for y, w in zip(inexact, weights, strict=True))
+
+        after, before = (loss(paddle.to_tensor(t, "float64")).item() for t in (1e-6, -1e-6))
+        expected = pytest.approx((after - before) / 2e-6, rel=1e-5, abs=1e-5)
+        assert gradient(loss, np.zeros(())) == expected, label
+
+
+@pytest.mark.parametrize(
+    "matrix", [[[1, 2], [2, 4]], [[0, 1, 2], [0, 3, 5], [0, 1, 1]], [[0, 0], [0, 0]], [[0]]]
+)
+def test_gradient_of_a_zero_determinant_is_the_cofactors(matrix):
+    matrix = np.array(matrix, float)
+    cofactors = [
+        (-1) ** (i + j) * np.linalg.det(np.delete(np.delete(matrix, i, 0), j, 1))
+        for i, j in np.ndindex(matrix.shape)
+    ]
+    np.testing.assert_allclose(gradient(linalg.det, matrix).ravel(), cofactors, atol=1e-13)
+
+
+def test_singular_matrices():
+    x = paddle.to_tensor([[[1.0, 2], [2, 4]], [[0, 0], [0, 1]], [[0, 1], [1, 0]]])
+    assert linalg.lu(x, get_infos=True)[2].tolist() == [2, 1, 0]
+    assert linalg.slogdet(x).tolist() == [[0, 0, -1], [-np.inf, -np.inf, 0]]
+    assert linalg.cond(x)[1] == np.inf
+    assert not linalg.triangular_solve(x[1], paddle.ones([2, 1])).isfinite().all()
+
+
+def test_repeated_values_have_gradients():
+    for function in linalg.eigvalsh, linalg.svdvals, lambda x: linalg.eigvals(x).real():
+        np.testing.assert_allclose(gradient(function, np.eye(3)), np.eye(3))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_non_finite_input_ends_and_nan_shows(value, dtype):
+    x = random(40, 40, dtype=dtype) + 40 * np.eye(40, dtype=dtype)
+    x[20, 5] = value
+    names = "cholesky cond det eig eigh inv lu matrix_rank pinv qr slogdet svd"
+    for name in names.split():
+        with contextlib.suppress(ValueError):
+            results = getattr(linalg, name)(paddle.to_tensor(x))
+            results = results if isinstance(results, tuple) else [results]
+            # Infinity may have a finite limit.
+            assert value == np.inf or any(y.isnan().any() for y in results), name
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize("scale", [1e-250, 1e250])
+def test_extreme_scales(scale, dtype):
+    x = random(4, 4, dtype=dtype)
+    for function in linalg.svdvals, linalg.eigvalsh, lambda x: linalg.qr(x, "r"):
+        scaled, plain = (function(paddle.to_tensor(x * s)).numpy() for s in (scale, 1))
+        np.testing.assert_allclose(scaled / scale, plain, atol=1e-13)
+
+
+def test_determinant_overflows_only_if_the_result_does():
+    x = paddle.diag(paddle.to_tensor([1e30, 1e30, 1e-30, 1e-30]))
+    assert linalg.det(x).item() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_large_matrices(dtype):
+    array = random(150, 150, dtype=dtype)
+    x, wide = paddle.to_tensor(array), paddle.to_tensor(array[:70])
+    definite = x @ x.conj().mT
+    lower, (q, r), (u, s, vh) = linalg.cholesky(definite), linalg.qr(wide.mT), linalg.svd(wide)
+    (w, v), (values, vectors) = linalg.eigh(definite), linalg.eig(x)
+    pairs = [
+        (linalg.inv(x) @ x, paddle.eye(150)),
+        (lower @ lower.conj().mT, definite),
+        (linalg.multi_dot(linalg.lu_unpack(*linalg.lu(wide))), wide),
+        (q @ r, wide.mT),
+        (u * s @ vh, wide),
+        (definite @ v, v * w),
+        (x @ vectors, vectors * values),
+    ]
+    for got, expected in pairs:
+        np.testing.assert_allclose(got.numpy(), expected.numpy(), atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: linalg.lu(x)[0],
+        lambda x: linalg.qr(x, "complete")[0].abs(),
+        lambda x: linalg.qr(x, "r"),
+        lambda x: linalg.multi_dot(linalg.svd(x)[::2]),
+        linalg.pinv,
+        lambda x: linalg.det(x @ x.T + 1),
+        lambda x: linalg.inv(x @ x.T + paddle.eye(x.shape[0])),
+        lambda x: paddle.fft.irfft2(paddle.fft.rfft2(x) ** 2, s=(4, 6)),
+    ],
+)
+def test_one_program_serves_tall_and_wide_matrices(function):
+    capture = _C.Capture()
+    with capture:
+        result = function(capture.input([None, None], "float64", None, False)) ** 2
+    program, _ = capture.finish([result])
+    for array in random(3, 5), random(4, 3), random(4, 4):
+        expected = gradient(lambda x: function(x) ** 2, array)
+        np.testing.assert_allclose(gradient(lambda x: program([x])[0], array), expected, atol=1e-9)
+
+
+def test_real_eigenvalues_stay_real_and_pairs_are_conjugate():
+    values = linalg.eigvals(paddle.to_tensor(random(9, 9))).numpy()
+    np.testing.assert_array_equal(np.sort(values), np.sort(values.conj()))
+
+
+def test_half_types_compute_in_float32():
+    x = paddle.to_tensor([[4, 1], [1, 3]], "float16")
+    for function in linalg.inv, linalg.det, linalg.cholesky, linalg.svdvals, linalg.slogdet:
+        assert function(x).tolist() == function(x.astype("float32")).astype("float16").tolist()
+
+
+@pytest.mark.parametrize("pivot", [0, 3])
+def test_pivots_out_of_range(pivot):
+    with pytest.raises(ValueError, match=r"\[1, 2\]"):
+        linalg.lu_unpack(paddle.eye(2), paddle.to_tensor([1, pivot], "int32"))
+
+
+def test_top_level_and_method_spellings():
+    assert paddle.inverse is linalg.inv is paddle.Tensor.inverse
+    assert paddle.cholesky is linalg.cholesky is paddle.tensor.linalg.cholesky
+    assert paddle.Tensor.stft is paddle.signal.stft
+    assert paddle.tensor.linalg.svd is linalg.svd
+
+
+@pytest.mark.parametrize("n", [1, 4, 5])
+def test_frequencies(n):
+    np.testing.assert_allclose(paddle.fft.fftfreq(n, 0.5, "float64"), np.fft.fftfreq(n, 0.5))
+    np.testing.assert_allclose(paddle.fft.rfftfreq(n, 0.5), np.fft.rfftfreq(n, 0.5), 1e-6)
+
+
+@pytest.mark.parametrize("n", [4096, 3 * 5 * 7 * 11 * 29, 70001])
+def test_long_transforms(n):
+    x = random(n, dtype="float32")
+    spectrum = paddle.fft.rfft(paddle.to_tensor(x), norm="ortho")
+    np.testing.assert_allclose(spectrum, np.fft.rfft(x.astype(float), norm="ortho"), atol=5e-6)
+    np.testing.assert_allclose(paddle.fft.irfft(spectrum, n, norm="ortho"), x, atol=5e-6)
+
+
+def test_transform_of_no_points():
+    assert paddle.fft.fft(paddle.zeros([2, 0])).shape == [2, 0]
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_istft_undoes_stft(dtype):
+    x, is_real = random(2, 100, dtype=dtype), dtype == "float64"
+    options = {"window": paddle.hann_window(16, dtype="float64"), "onesided": is_real}
+    spectra = paddle.to_tensor(x).stft(16, **options)
+    np.testing.assert_allclose(spectra.istft(16, return_complex=not is_real, **options), x)
