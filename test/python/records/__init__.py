@@ -152,8 +152,9 @@ def binary(name, reference, *, x=(-3.0, 3.0), y=(-3.0, 3.0), **fields):
     return Op(name, reference, samples, **{"bad": [mismatch], **fields})
 
 
-def float64_apart(op):
-    """Two records for an op whose float64 PaddlePaddle computes partly in float32."""
+def float64_apart(op, differs="it has only the precision of float32"):
+    """Two records for an op whose float64 PaddlePaddle computes partly in float32, or whose
+    derivatives, which are checked in float64, it gets wrong."""
     return (
         replace(op, dtypes=tuple(dtype for dtype in op.dtypes if dtype != "float64")),
         replace(
@@ -161,7 +162,7 @@ def float64_apart(op):
             name=op.name + ("_float64" if ":" in op.name else ":float64"),
             dtypes=("float64",),
             bad=(),
-            differs="it has only the precision of float32",
+            differs=differs,
         ),
     )
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from records import Op, bad, call, data, distinct, exactly, unary
+from records import Op, bad, call, data, distinct, exactly, float64_apart, unary
 
 F = "nn.functional."
 
@@ -93,14 +93,16 @@ OPS = [
         {"alpha": 2.5},
         bad=[bad(call(data(2), 0), ZeroDivisionError, "celu", "alpha")],
     ),
-    activation(
-        "selu",
-        lambda x, scale=1.0507009873554805, alpha=1.6732632423543772: scale * elu(x, alpha),
-        {"scale": 1.5, "alpha": 0.25},
-        bad=[
-            bad(call(data(2), scale=0.5), ValueError, "selu", "0.5"),
-            bad(call(data(2), alpha=-1.0), ValueError, "selu", "-1.0"),
-        ],
+    *float64_apart(
+        activation(
+            "selu",
+            lambda x, scale=1.0507009873554805, alpha=1.6732632423543772: scale * elu(x, alpha),
+            {"scale": 1.5, "alpha": 0.25},
+            bad=[
+                bad(call(data(2), scale=0.5), ValueError, "selu", "0.5"),
+                bad(call(data(2), alpha=-1.0), ValueError, "selu", "-1.0"),
+            ],
+        )
     ),
     activation(
         "gelu",
@@ -115,10 +117,12 @@ OPS = [
     activation("tanh", np.tanh, inplace=True),
     activation("log_sigmoid", lambda x: -np.logaddexp(0, -x)),
     activation("hardswish", lambda x: x * np.clip(x + 3, 0, 6) / 6),
-    activation(
-        "hardsigmoid",
-        lambda x, slope=0.1666667, offset=0.5: np.clip(slope * x + offset, 0, 1),
-        {"slope": 0.25, "offset": 0.125},
+    *float64_apart(
+        activation(
+            "hardsigmoid",
+            lambda x, slope=0.1666667, offset=0.5: np.clip(slope * x + offset, 0, 1),
+            {"slope": 0.25, "offset": 0.125},
+        )
     ),
     activation(
         "hardtanh",

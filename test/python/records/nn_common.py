@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from records import FLOATS, INTS, Op, bad, call, constant, data, indices
+from records import FLOATS, INTS, Op, bad, call, constant, data, float64_apart, indices
 
 F = "nn.functional."
 
@@ -196,18 +196,20 @@ OPS = [
         lambda x, padding, data_format="NCHW": pad(x, padding, data_format=data_format),
         [call(data(1, 2, 3, 4), [1, 0, 2, 3]), call(data(1, 2, 3, 4), [1, 0, 2, 3], "NHWC")],
     ),
-    Op(
-        F + "label_smooth",
-        label_smooth,
-        [
-            call(data(3, 5, low=0, high=1)),
-            call(data(2, 3, 4, low=0, high=1), constant(data(1, 4, low=0, high=1)), 0.25),
-            call(data(0, 4)),
-        ],
-        bad=[
-            bad(call(data(2, 3), epsilon=2.0), ValueError, "label_smooth", "2.0"),
-            bad(call(data(2, 3), data(4)), ValueError, "prior_dist", "[4]", differs="it wraps"),
-        ],
+    *float64_apart(
+        Op(
+            F + "label_smooth",
+            label_smooth,
+            [
+                call(data(3, 5, low=0, high=1)),
+                call(data(2, 3, 4, low=0, high=1), constant(data(1, 4, low=0, high=1)), 0.25),
+                call(data(0, 4)),
+            ],
+            bad=[
+                bad(call(data(2, 3), epsilon=2.0), ValueError, "label_smooth", "2.0"),
+                bad(call(data(2, 3), data(4)), ValueError, "prior_dist", "[4]", differs="it wraps"),
+            ],
+        )
     ),
     Op(
         F + "cosine_similarity",

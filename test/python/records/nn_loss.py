@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from records import Data, Op, bad, call, constant, data, exactly, indices
+from records import Data, Op, bad, call, constant, data, exactly, float64_apart, indices
 
 F = "nn.functional."
 REDUCTIONS = ("mean", "sum", "none")
@@ -236,20 +236,22 @@ OPS = [
         bad(call(LOGITS, LABELS, data(4)), ValueError, "weight", "[4]"),
         bad(call(LOGITS, LABELS, axis=2), ValueError, "cross_entropy", "axis", "2"),
     ),
-    loss(
-        "cross_entropy:soft",
-        cross_entropy,
-        [
-            call(LOGITS, distributions(6, 5), soft_label=True),
-            call(LOGITS, distributions(6, 5), WEIGHT, soft_label=True),
-            call(data(2, 5, 3), distributions(2, 5, 3, axis=1), soft_label=True, axis=1),
-            call(probabilities(6, 5), distributions(6, 5), soft_label=True, use_softmax=False),
-            call(LOGITS, LABELS, label_smoothing=0.25),
-            call(LOGITS, LABELS, WEIGHT, label_smoothing=0.25),
-            call(LOGITS, distributions(6, 5), soft_label=True, label_smoothing=0.25),
-        ],
-        bad(call(LOGITS, target(6, 4), soft_label=True), ValueError, "[6, 5]", "[6, 4]"),
-        bad(call(LOGITS, LABELS, label_smoothing=1.5), ValueError, "label_smoothing", "1.5"),
+    *float64_apart(
+        loss(
+            "cross_entropy:soft",
+            cross_entropy,
+            [
+                call(LOGITS, distributions(6, 5), soft_label=True),
+                call(LOGITS, distributions(6, 5), WEIGHT, soft_label=True),
+                call(data(2, 5, 3), distributions(2, 5, 3, axis=1), soft_label=True, axis=1),
+                call(probabilities(6, 5), distributions(6, 5), soft_label=True, use_softmax=False),
+                call(LOGITS, LABELS, label_smoothing=0.25),
+                call(LOGITS, LABELS, WEIGHT, label_smoothing=0.25),
+                call(LOGITS, distributions(6, 5), soft_label=True, label_smoothing=0.25),
+            ],
+            bad(call(LOGITS, target(6, 4), soft_label=True), ValueError, "[6, 5]", "[6, 4]"),
+            bad(call(LOGITS, LABELS, label_smoothing=1.5), ValueError, "label_smoothing", "1.5"),
+        )
     ),
     loss(
         "cross_entropy:combined",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from records import Op, bad, call, constant, data, exactly
+from records import Op, bad, call, constant, data, exactly, float64_apart
 from records.nn_window import any_data_format
 
 F = "nn.functional."
@@ -213,16 +213,18 @@ OPS = [
             bad(call(data(2, 3, 4), 0), ValueError, "local_response_norm", "size"),
         ],
     ),
-    Op(
-        F + "normalize",
-        normalize,
-        [
-            *(call(data(3, 7), p) for p in (2, 1, 3, 0.5, np.inf)),
-            call(data(2, 3, 4), axis=-1),
-            call(data(5), axis=0, epsilon=64.0),
-            call(exactly([[0, 0], [300, 400]]), epsilon=0.5),
-            call(data(0, 3)),
-        ],
-        bad=[bad(call(data(2, 3), axis=2), ValueError, "2")],
+    *float64_apart(
+        Op(
+            F + "normalize",
+            normalize,
+            [
+                *(call(data(3, 7), p) for p in (2, 1, 3, 0.5, np.inf)),
+                call(data(2, 3, 4), axis=-1),
+                call(data(5), axis=0, epsilon=64.0),
+                call(exactly([[0, 0], [300, 400]]), epsilon=0.5),
+                call(data(0, 3)),
+            ],
+            bad=[bad(call(data(2, 3), axis=2), ValueError, "2")],
+        )
     ),
 ]

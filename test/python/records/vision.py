@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from records import Data, Op, bad, call, constant, data, distinct, exactly, indices
+from records import Data, Op, bad, call, constant, data, distinct, exactly, float64_apart, indices
 
 V = "vision.ops."
 WIDE = ("float64", "float32")
@@ -284,8 +284,13 @@ def region_samples(x, *options):
 
 BAD_REGIONS = [
     bad(call(data(1, 6, 4, 4), data(2, 5), counts(2), 1), ValueError, "boxes", "[2, 5]"),
-    bad(call(data(1, 6, 4, 4), boxes(2), counts(3), 1), ValueError, "add up"),
-    bad(call(data(1, 6, 4, 4), boxes(2), counts(2), 0), ValueError, "output_size"),
+    bad(call(data(1, 6, 4, 4), boxes(2), counts(3), 1), ValueError, "add up", differs="accepted"),
+    bad(
+        call(data(1, 6, 4, 4), boxes(2), counts(2), 0),
+        ValueError,
+        "output_size",
+        differs="IndexError",
+    ),
 ]
 ANCHORS = [4, 6, 10, 8, 20, 16]
 TRUTH = [[[0.3, 0.6, 0.4, 0.3], [0.8, 0.2, 0.2, 0.2], [0.5, 0.5, 0.9, 0.8], [0, 0, 0, 0]]] * 2
@@ -349,7 +354,7 @@ OPS = [
         ],
         dtypes=WIDE,
         derivatives=0,
-        bad=[bad(call(boxes(3), 0.3, data(2)), ValueError, "scores", "[2]")],
+        bad=[bad(call(boxes(3), 0.3, data(2)), ValueError, "scores", "[2]", differs="accepted")],
     ),
     Op(
         V + "matrix_nms",
@@ -401,39 +406,51 @@ OPS = [
         result=(None, None, "int32", "int32", "int32"),
         function=flat_distribute,
     ),
-    Op(
-        V + "box_coder",
-        box_coder,
-        [
-            call(boxes(3), constant(data(3, 4, low=1)), boxes(5)),
-            call(boxes(3), [0.1, 0.1, 0.2, 0.2], boxes(5), box_normalized=False),
-            call(boxes(3), [0.1, 0.1, 0.2, 0.2], data(5, 3, 4), "decode_center_size", False),
-            call(
-                boxes(5), data(5, 4, low=0, high=0.5), data(5, 3, 4), "decode_center_size", axis=1
-            ),
-        ],
-        dtypes=WIDE,
-        bad=[
-            bad(
-                call(boxes(3), [1.0] * 4, data(5, 4, 4), "decode_center_size"),
-                ValueError,
-                "[5, 4, 4]",
-            )
-        ],
+    *float64_apart(
+        Op(
+            V + "box_coder",
+            box_coder,
+            [
+                call(boxes(3), constant(data(3, 4, low=1)), boxes(5)),
+                call(boxes(3), [0.1, 0.1, 0.2, 0.2], boxes(5), box_normalized=False),
+                call(boxes(3), [0.1, 0.1, 0.2, 0.2], data(5, 3, 4), "decode_center_size", False),
+                call(
+                    boxes(5),
+                    data(5, 4, low=0, high=0.5),
+                    data(5, 3, 4),
+                    "decode_center_size",
+                    axis=1,
+                ),
+            ],
+            dtypes=WIDE,
+            bad=[
+                bad(
+                    call(boxes(3), [1.0] * 4, data(5, 4, 4), "decode_center_size"),
+                    ValueError,
+                    "[5, 4, 4]",
+                )
+            ],
+        ),
+        "it has only the precision of float32, and no gradient for some arguments",
     ),
-    Op(
-        V + "prior_box",
-        prior_box,
-        [
-            call(data(1, 1, 3, 4), data(1, 3, 30, 50), [9.0], [20.0], [2.0], flip=on, clip=on)
-            for on in (False, True)
-        ],
-        derivatives=0,
+    *float64_apart(
+        Op(
+            V + "prior_box",
+            prior_box,
+            [
+                call(data(1, 1, 3, 4), data(1, 3, 30, 50), [9.0], [20.0], [2.0], flip=on, clip=on)
+                for on in (False, True)
+            ],
+            derivatives=0,
+        )
     ),
-    Op(
-        V + "yolo_box",
-        yolo_box,
-        [call(data(2, 14, 2, 3), counts([50, 60], [70, 40]), ANCHORS[:4], 2, 0.4, 8)],
+    *float64_apart(
+        Op(
+            V + "yolo_box",
+            yolo_box,
+            [call(data(2, 14, 2, 3), counts([50, 60], [70, 40]), ANCHORS[:4], 2, 0.4, 8)],
+        ),
+        "it has no gradient",
     ),
     Op(
         V + "yolo_loss",
