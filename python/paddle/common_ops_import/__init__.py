@@ -6,12 +6,14 @@ This must stay a package: `paddle._install` takes a file of this name for a sign
 from collections.abc import Collection
 from typing import Any
 
+from paddle.fluid.layer_helper import LayerHelper
 from paddle.framework import in_dynamic_mode as in_dygraph_mode
 from paddle.framework.dtype import numpy_dtype, to_dtype
 from paddle.framework.dtype import to_dtype as convert_np_dtype_to_dtype_
 from paddle.static import Variable
 
 __all__ = [
+    "LayerHelper",
     "Variable",
     "check_dtype",
     "check_type",

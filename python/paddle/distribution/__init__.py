@@ -1,5 +1,7 @@
 """Probability distributions, and transforms of them."""
 
+import sys
+
 from paddle.distribution.discrete import (
     Bernoulli,
     Binomial,
@@ -80,3 +82,15 @@ __all__ = [
     "kl_divergence",
     "register_kl",
 ]
+
+# PaddlePaddle has a module for each distribution, and programs import from them.
+_MODULES = {
+    "bernoulli": Bernoulli, "beta": Beta, "binomial": Binomial, "categorical": Categorical,
+    "cauchy": Cauchy, "chi2": Chi2, "continuous_bernoulli": ContinuousBernoulli,
+    "dirichlet": Dirichlet, "exponential": Exponential, "exponential_family": ExponentialFamily,
+    "geometric": Geometric, "gumbel": Gumbel, "independent": Independent, "laplace": Laplace,
+    "lognormal": LogNormal, "multinomial": Multinomial, "multivariate_normal": MultivariateNormal,
+    "poisson": Poisson, "student_t": StudentT, "uniform": Uniform,
+}  # fmt: skip
+for _name, _kind in _MODULES.items():
+    globals()[_name] = sys.modules[f"{__name__}.{_name}"] = sys.modules[_kind.__module__]

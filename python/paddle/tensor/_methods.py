@@ -22,7 +22,15 @@ from paddle.framework.dtype import bfloat16, dtype_name, float32, numpy_dtype, t
 from paddle.framework.place import Place, device_kind, device_name
 from paddle.tensor import creation, joining, manipulation
 from paddle.tensor._sizes import possibly, same_sizes
-from paddle.tensor._support import Ints, first_parameter, flat, int_list, into, named
+from paddle.tensor._support import (
+    Ints,
+    first_parameter,
+    flat,
+    int_list,
+    into,
+    named,
+    require_tensor,
+)
 from paddle.tensor.to_string import to_string
 from paddle.utils import dlpack
 
@@ -174,6 +182,12 @@ class TensorMembers:
     def offset(self: Any) -> int:
         """How many bytes into its storage the tensor begins."""
         return _C.byte_offset(self)
+
+    @property
+    def type(self: Any) -> Any:
+        from paddle.base.core import VarDesc
+
+        return VarDesc.VarType.DENSE_TENSOR
 
     def is_dense(self: Any) -> bool:
         """Every tensor is."""
@@ -377,12 +391,34 @@ class TensorMembers:
         self.stop_gradient = True
         return self
 
-    def backward(self: Any, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
+    def reconstruct_from_(self: Any, other: Tensor) -> None:
+        """Takes the memory and the `stop_gradient` of `other`, and drops its own history."""
+        require_tensor("reconstruct_from_", "other", other)
+        with no_grad():
+            self._become(other.detach())
+        self.stop_gradient = other.stop_gradient
+
+    @property
+    def grad_(self: Any) -> Tensor | None:
+        return self.grad
+
+    @grad_.setter
+    def grad_(self: Any, value: Tensor | None) -> None:
+        self.grad = value
+
+    def backward(
+        self: Any,
+        grad_tensor: Tensor | None = None,
+        retain_graph: bool = False,
+        dump_backward_graph_path: str | None = None,
+    ) -> None:
         """Adds this tensor's gradients to the `grad` of the leaves that it comes from."""
-        if grad_tensor is None:
+        if grad_tensor is None and dump_backward_graph_path is None:
             _C.backward([self], [None], bool(retain_graph))
         else:
-            backward(self, grad_tensor, retain_graph)
+            backward(
+                self, grad_tensor, retain_graph, dump_backward_graph_path=dump_backward_graph_path
+            )
 
     def gradient(self: Any) -> np.ndarray | None:
         """`grad`, as an array."""

@@ -74,11 +74,11 @@ def _standard(op: str, draw: Any, doc: str) -> Any:
     return variadic(0, size="shape")(named(function, op, doc))
 
 
-def _normal(shape: Ints, mean: complex, std: float, dtype: Any, *device: Any) -> Tensor:
+def _normal(shape: Ints, mean: Any, std: float, dtype: Any, *device: Any) -> Tensor:
     """`_C.normal`, and for a complex dtype two independent parts that share the variance."""
     part = _PARTS.get(dtypes.to_dtype(dtype))
     if part is None:
-        return _C.normal(shape, float(mean), std, dtype, *device)  # type: ignore[arg-type]
+        return _C.normal(shape, float(mean), std, dtype, *device)
     centers = mean.real, mean.imag
     return _C.complex(*(_C.normal(shape, c, std / math.sqrt(2), part, *device) for c in centers))
 

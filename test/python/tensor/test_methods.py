@@ -213,3 +213,31 @@ def test_tensor_arrays(x):
     assert paddle.tensor.array_read(array, 0) is x
     with pytest.raises(IndexError, match="3"):
         paddle.tensor.array_write(x, 3, array)
+
+
+def test_offset_counts_bytes_into_the_storage():
+    x = paddle.ones([3, 4])
+    assert (x.offset, x[1:].offset, x[2, 1].offset) == (0, 16, 36)
+
+
+@pytest.mark.parametrize("is_leaf", [False, True])
+def test_reconstruct_from_takes_values_and_stop_gradient(is_leaf):
+    x = paddle.to_tensor([1.0], stop_gradient=False)
+    x = x if is_leaf else x * 2
+    x.reconstruct_from_(paddle.to_tensor([5, 6]))
+    assert (x.tolist(), x.stop_gradient, x.grad_fn) == ([5, 6], True, None)
+
+
+def test_trunc_takes_either_name_for_its_argument():
+    x = paddle.to_tensor([-1.5, 2.5])
+    results = paddle.trunc(input=x), paddle.trunc(x=x), x.trunc(), x.clone().trunc_()
+    assert [result.tolist() for result in results] == [[-1, 2]] * 4
+
+
+def test_the_backward_graph_cannot_be_dumped():
+    x = paddle.to_tensor(1.0, stop_gradient=False)
+    with pytest.raises(NotImplementedError, match="backward"):
+        (x * 2).backward(None, False, "graph")
+    with pytest.raises(NotImplementedError, match="grad"):
+        paddle.grad(x * 2, x, dump_backward_graph_path="graph")
+    assert x.grad_ is None
