@@ -224,6 +224,7 @@ class Pass {
   void step(Node& node, Tensors& grads, const Tensor& runs) {
     const Slots wanted = wanted_inputs(node);
     if (!wanted.any()) return;
+    if (!retain_graph_) node.expect_release();
     Tensors input_grads = node.backward(grads, wanted);
     grads.clear();
     if (!retain_graph_) node.release_saved();

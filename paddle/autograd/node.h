@@ -46,6 +46,8 @@ class Node : public RefCounted {
   virtual Tensors backward(TensorList /*grads*/, Slots /*wanted*/) { return {}; }
   // Lets go of saved values, after which `backward` raises.
   virtual void release_saved() {}
+  // Says that `release_saved` will follow the next `backward`, which may then do it sooner.
+  virtual void expect_release() {}
   virtual bool is_released() const { return false; }
   virtual bool has_saved() const { return false; }
   // Raises unless `grads[slot]` is that output's whole gradient.

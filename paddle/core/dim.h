@@ -108,8 +108,11 @@ class Substitution {
 };
 
 // Shape rules reject only what is certainly wrong. The rest is checked when sizes are bound.
-inline bool may_equal(Dim a, Dim b) { return a == b || !(a - b).is_known(); }
+inline bool may_equal(Dim a, Dim b) {
+  return a == b || a.is_known() != b.is_known() || !(a - b).is_known();
+}
 inline bool may_be_at_most(Dim a, Dim b) {
+  if (a.is_known() != b.is_known()) return true;
   const Dim slack = b - a;
   return !slack.is_known() || slack.value() >= 0;
 }

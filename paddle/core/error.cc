@@ -23,6 +23,10 @@ void Error::blame(std::string_view op) {
     message_.insert(message_.find(' ') + 1, format("{}: ", op));
 }
 
+void Error::locate(std::string_view location) {
+  if (!location.empty() && !std::exchange(located_, true)) message_ += format(" (at {})", location);
+}
+
 std::string detail::format(std::string_view pattern, std::initializer_list<Printable> values) {
   std::ostringstream out;
   for (const Printable& printable : values) {

@@ -34,10 +34,15 @@ class Error : public std::exception {
   // Checks don't know which public function they serve, so its name is added on the way out.
   // A name given earlier stays, even an empty one.
   void blame(std::string_view op);
+  // The same for the line of the user's code that a program was captured from.
+  void locate(std::string_view location);
+  // The same message, as another kind of error.
+  void recast(ErrorKind kind) { kind_ = kind; }
 
  private:
   ErrorKind kind_;
   bool blamed_ = false;
+  bool located_ = false;
   std::string message_;
 };
 

@@ -17,6 +17,14 @@ DEFINE_uint64(onednn_cache_capacity, 1024, "The most oneDNN plans that a thread 
 
 // Programs set these, and no value of them changes a result here.
 DEFINE_int32(call_stack_level, 1, "Errors always carry the Python stack alone.");
+DEFINE_string(allocator_strategy, "auto_growth", "Memory always grows on demand.");
+DEFINE_int64(conv_workspace_size_limit, 512, "A convolution takes the scratch memory it needs.");
+DEFINE_bool(cudnn_batchnorm_spatial_persistent, false, "Batch norm has one kernel.");
+DEFINE_bool(cudnn_exhaustive_search, false, "Convolutions are always chosen by heuristics.");
+DEFINE_double(eager_delete_tensor_gb, 0, "A tensor is always freed after its last use.");
+DEFINE_double(fraction_of_gpu_memory_to_use, 0.92, "Memory always grows on demand.");
+DEFINE_int32(max_inplace_grad_add, 0, "Gradients are always added in place where they can be.");
+DEFINE_bool(use_stride_kernel, true, "Views always share memory.");
 DEFINE_bool(use_mkldnn, false, "oneDNN is always used where it is faster.");
 DEFINE_bool(use_onednn, false, "oneDNN is always used where it is faster.");
 

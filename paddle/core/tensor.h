@@ -44,14 +44,16 @@ struct History {
 // What a captured tensor has in place of storage. Only ir/ knows the rest.
 struct Trace : RefCounted {
   Ref<Trace> parent;  // of a view
+  Trace* root = this;
   Place place;
   uint32_t version = 0;
   // A region read this view through its base, so gradients from there pass it by.
   bool bypassed = false;
 
-  Trace& root() { return parent ? parent->root() : *this; }
   bool is_within(const Trace* other) const {
-    return this == other || (parent && parent->is_within(other));
+    const Trace* view = other == root ? root : this;
+    while (view && view != other) view = view->parent.get();
+    return view != nullptr;
   }
 };
 
@@ -115,10 +117,10 @@ class Tensor {
   }
   // Equal for tensors that share their storage, or would when their program runs.
   const RefCounted* elements() const {
-    return trace() ? static_cast<RefCounted*>(&trace()->root()) : impl_->storage.get();
+    return trace() ? static_cast<RefCounted*>(trace()->root) : impl_->storage.get();
   }
   bool shares_storage(const Tensor& other) const { return elements() == other.elements(); }
-  uint32_t version() const { return trace() ? trace()->root().version : storage().version(); }
+  uint32_t version() const { return trace() ? trace()->root->version : storage().version(); }
   // Whether no other tensor can see these elements, so they may be reused.
   bool is_sole_owner() const;
 

@@ -2,6 +2,8 @@
 
 #include "paddle/ir/capture.h"
 
+#include <ranges>
+
 #include "paddle/autograd/history.h"
 #include "paddle/ir/control.h"
 #include "paddle/ops/creation.h"
@@ -19,6 +21,18 @@ std::atomic<uint64_t> next_id = 1;
 Shape typical_shape(const Shape& shape) {
   Substitution typical = Substitution::typical();
   return substituted(shape, typical);
+}
+
+// Whether the sizes that a program runs with decide if this reshape is a view or a copy. Only
+// joining axes can copy, and only axes that another kind of view may have moved apart.
+bool depends_on_strides(const Tensor& x, const Shape& shape) {
+  const auto& trace = *static_cast<const Traced*>(x.trace());
+  if (!trace.has_open_strides && (x.is_contiguous() || is_known(x.shape()))) return false;
+  std::set<Dim, Dim::Order> boundaries = {1};
+  for (Dim count = 1; Dim size : shape) boundaries.insert(count = count * size);
+  Dim count = 1;
+  return std::ranges::any_of(x.shape(),
+                             [&](Dim size) { return !boundaries.contains(count = count * size); });
 }
 
 Tensor write_along(std::span<const ViewStep> steps, const Tensor& base, const Tensor& value) {
@@ -68,14 +82,17 @@ Traced& Capture::traced(const Tensor& tensor) const {
 }
 
 Value Capture::value_of(Traced& trace) {
-  check<kUncapturable>(!trace.doubtful,
-                       "after a branch or a loop, this tensor may or may not share memory with one "
-                       "that was written in place; clone one of them");
-  if (!trace.parent) return trace.value;
-  const Value parent = value_of(*trace.parent_view());
-  if (std::exchange(trace.version, trace.root().version) != trace.root().version) {
-    trace.value =
-        graph_.add(*trace.step.primitive, {parent}, trace.step.attributes)[trace.step.slot];
+  check<kUncapturable>(
+      !trace.root_view().doubtful,
+      "depending on a branch, a loop or its sizes, this tensor may share memory with one "
+      "that was written in place; clone one of them");
+  std::vector<Traced*> stale;
+  for (Traced* view = &trace; view->version != trace.root->version; view = view->parent_view())
+    stale.push_back(view);
+  for (Traced* view : stale | std::views::reverse) {
+    const auto& [primitive, attributes, slot] = view->step;
+    view->value = graph_.add(*primitive, {view->parent_view()->value}, attributes)[slot];
+    view->version = trace.root->version;
   }
   return trace.value;
 }
@@ -137,6 +154,8 @@ Tensors Capture::record(const Primitive& primitive, TensorList inputs, Attribute
 // Makes the outputs alias the input, if they would in eager mode.
 void Capture::make_views(const Primitive& primitive, const Tensor& input, Attributes attributes,
                          Tensors& outputs) {
+  if (&primitive == &ops::kReshape && depends_on_strides(input, outputs[0].shape()))
+    return may_alias(outputs[0], input);
   Substitution typical = Substitution::typical();
   SmallVector<Geometry, 1> geometries;
   for (const Tensor& output : outputs) geometries.push_back({substituted(output.shape(), typical)});
@@ -150,8 +169,12 @@ void Capture::make_views(const Primitive& primitive, const Tensor& input, Attrib
     view.geometry.strides = std::move(geometries[slot].strides);
     Traced& trace = traced(outputs[slot]);
     trace.parent = input.impl().trace;
+    trace.root = trace.parent->root;
     trace.version = input.version();
     trace.step = {&primitive, owned, slot};
+    const bool is_open = !is_known(input.shape()) || !is_known(outputs[slot].shape());
+    trace.has_open_strides = traced(input).has_open_strides ||
+                             (is_open && (&primitive != &ops::kReshape || !input.is_contiguous()));
     tape::link_view(outputs[slot], input);
   }
 }
@@ -228,9 +251,10 @@ void Capture::write(const Tensor& target, const Tensor& value) {
   }
   for (Traced* other : possible_aliases(root)) {
     if (other == &root) continue;
-    check<kUncapturable>(!input_at(*other),
-                         "after a branch or a loop, this tensor may or may not share memory with "
-                         "one from outside, and so cannot be written in place; clone it first");
+    check<kUncapturable>(
+        !input_at(*other),
+        "depending on a branch, a loop or its sizes, this tensor may share memory with "
+        "one from outside, and so cannot be written in place; clone it first");
     other->doubtful = true;
   }
   root.value = contents;
@@ -286,8 +310,10 @@ Tensors Capture::with_gradient(TensorList inputs, TensorList outputs, TensorList
   for (const Tensor& output : outputs) operands.push_back(output.alias());
   operands.append(inputs);
   try {
-    const auto region =
-        std::make_shared<Capture>(Options{shared_from_this(), true, false, options_.locate});
+    const auto region = std::make_shared<Capture>(Options{.parent = shared_from_this(),
+                                                          .differentiable = true,
+                                                          .follows_views = false,
+                                                          .locate = options_.locate});
     const TracerMode inside(region.get());
     Tensors grads;
     for (const Tensor& output : outputs) grads.push_back(region->input(output.spec(), false));

@@ -15,11 +15,14 @@ struct Traced final : Trace {
   uint64_t capture = 0;
   Value value = kAbsent;
   ViewStep step;
+  // Whether its elements lie in order depends on the sizes that the program runs with.
+  bool has_open_strides = false;
+
   // It may alias a tensor that has since been written, so its value is in doubt.
   bool doubtful = false;
 
   Traced* parent_view() const { return static_cast<Traced*>(parent.get()); }
-  Traced& root_view() { return static_cast<Traced&>(root()); }
+  Traced& root_view() { return *static_cast<Traced*>(root); }
 };
 
 // Turns the ops that a thread runs into a pure program.
@@ -64,8 +67,8 @@ class Capture final : public Tracer, public std::enable_shared_from_this<Capture
   // The real tensor, or whether its one element is true.
   Tensor evaluate(const Tensor& tensor);
   bool truth(const Tensor& tensor);
-  // Later nodes get markers of their own, and so can be split off from the earlier ones.
-  void forget_markers() { detached_.clear(); }
+  // Goes back to when the graph had this many values and nodes. No later tensor may be used again.
+  void rewind(size_t values, size_t nodes);
 
   // Notes that the two may or may not share elements, depending on how the program runs.
   void may_alias(const Tensor& a, const Tensor& b);

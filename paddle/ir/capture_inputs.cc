@@ -133,6 +133,18 @@ std::optional<Shape> Capture::inherited_integers(Value value) {
   return known;
 }
 
+void Capture::rewind(size_t values, size_t nodes) {
+  const auto is_gone = [&](const auto& entry) {
+    return std::cmp_greater_equal(entry.second, values);
+  };
+  graph_.truncate(values, nodes);
+  std::erase_if(detached_, is_gone);
+  std::erase_if(carriers_, is_gone);
+  for (; !inputs_.empty() && std::cmp_greater_equal(inputs_.back().value, values);
+       inputs_.pop_back())
+    inputs_by_trace_.erase(inputs_.back().trace.get());
+}
+
 void Capture::touch_gradients() {
   check<ErrorKind::kUncapturable>(
       !options_.parent,

@@ -35,8 +35,8 @@ struct Pullback {
 };
 
 // Takes a tape, an optional stand-in for each input of the node that made it, and the optional
-// gradient of each of that node's other outputs. Gives the wanted gradients, then a tape of its
-// own.
+// gradient of each of that node's other outputs. Gives the wanted gradients, whether each arrived
+// or is only zeros, and a tape of its own.
 extern const Primitive kPullback;
 
 // The rest pass their leading operands on. A program that needs no gradient drops them.

@@ -9,7 +9,7 @@
 namespace paddle::ir {
 namespace {
 
-constexpr size_t kMostBackwards = 16;
+constexpr size_t kMostBackwards = 64;
 
 Value value_in(const Tensor& input) { return static_cast<Traced*>(input.trace())->value; }
 
@@ -33,11 +33,17 @@ class ProgramNode final : public autograd::Node {
       spending_[i] = static_cast<bool>(grads[i]);
     }
     if (modes().grad) return differentiate_again(grads, wanted);
-    Tensors values;
-    values.reserve(saved_.size() + grads.size());
-    for (const autograd::Saved& saved : saved_) values.push_back(saved.unpack(nullptr, 0).alias());
-    return std::shared_ptr(derivative_)->backward(std::move(values), grads, wanted);
+    const auto backward = derivative_->backward_for(grads, wanted);
+    Tensors values(saved_.size());
+    for (size_t i = 0; i < saved_.size(); ++i) {
+      if (backward->reads[i]) values[i] = saved_[i].unpack(nullptr, 0).alias();
+    }
+    // So that the pass can free or reuse each value once it has read it.
+    if (is_last_use_) release_saved();
+    return backward->run(std::move(values), grads, inputs.size());
   }
+
+  void expect_release() override { is_last_use_ = true; }
 
   void check_complete(TensorList grads, uint32_t slot) const override {
     for (size_t i = 0; derivative_ && i < grads.size(); ++i) {
@@ -51,6 +57,8 @@ class ProgramNode final : public autograd::Node {
 
   // Results that were computed apart have backward passes of their own.
   void release_saved() override {
+    is_last_use_ = false;
+    if (!derivative_) return;
     bool is_all_spent = true;
     for (size_t i = 0; i < spent_.size(); ++i) {
       for (size_t other = 0; other < spent_.size() && !spent_[i]; ++other) {
@@ -95,6 +103,7 @@ class ProgramNode final : public autograd::Node {
   std::vector<autograd::Saved> saved_;
   Derivative::Record record_;
   std::vector<bool> spent_, spending_;  // of each output
+  bool is_last_use_ = false;
 };
 
 }  // namespace
@@ -186,7 +195,7 @@ std::pair<Program, std::vector<Derivative::Reached>> Derivative::trace_backward(
   const TracerMode inside(&capture_);
   const GradMode no_grad(false);
   const auto first_node = std::ssize(capture_.graph().program().nodes);
-  capture_.forget_markers();
+  const size_t first_value = capture_.graph().program().types.size();
   std::vector<Value> inputs = forward_values_;
   Tensors seeded;
   Tensors seeds;
@@ -212,40 +221,44 @@ std::pair<Program, std::vector<Derivative::Reached>> Derivative::trace_backward(
     reached.push_back({i, !arrives});
   }
   const Program& all = capture_.graph().program();
-  return {Program{.types = all.types,
-                  .sizes = symbols_,
-                  .inputs = std::move(inputs),
-                  .outputs = std::move(outputs),
-                  .constants = all.constants,
-                  .nodes = {all.nodes.begin() + first_node, all.nodes.end()}},
-          std::move(reached)};
+  Program backward{.types = all.types,
+                   .sizes = symbols_,
+                   .inputs = std::move(inputs),
+                   .outputs = std::move(outputs),
+                   .constants = all.constants,
+                   .nodes = {all.nodes.begin() + first_node, all.nodes.end()}};
+  capture_.rewind(first_value, first_node);
+  return {std::move(backward), std::move(reached)};
 }
 
-Derivative::Backward Derivative::finish_backward(Program program,
-                                                 std::vector<Derivative::Reached> reached) const {
+std::shared_ptr<const Derivative::Backward> Derivative::finish_backward(
+    Program program, std::vector<Derivative::Reached> reached) const {
   program.inputs.erase(program.inputs.begin(),
                        program.inputs.begin() + std::ssize(forward_values_));
   program.inputs.insert(program.inputs.begin(), saved_.begin(), saved_.end());
-  return {shared(optimize(program)), std::move(reached)};
+  Backward backward{shared(optimize(program)), std::move(reached)};
+  backward.reads = used_inputs(*backward.program);
+  backward.reads.resize(saved_.size());
+  if (!symbols_.empty()) backward.reads.push_back(true);
+  return std::make_shared<const Backward>(std::move(backward));
 }
 
-Tensors Derivative::backward(Tensors saved, TensorList grads, Slots wanted) {
+std::shared_ptr<const Derivative::Backward> Derivative::backward_for(TensorList grads,
+                                                                     Slots wanted) {
   std::vector<bool> chosen;
   chosen.reserve(outputs_.size() + inputs_.size());
   for (const Tensor& grad : grads) chosen.push_back(static_cast<bool>(grad));
   for (size_t i = 0; i < inputs_.size(); ++i) chosen.push_back(wanted_[i] && wanted.has(i));
-  auto found = backwards_.find(chosen);
-  if (found == backwards_.end()) {
-    const ExclusiveMode exclusive(true);
-    if (backwards_.size() >= kMostBackwards) backwards_.clear();
-    auto [program, reached] = trace_backward(chosen);
-    found =
-        backwards_.emplace(chosen, finish_backward(std::move(program), std::move(reached))).first;
-  }
-  const auto [program, reached] = found->second;
+  if (const auto found = backwards_.find(chosen); found != backwards_.end()) return found->second;
+  const ExclusiveMode exclusive(true);
+  if (backwards_.size() >= kMostBackwards) backwards_.erase(backwards_.begin());
+  auto [program, reached] = trace_backward(chosen);
+  return backwards_[chosen] = finish_backward(std::move(program), std::move(reached));
+}
 
+Tensors Derivative::Backward::run(Tensors saved, TensorList grads, size_t inputs) const {
   Shape sizes;
-  if (!symbols_.empty()) {
+  if (!program->sizes.empty()) {
     sizes = ops::read_sizes(saved.back());
     saved.pop_back();
   }
@@ -253,7 +266,7 @@ Tensors Derivative::backward(Tensors saved, TensorList grads, Slots wanted) {
     if (grad) saved.push_back(grad.alias());
   }
   Tensors results = program->executor().run(std::move(saved), sizes);
-  Tensors input_grads(inputs_.size());
+  Tensors input_grads(inputs);
   Tensor* next = results.begin();
   for (const auto& [input, is_certain] : reached) {
     Tensor& grad = *next++;

@@ -28,10 +28,7 @@ class Derivative {
   bool reaches(size_t from, size_t to) const { return reaches_[from][to]; }
   // Whether a backward pass from one output would free what that from the other needs.
   bool share_saved(size_t a, size_t b) const { return share_saved_[a][b]; }
-  // The gradient of each input, undefined where it is not wanted or not reached.
-  Tensors backward(Tensors saved, TensorList grads, Slots wanted);
 
- private:
   struct Reached {
     size_t input;
     bool is_certain;  // if not, an output that says whether it arrived follows its gradient
@@ -39,13 +36,20 @@ class Derivative {
   struct Backward {
     ProgramRef program;  // takes the saved values, then the gradients that arrived
     std::vector<Reached> reached;
-  };
+    std::vector<bool> reads;  // for each saved value
 
+    // The gradient of each input, undefined where it is not wanted or not reached.
+    Tensors run(Tensors saved, TensorList grads, size_t inputs) const;
+  };
+  std::shared_ptr<const Backward> backward_for(TensorList grads, Slots wanted);
+
+ private:
   void relate_outputs();
 
   // Its inputs are every value of the forward pass, then the gradients.
   std::pair<Program, std::vector<Reached>> trace_backward(const std::vector<bool>& chosen);
-  Backward finish_backward(Program program, std::vector<Reached> reached) const;
+  std::shared_ptr<const Backward> finish_backward(Program program,
+                                                  std::vector<Reached> reached) const;
 
   ProgramRef program_, forward_;
   std::vector<bool> wanted_, tracked_;
@@ -55,7 +59,7 @@ class Derivative {
   std::vector<Value> forward_values_, saved_;
   Shape symbols_;  // whose values are saved last, if there are any
   // By which outputs have a gradient, and then which inputs want one.
-  std::map<std::vector<bool>, Backward> backwards_;
+  std::map<std::vector<bool>, std::shared_ptr<const Backward>> backwards_;
 };
 
 // Gives the tracked ones among a forward program's `values` their history.

@@ -27,6 +27,20 @@ void check_result(const Shape& declared, const Shape& actual, Substitution& size
       substituted(declared, sizes), actual);
 }
 
+void explain(Error& error, const Node& node) {
+  error.blame(node.primitive->name_for(node.attributes));
+  error.locate(node.location);
+}
+
+// Whether the node may find that the program was captured for other sizes.
+bool may_decline(const Program& program, const Node& node) {
+  return node.is(ops::kAssume) || merges_sizes(program, node) ||
+         std::ranges::any_of(regions_of(node), [](const ProgramRef* region) {
+           return std::ranges::any_of(
+               (*region)->nodes, [&](const Node& inner) { return may_decline(**region, inner); });
+         });
+}
+
 bool has_same_type(const Program& program, Value a, Value b) {
   return a != kAbsent && program.types[a].dtype == program.types[b].dtype &&
          program.types[a].shape == program.types[b].shape;
@@ -105,7 +119,8 @@ void Executor::plan_overwrites() {
   size_t first_safe = 0;
   std::vector<std::pair<size_t, size_t>> producers(program_.types.size(), {kNever, 0});
   for (size_t i = 0; i < steps_.size(); ++i) {
-    if (steps_[i].timing == Timing::kWhenReached) first_safe = i + 1;
+    if (steps_[i].timing == Timing::kWhenReached && may_decline(program_, program_.nodes[i]))
+      first_safe = i + 1;
     const Values& outputs = program_.nodes[i].outputs;
     for (size_t slot = 0; slot < outputs.size(); ++slot) producers[outputs[slot]] = {i, slot};
   }
@@ -131,6 +146,10 @@ void Executor::plan_overwrites() {
     }
     for (bool* mark : marks) *mark |= value == target;
   }
+  const auto overwrites = [](const Step& step) {
+    return std::ranges::count(step.overwrites, true) > 0;
+  };
+  first_overwrite_ = std::ranges::find_if(steps_, overwrites) - steps_.begin();
 }
 
 void Executor::check_inputs(TensorList inputs, const Shape& sizes, Shape& key) const {
@@ -198,7 +217,7 @@ void Executor::bind_nodes(Binding& binding) const {
         check_result(program_.types[node.outputs[k]].shape, specs[k].shape, binding.sizes);
       }
     } catch (Error& error) {
-      error.blame(node.primitive->name_for(node.attributes));
+      explain(error, node);
       throw;
     }
   }
@@ -289,7 +308,10 @@ Tensors Executor::run(Tensors inputs, const Binding& binding) const {
         values[node.outputs[k]] = ops::zeros(spec);
       }
     } catch (Error& error) {
-      error.blame(node.primitive->name_for(node.attributes));
+      explain(error, node);
+      // That kind tells the caller that nothing was done.
+      if (i > first_overwrite_ && error.kind() == ErrorKind::kUncapturable)
+        error.recast(ErrorKind::kInvalidArgument);
       throw;
     }
   }

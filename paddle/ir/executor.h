@@ -49,6 +49,7 @@ class Executor {
 
   const Program& program_;
   std::vector<Step> steps_;
+  size_t first_overwrite_ = SIZE_MAX;
   bool is_symbolic_ = false;
   bool is_long_ = false;
   mutable std::mutex mutex_;

@@ -69,10 +69,11 @@ class Finisher {
     for (std::vector pending = {autograd::edge_of(tensor).node.get()}; !pending.empty();) {
       const autograd::Node* node = pending.back();
       pending.pop_back();
-      if (!node || !seen.insert(node).second) continue;
+      if (!node || unspent_.contains(node) || !seen.insert(node).second) continue;
       if (node->is_released()) return true;
       for (const autograd::Edge& edge : node->inputs) pending.push_back(edge.node.get());
     }
+    unspent_.merge(seen);
     return false;
   }
 
@@ -243,6 +244,7 @@ class Finisher {
   Interface interface_;
   std::vector<const Input*> inputs_;
   Tensors externals_;
+  std::unordered_set<const autograd::Node*> unspent_;
   std::vector<Value> outputs_;
   std::map<size_t, size_t> overwrites_;
   // By root, or for a second history of the same elements, by tensor.

@@ -114,6 +114,18 @@ Values Graph::add(const Primitive& primitive, Values inputs, Attributes attribut
   return add(std::move(node), types);
 }
 
+void Graph::truncate(size_t values, size_t nodes) {
+  const auto is_gone = [&](const auto& entry) {
+    return std::cmp_greater_equal(entry.first, values);
+  };
+  std::erase_if(program_.constants, is_gone);
+  std::erase_if(evaluated_, is_gone);
+  std::erase_if(integers_, is_gone);
+  program_.types.resize(values);
+  facts_.resize(values);
+  program_.nodes.resize(nodes);
+}
+
 const Node* Graph::producer(Value value) const {
   if (value == kAbsent || facts_[value].producer < 0) return nullptr;
   return &program_.nodes[facts_[value].producer];

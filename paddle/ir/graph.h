@@ -25,6 +25,9 @@ class Graph {
   // The same, asking the shape rule. Results lie where the first input does.
   Values add(const Primitive& primitive, Values inputs, Attributes attributes = {});
 
+  // Forgets all but the first values and nodes.
+  void truncate(size_t values, size_t nodes);
+
   // Valid until the next node is added.
   const Node* producer(Value value) const;
   // The value that this one is a view of, or itself.

@@ -5,18 +5,16 @@
 #include "paddle/ops/sizes.h"
 
 namespace paddle::ir {
-namespace {
 
-SmallVector<ProgramRef*, 2> regions_of(Attributes attributes) {
+SmallVector<ProgramRef*, 2> regions_of(const Node& node) {
   SmallVector<ProgramRef*, 2> regions;
-  for (const auto& [name, value] : attributes.fields()) {
+  if (!node.primitive->has(kOpaque)) return regions;
+  for (const auto& [name, value] : node.attributes.fields()) {
     ProgramRef* const* region = std::get_if<ProgramRef*>(&value);
     if (region && **region) regions.push_back(*region);
   }
   return regions;
 }
-
-}  // namespace
 
 Value Program::add_value(TensorSpec type) {
   types.push_back(std::move(type));
@@ -30,9 +28,8 @@ const Executor& Program::executor() const {
 }
 
 bool has_effect(const Node& node) {
-  if (!node.primitive->has(kOpaque)) return false;
   return node.primitive->has(kEffect) ||
-         std::ranges::any_of(regions_of(node.attributes), [](const ProgramRef* region) {
+         std::ranges::any_of(regions_of(node), [](const ProgramRef* region) {
            return std::ranges::any_of((*region)->nodes, has_effect);
          });
 }
@@ -51,14 +48,12 @@ bool merges_sizes(const Program& program, const Node& node) {
   });
 }
 
-bool has_regions(const Node& node) {
-  return node.primitive->has(kOpaque) && !regions_of(node.attributes).empty();
-}
+bool has_regions(const Node& node) { return !regions_of(node).empty(); }
 
 void change_regions(Node& node, const std::function<Program(const Program&)>& change) {
   if (!has_regions(node)) return;
   node.attributes = OwnedAttributes(Attributes(node.attributes));
-  for (ProgramRef* region : regions_of(node.attributes)) *region = shared(change(**region));
+  for (ProgramRef* region : regions_of(node)) *region = shared(change(**region));
 }
 
 void collect_symbols(const Shape& shape, Symbols& symbols) {

@@ -66,6 +66,7 @@ bool has_effect(const Node& node);
 // Whether it broadcasts two unknown sizes. Its type takes them to agree, which only running it
 // checks.
 bool merges_sizes(const Program& program, const Node& node);
+SmallVector<ProgramRef*, 2> regions_of(const Node& node);
 bool has_regions(const Node& node);
 // Gives the node attributes of its own, in which each region is `change(region)`.
 void change_regions(Node& node, const std::function<Program(const Program&)>& change);

@@ -1,5 +1,6 @@
 #include "paddle/ops/elementwise.h"
 
+#include <bit>
 #include <map>
 #include <optional>
 
@@ -104,6 +105,17 @@ Tensors gradient(const Backward& backward) {
   return grads;
 }
 
+std::string signature(const std::string& name, int arity, const expr::Expression& expression) {
+  std::string text = std::to_string(arity);
+  for (const auto& [opcode, operands, constant] : expression.code()) {
+    for (int64_t part :
+         std::initializer_list<int64_t>{static_cast<int>(opcode), operands[0], operands[1],
+                                        operands[2], std::bit_cast<int64_t>(constant)})
+      (text += ' ') += std::to_string(part);
+  }
+  return text + ':' + name;
+}
+
 Tensor converted(const Tensor& x, DType dtype) {
   return apply1(kElementwise, {x}, ElementwiseAttributes{&identity, x.dtype(), dtype});
 }
@@ -129,21 +141,17 @@ Elementwise::Elementwise(std::string name, TypeRule rule, int arity, expr::Expre
 const Elementwise& Elementwise::interned(const std::string& name, int arity,
                                          expr::Expression expression) {
   static std::mutex mutex;
-  static auto& by_name = *[] {
-    auto* ops = new std::multimap<std::string, const Elementwise*>{{identity.name(), &identity}};
-    for (const Elementwise* op : elementwise_catalog()) ops->emplace(op->name(), op);
+  static auto& known = *[] {
+    auto* ops = new std::map<std::string, const Elementwise*>;
+    ops->emplace(signature(identity.name(), 1, identity.expression()), &identity);
+    for (const Elementwise* op : elementwise_catalog())
+      ops->emplace(signature(op->name(), op->arity(), op->expression()), op);
     return ops;
   }();
   const std::scoped_lock lock(mutex);
-  for (auto [entry, last] = by_name.equal_range(name); entry != last; ++entry) {
-    const Elementwise& op = *entry->second;
-    if (op.arity() == arity && std::ranges::equal(op.expression().code(), expression.code()))
-      return op;
-  }
-  return *by_name
-              .emplace(name,
-                       new Elementwise(name, TypeRule::kArithmetic, arity, std::move(expression)))
-              ->second;
+  const Elementwise*& op = known[signature(name, arity, expression)];
+  if (!op) op = new Elementwise(name, TypeRule::kArithmetic, arity, std::move(expression));
+  return *op;
 }
 
 const Elementwise& Elementwise::gradient(int position, bool complex) const {

@@ -127,6 +127,10 @@ bool presume_nonzero(Dim value) {
   return answer;
 }
 
+void assume_equal(Dim a, Dim b) {
+  if (a != b) apply(kAssume, {}, Assumption{min(a - b, b - a)});
+}
+
 void require(const Tensor& condition, std::string_view message) {
   apply(kRequire, {condition}, Requirement{std::string(message)});
 }

@@ -48,6 +48,8 @@ Shape resolve_when_run(const Shape& request, int64_t keeps, const Shape& kept,
 // These answer for typical sizes, and have the program check that answer when it runs.
 bool presume_nonnegative(Dim value);
 bool presume_nonzero(Dim value);
+// Has the program check this, whatever is typical.
+void assume_equal(Dim a, Dim b);
 // 1 or 0, for any sizes.
 inline Dim is_less(Dim a, Dim b) { return min(Dim(1), max(b - a, Dim(0))); }
 

@@ -194,6 +194,7 @@ Tensor reshape(const Tensor& x, const Shape& sizes) {
   if (!is_known(sizes) && std::ranges::any_of(sizes, &Dim::has_signed_symbol)) {
     Shape kept = x.shape();
     kept.resize(sizes.size(), 0);
+    for (Dim& size : kept) size = size * min(Dim(1), product(x.shape()));
     return view_as(x, resolve_when_run(sizes, 0, kept, product(x.shape())));
   }
   Shape shape;
@@ -229,6 +230,7 @@ Tensor squeeze(const Tensor& x, const Ints& axes) {
     const bool drops =
         chosen[axis] && (axes.empty() ? !presume_nonzero(size - 1) : may_equal(size, 1));
     if (!drops) shape.push_back(size);
+    if (drops && !axes.empty()) assume_equal(size, 1);
   }
   return view_as(x, shape);
 }

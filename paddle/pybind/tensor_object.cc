@@ -126,7 +126,7 @@ void set_stop_gradient(const Tensor& x, const bool& stop) {
 void set_grad(const Tensor& x, const OptionalTensor& grad) { autograd::set_grad(x, grad); }
 
 template <auto kFunction>
-PyMethodDef method(const char* name) {
+PyMethodDef method(const char* name, const char* signature = nullptr) {
   static const char* op = name;
   const FastFunction entry = [](PyObject* self, PyObject* const* arguments, Py_ssize_t count) {
     SmallVector<PyObject*, 4> all = {self};
@@ -134,7 +134,7 @@ PyMethodDef method(const char* name) {
     return guarded(op, [&] { return call_converted(+kFunction, all.data(), count + 1); });
   };
   return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(entry)), METH_FASTCALL,
-          nullptr};
+          signature};
 }
 
 py::object grad_fn_name(const Tensor& x) {
@@ -167,25 +167,26 @@ PyGetSetDef properties[] = {
     {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict},
     {}};
 
-PyMethodDef methods[] = {method<to_numpy>("numpy"),
-                         method<[](const Tensor& x) { return x.alias(); }>("detach"),
-                         method<[](const Tensor& x) { return x.is_contiguous(); }>("is_contiguous"),
-                         method<[](const Tensor& x) {
-                           check<ErrorKind::kUncapturable>(x.has_data(),
-                                                           "a captured tensor has no memory");
-                           x.storage().expose();
-                           return reinterpret_cast<uintptr_t>(x.bytes());
-                         }>("data_ptr"),
-                         method<autograd::retain_grad>("retain_grads"),
-                         method<[](const Tensor& x) { return with_data(x).item(); }>("_item"),
-                         method<[](const Tensor& x) { return x.is_literal(); }>("_is_number"),
-                         method<device_of>("_device"),
-                         method<grad_fn_name>("_grad_fn_name"),
-                         method<add_hook>("_add_hook"),
-                         method<autograd::remove_hook>("_remove_hook"),
-                         method<autograd::share_elements>("_share"),
-                         method<autograd::become>("_become"),
-                         {}};
+PyMethodDef methods[] = {
+    method<to_numpy>("numpy", "numpy($self, /)\n--\n\n"),
+    method<[](const Tensor& x) { return x.alias(); }>("detach", "detach($self, /)\n--\n\n"),
+    method<[](const Tensor& x) { return x.is_contiguous(); }>("is_contiguous",
+                                                              "is_contiguous($self, /)\n--\n\n"),
+    method<[](const Tensor& x) {
+      check<ErrorKind::kUncapturable>(x.has_data(), "a captured tensor has no memory");
+      x.storage().expose();
+      return reinterpret_cast<uintptr_t>(x.bytes());
+    }>("data_ptr", "data_ptr($self, /)\n--\n\n"),
+    method<autograd::retain_grad>("retain_grads", "retain_grads($self, /)\n--\n\n"),
+    method<[](const Tensor& x) { return with_data(x).item(); }>("_item"),
+    method<[](const Tensor& x) { return x.is_literal(); }>("_is_number"),
+    method<device_of>("_device"),
+    method<grad_fn_name>("_grad_fn_name"),
+    method<add_hook>("_add_hook"),
+    method<autograd::remove_hook>("_remove_hook"),
+    method<autograd::share_elements>("_share"),
+    method<autograd::become>("_become"),
+    {}};
 
 PyMemberDef members[] = {
     {"__dictoffset__", T_PYSSIZET, offsetof(TensorObject, dict), READONLY},

@@ -4,42 +4,44 @@
 namespace paddle::ir {
 namespace {
 
-// The last results of a region, and the inputs that they came from.
-class Memory {
- public:
-  Tensors results_for(TensorList inputs, const Program& body) {
-    const std::scoped_lock lock(mutex_);
-    const auto is_same = [](const Tensor& input, const Seen& seen) {
-      return input.shares_storage(seen.tensor) && input.version() == seen.version &&
-             input.storage().is_versioned() && input.geometry() == seen.tensor.geometry();
-    };
-    if (results_.empty() || !std::ranges::equal(inputs, seen_, is_same)) {
-      seen_.clear();
-      results_.clear();
-      Tensors handles;
-      for (const Tensor& input : inputs) {
-        seen_.push_back({input.alias(), input.version()});
-        handles.push_back(input.alias());
-      }
-      results_ = body.executor().run(std::move(handles));
-    }
-    return results_;
-  }
-
- private:
+// The results of one run of a region, and the inputs that they came from.
+struct Run {
   struct Seen {
     Tensor tensor;  // held, so that no other storage can take its address
     uint32_t version;
   };
 
-  std::mutex mutex_;
-  std::vector<Seen> seen_;
-  Tensors results_;
+  std::vector<Seen> inputs;
+  Tensors results;
+
+  bool is_for(TensorList tensors) const {
+    return std::ranges::equal(tensors, inputs, [](const Tensor& input, const Seen& seen) {
+      return input.shares_storage(seen.tensor) && input.version() == seen.version &&
+             input.storage().is_versioned() && input.geometry() == seen.tensor.geometry();
+    });
+  }
 };
+
+// No thread waits for another's run, and so a forked child never waits for one that is gone.
+using LastRun = std::atomic<std::shared_ptr<const Run>>;
+
+Tensors results_for(TensorList inputs, const Program& body, LastRun& last) {
+  if (const auto run = last.load(); run && run->is_for(inputs)) return run->results;
+  last.store(nullptr);
+  const auto run = std::make_shared<Run>();
+  Tensors handles;
+  for (const Tensor& input : inputs) {
+    run->inputs.push_back({input.alias(), input.version()});
+    handles.push_back(input.alias());
+  }
+  run->results = body.executor().run(std::move(handles));
+  last.store(run);
+  return run->results;
+}
 
 struct Once {
   ProgramRef body;
-  std::shared_ptr<Memory> memory;
+  std::shared_ptr<LastRun> last;
 
   Fields fields() { return {{"body", &body}}; }
 };
@@ -57,8 +59,8 @@ const Primitive kOnce{
         },
     .definition =
         [](TensorList inputs, Attributes attributes) {
-          const auto& [body, memory] = attributes.as<Once>();
-          return memory->results_for(inputs, *body);
+          const auto& [body, last] = attributes.as<Once>();
+          return results_for(inputs, *body, *last);
         },
     .traits = kOpaque | kMadeByPasses,
 };
@@ -88,7 +90,7 @@ Program compute_once(Program program, const std::vector<Value>& values) {
   }
   once.inputs = {body.inputs.begin(), body.inputs.end()};
   once.attributes =
-      OwnedAttributes(Once{shared(fuse_elementwise(std::move(body))), std::make_shared<Memory>()});
+      OwnedAttributes(Once{shared(fuse_elementwise(std::move(body))), std::make_shared<LastRun>()});
   for (Node& node : program.nodes) {
     for (Value& input : node.inputs) {
       if (const auto found = renamed.find(input); found != renamed.end()) input = found->second;

@@ -6,6 +6,7 @@
 #include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
 #include "paddle/ops/joining.h"
+#include "paddle/ops/sizes.h"
 
 namespace paddle::ir {
 namespace {
@@ -101,7 +102,9 @@ class Simplifier {
       if (std::ranges::any_of(node.inputs, is_variable)) {
         for (Value& input : node.inputs) input = folded(input);
       }
-      return !binds_sizes && !node.outputs.empty() && !has_effect(node) && merge_repeated(node);
+      return (node.is(ops::kAssume) ||
+              (!binds_sizes && !node.outputs.empty() && !has_effect(node))) &&
+             merge_repeated(node);
     });
   }
 

@@ -4,7 +4,9 @@
 #include "paddle/backends/cpu/fast_convolutions.h"
 #include "paddle/backends/cpu/layout.h"
 #include "paddle/backends/cpu/onednn/plans.h"
+#include "paddle/backends/cpu/parallel.h"
 #include "paddle/backends/cpu/run_kernel.h"
+#include "paddle/ops/views.h"
 
 namespace paddle::cpu::onednn {
 namespace {
@@ -145,11 +147,29 @@ void input_grad(const Call& call) {
   plan_for(Form::kInputGrad, problem).run({y.bytes(), weight.bytes(), x.bytes()});
 }
 
+// A strided window of one pixel only reads some pixels. oneDNN would gather them itself, but where
+// the channels don't fill its vectors, it writes past the scratch memory that it asks for.
+Tensor pixels_read(const Tensor& x, const Shape& weight, ops::Convolution& conv) {
+  const auto is_zero = [](int64_t count) { return count == 0; };
+  if (product(axes_of(weight, 2, weight.size())) != 1 || weight[1].value() % 16 == 0 ||
+      !std::ranges::all_of(conv.pad_before, is_zero) ||
+      !std::ranges::all_of(conv.pad_after, is_zero))
+    return x;
+  Ranges ranges = ops::whole_ranges(x.shape());
+  for (int axis = 2; axis < x.rank(); ++axis) {
+    const int64_t step = std::exchange(conv.strides[axis - 2], 1);
+    ranges[axis] = {0, ceil_div(x.size(axis), step), step};
+  }
+  const Tensor physical = x.physical();
+  return physical.alias(ops::sliced(physical.geometry(), ranges));
+}
+
 void weight_grad(const Call& call) {
-  const Tensor x = channels_last(call.inputs[0]);
+  ops::Convolution conv = settings_of(call);
+  const Tensor x = channels_last(pixels_read(call.inputs[0], call.outputs[0].shape(), conv));
   const Tensor y = channels_last(call.inputs[1]);
   const Tensor& weight = call.outputs[0];
-  const ConvProblem problem{x, weight, y, nullptr, settings_of(call)};
+  const ConvProblem problem{x, weight, y, nullptr, conv};
   if (winograd::weight_grad(problem) || patches::weight_grad(problem)) return;
   plan_for(Form::kWeightGrad, problem).run({x.bytes(), y.bytes(), weight.bytes()});
 }

@@ -353,3 +353,16 @@ def test_linear(rng):
     rows, inputs, outputs = int(rng.integers(1, 300)), *rng.choice(CHANNELS, 2)
     arrays = floats(rng, 2, rows, inputs), floats(rng, inputs, outputs), floats(rng, outputs)
     check(F.linear, *arrays, reference=lambda x, weight, bias: x @ weight + bias)
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4, 7, 9, 16])
+@pytest.mark.parametrize("shape", [(33,), (16, 15), (5, 8, 9)])
+def test_a_strided_convolution_of_single_pixels(channels, shape):
+    convolve = getattr(paddle.nn.functional, f"conv{len(shape)}d")
+    x, weight = paddle.randn([4, channels, *shape]), paddle.randn([48, channels, *[1] * len(shape)])
+    grads = []
+    for dtype in ("float64", *["float32"] * 5):
+        operands = [tensor.astype(dtype).detach().requires_grad_() for tensor in (x, weight)]
+        grads.append(paddle.grad(convolve(*operands, stride=2).square().mean(), operands))
+    for actual, expected in zip(grads[-1], grads[0], strict=True):
+        np.testing.assert_allclose(actual.numpy(), expected.numpy(), atol=1e-5)
