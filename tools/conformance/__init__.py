@@ -1,0 +1,1 @@
+"""Measures how much of PaddlePaddle runs here. Run it as `python -m tools.conformance`."""
