@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
+
 import operator
 import sys
 import threading
@@ -89,6 +91,9 @@ class Observer:
         outer, grad_enabled, autocast = _current.observer, _C.is_grad_enabled(), _C.get_autocast()
         profiler, counters = sys.getprofile(), dict(unique_name.generator.ids)
         _current.observer = self
+        # A collection would run callbacks and finalizers that are no part of the function.
+        collects = gc.isenabled()
+        gc.disable()
         try:
             with self.capture:
                 sys.setprofile(self._on_event)
@@ -114,6 +119,8 @@ class Observer:
                 raise self._refusal from None
             raise
         finally:
+            if collects:
+                gc.enable()
             _current.observer = outer
             for change in self.changes:
                 change.undo()
@@ -197,7 +204,7 @@ class Observer:
         if self.region_depth or any(getattr(one, "verbose", False) for one in schedulers):
             return False
         for one in schedulers:
-            self.state.see(one)
+            self.state.claim(one)
         self.host_steps.append(SchedulerStep(scheduler, type(scheduler).step, epoch))
         return True
 

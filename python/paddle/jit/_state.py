@@ -104,8 +104,14 @@ class State:
         self._layouts: dict[type, Layout] = {}
         self._pending: list[tuple[Any, str | None]] = []
         self._exposes_all = False
+        self._claimed: set[int] = set()
 
     # Walking
+
+    def claim(self, value: Any) -> None:
+        """Unobserved code of the capture changes it, so no change to it is another thread's."""
+        self.see(value)
+        self._claimed.add(id(value))
 
     def see(self, value: Any, name: str | None = None) -> None:
         self._pending.append((value, name))
@@ -338,7 +344,9 @@ class State:
 
     def _drop_foreign(self, node: Node, attributes: dict[str, Any]) -> None:
         """An attribute that no code here names was set by another thread, if there is one."""
-        if threading.active_count() > 1 and not node.is_exposed:
+        if threading.active_count() > 1 and not (
+            node.is_exposed or id(node.target) in self._claimed
+        ):
             for name in attributes.keys() - self.names:
                 # Paddle itself registers tensors and layers under names that it is given.
                 if not (isinstance(attributes[name], Tensor) or callable(attributes[name])):

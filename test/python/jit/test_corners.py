@@ -1,5 +1,9 @@
 """Corners in which a captured program must still do what eager code does."""
 
+import gc
+import threading
+import time
+
 import pytest
 
 import paddle
@@ -179,3 +183,30 @@ def test_a_result_needs_only_what_its_own_gradient_reads(compile):
     other.zero_()
     first.backward()
     yield weight.grad
+
+
+def test_the_garbage_collector_is_no_part_of_a_capture():
+    def make_garbage(x):
+        return x + len([[] for _ in range(10_000)])
+
+    gc.callbacks.append(lambda phase, info: time.perf_counter())
+    try:
+        result = paddle.jit.to_static(make_garbage, full_graph=True)(paddle.zeros([]))
+    finally:
+        gc.callbacks.pop()
+    assert result.item() == 10_000
+    assert gc.isenabled()
+
+
+@scenario()
+def test_a_scheduler_steps_once_for_each_call_beside_another_thread(compile):
+    scheduler, done = paddle.optimizer.lr.ExponentialDecay(0.1, 0.5), threading.Event()
+
+    def step(x):
+        scheduler.step()
+        return x + 1
+
+    threading.Thread(target=done.wait, daemon=True).start()
+    compile(step)(paddle.ones([1]))
+    done.set()
+    yield scheduler.last_epoch
