@@ -219,6 +219,8 @@ class Pattern:
 
 
 def _is_long_lived(shape: Shape) -> bool:
+    if shape.kind is types.FunctionType:
+        return True
     is_plain = shape.items is None and not shape.layout.fixed and shape.kind.__weakrefoffset__
     return bool(is_plain) and not hasattr(shape.kind, "__dataclass_fields__")
 

@@ -137,14 +137,18 @@ class CapturedSide(Side):
     """Each whole step, and each model that is served, under `to_static`."""
 
     def trainer(self, task: Task) -> Step:
-        return captured(super().trainer(task))
+        eager: Any = super().trainer(task)
+        _, optimizer, batch = eager.args
+
+        @paddle.jit.to_static(full_graph=True)
+        def step(*batch: Tensor) -> tuple[Tensor, Tensor]:
+            return train_step(task, optimizer, batch)
+
+        return partial(step, *batch)
 
     def predictor(self, row: InferenceRow) -> Callable[[], Tensor]:
-        return captured(super().predictor(row))
-
-
-def captured(call: Any) -> Any:
-    return partial(paddle.jit.to_static(call.func, full_graph=True), *call.args)
+        eager: Any = super().predictor(row)
+        return partial(paddle.jit.to_static(eager.func, full_graph=True), *eager.args)
 
 
 def train_step(task: Task, optimizer: Any, batch: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
