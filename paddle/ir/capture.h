@@ -47,7 +47,7 @@ class Capture final : public Tracer, public std::enable_shared_from_this<Capture
   // Changes whenever the captured code does something.
   int64_t revision() const { return revision_; }
 
-  Tensor input(TensorSpec spec, bool requires_grad);
+  Tensor input(const TensorSpec& spec, bool requires_grad);
   // What stands for a tensor from outside, which becomes an input. Other tensors stand for
   // themselves. The embedding language passes each tensor that it hands to an op through here.
   const Tensor& lift(const Tensor& tensor);

@@ -31,7 +31,7 @@ Capture::Input& Capture::add_input(Input::Kind kind, const TensorSpec& spec, boo
   return input;
 }
 
-Tensor Capture::input(TensorSpec spec, bool requires_grad) {
+Tensor Capture::input(const TensorSpec& spec, bool requires_grad) {
   requires_grad &= kInexact.contains(spec.dtype);
   return add_input(Input::Kind::kDeclared, spec, requires_grad, !requires_grad || !options_.parent)
       .tensor;
@@ -70,6 +70,7 @@ const Tensor& Capture::remember(const Tensor& outer, Tensor inner) {
   return lifted_.emplace(&outer.impl(), std::move(inner)).first->second;
 }
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): a Python object holds the argument
 const Tensor& Capture::lift(const Tensor& tensor) {
   const auto is_from = [](const Tensor& x, const Capture* capture) {
     return x.trace() && static_cast<Traced*>(x.trace())->capture == capture->id_;
@@ -92,6 +93,7 @@ const Tensor& Capture::lift(const Tensor& tensor) {
   for (const ViewStep& step : steps_between(base.trace(), outer.trace())) view = step.from(view);
   return remember(outer, view);
 }
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
 
 void Capture::generalize(const Tensor& tensor, const Shape& shape) {
   check(!options_.parent && tensor.has_data() && !lifted_.contains(&tensor.impl()),

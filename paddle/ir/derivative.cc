@@ -119,7 +119,7 @@ Derivative::Derivative(ProgramRef program, TensorList inputs, std::vector<bool> 
   for (size_t i = 0; i < inputs.size(); ++i) {
     TensorSpec type = program_->types[program_->inputs[i]];
     if (inputs[i]) type.place = inputs[i].place();
-    inputs_.push_back(capture_.input(std::move(type), wanted_[i]));
+    inputs_.push_back(capture_.input(type, wanted_[i]));
     inputs_.back().impl().placeless = true;  // each op's places were checked when it was captured
   }
   outputs_ = program_->executor().run(inputs_);

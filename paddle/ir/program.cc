@@ -109,6 +109,7 @@ std::vector<bool> differentiable_outputs(const Program& program, const std::vect
     }
   }
   std::vector<bool> outputs;
+  outputs.reserve(program.outputs.size());
   for (Value output : program.outputs) outputs.push_back(flows[output]);
   return outputs;
 }

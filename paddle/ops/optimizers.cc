@@ -21,7 +21,7 @@ Specs infer(TensorList inputs, Attributes attributes) {
             std::ranges::all_of(inputs.first(lists.size() + 1), &Tensor::operator bool),
         "every list needs an entry for each of the {} parameters", count);
   const Tensor& rates = Update::rates(inputs);
-  check(rates.dtype() == DType::kFloat64 && rates.shape() == Shape{std::ssize(update.l2)} &&
+  check(rates.dtype() == DType::kFloat64 && rates.shape() == Shape(1, std::ssize(update.l2)) &&
             rates.place().is_host(),
         "each of the {} parameters needs a learning rate", count);
   Specs specs;

@@ -55,9 +55,9 @@ void define_module(py::module_& m) {
           .release()
           .ptr();
   m.add_object("CaptureError", capture_error);
-  py::register_local_exception_translator([](std::exception_ptr error) {  // NOLINT(performance-*)
+  py::register_local_exception_translator([](std::exception_ptr error) {
     try {
-      std::rethrow_exception(error);
+      std::rethrow_exception(std::move(error));
     } catch (const Error&) {
       raise_current_exception("");
     }

@@ -143,8 +143,7 @@ Py_ssize_t length(PyObject* self) {
 
 Py_hash_t hash(PyObject* self) { return reinterpret_cast<Py_hash_t>(self); }
 
-std::optional<Dim> slice_bound(PyObject* bound) {
-  if (bound == Py_None) return std::nullopt;
+Dim position(PyObject* bound) {
   if (may_capture && (is_dim(bound) || (is_tensor(bound) && !unwrap(bound).has_data())))
     return from_python<Dim>(bound);
   check(PyIndex_Check(bound), "a slice must hold integers, but got {}", type_name(bound));
@@ -153,8 +152,12 @@ std::optional<Dim> slice_bound(PyObject* bound) {
   return std::clamp<int64_t>(clamped, -ops::kFarPosition, ops::kFarPosition);
 }
 
+std::optional<Dim> slice_bound(PyObject* bound) {
+  return bound == Py_None ? std::nullopt : std::optional(position(bound));
+}
+
 ops::IndexItem index_item(py::handle item) {
-  if (PyLong_CheckExact(item.ptr()) || is_dim(item)) return *slice_bound(item.ptr());
+  if (PyLong_CheckExact(item.ptr()) || is_dim(item)) return position(item.ptr());
   if (PySlice_Check(item.ptr())) {
     const auto* slice = reinterpret_cast<PySliceObject*>(item.ptr());
     return ops::Slice{slice_bound(slice->start), slice_bound(slice->stop),
@@ -163,7 +166,7 @@ ops::IndexItem index_item(py::handle item) {
   if (item.is_none()) return ops::NewAxis{};
   if (item.ptr() == Py_Ellipsis) return ops::Ellipsis{};
   Tensor index = operand_or_list(item);
-  if (!index && PyIndex_Check(item.ptr())) return *slice_bound(item.ptr());
+  if (!index && PyIndex_Check(item.ptr())) return position(item.ptr());
   if (index && index.is_empty() && is_list(item)) index = ops::cast(index, DType::kInt64);
   check(index && kIntegral.contains(index.dtype()),
         "an index is made of integers, bools, slices, None and ..., but got {}",

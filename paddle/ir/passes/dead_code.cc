@@ -97,6 +97,7 @@ Program without_dead_code(Program program) {
 std::vector<bool> used_inputs(const Program& program) {
   const Liveness live = needed_or_effective(program);
   std::vector<bool> used;
+  used.reserve(program.inputs.size());
   for (Value input : program.inputs) used.push_back(live.values[input]);
   return used;
 }
