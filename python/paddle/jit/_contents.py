@@ -106,7 +106,8 @@ def _read_array(source: np.ndarray) -> list[Any]:
 
 def _write_array(target: np.ndarray, items: list[Any]) -> None:
     dtype, shape, *data = items
-    target.shape = shape
+    if target.shape != shape:
+        target.resize(shape)
     target.flat[:] = data if dtype == np.dtype(object) else np.frombuffer(data[0], dtype)
 
 

@@ -242,7 +242,7 @@ class Observer:
                 self._memoized.add(id(getattr(value.__wrapped__, "__code__", None)))
             elif isinstance(value, operator.attrgetter):
                 self.state.add_names(strings_in(value.__reduce__()[1:]), by_user=True)
-            elif type(value).__module__.startswith("numpy.random"):
+            elif str(type(value).__module__).startswith("numpy.random"):
                 source = getattr(value, "bit_generator", getattr(value, "_bit_generator", None))
                 self._generators += [(source, _position(source))] if source else []
             elif is_iterator(value):

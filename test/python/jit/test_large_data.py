@@ -50,7 +50,7 @@ def test_only_the_shape_is_guarded():
     holder = types.SimpleNamespace(rows=np.ones((1024, 512)))
     f = to_static(lambda x: x * holder.rows.shape[1], full_graph=True)
     assert f(paddle.ones([1])).item() == call_without_a_copy(f) == 512
-    holder.rows.shape = (512, 1024)
+    holder.rows.resize((512, 1024), refcheck=False)
     assert f(paddle.ones([1])).item() == 1024
 
 
