@@ -14,7 +14,7 @@ from paddle.framework.dtype import DataType
 
 Scalar: TypeAlias = bool | int | float | builtins.complex
 Operand: TypeAlias = Tensor | Scalar | np.ndarray | np.generic
-Ints: TypeAlias = int | Tensor | Sequence[int | Tensor]
+Ints: TypeAlias = int | Tensor | Sequence[int | Dim | Tensor]
 DTypeLike: TypeAlias = Any
 
 class Tensor:
@@ -106,8 +106,8 @@ def set_grad_enabled(enabled: bool) -> None: ...
 def set_autocast(
     dtype: DTypeLike | None, low: Sequence[str], high: Sequence[str], others_low: bool
 ) -> None:
-    """For this thread. Names are those of primitives and of elementwise ops. Float operands of `low`
-    ops are cast to the dtype, and those of `high` ops to float32. Gradients, in-place ops and
+    """For this thread. Names are those of primitives and of elementwise ops. Float operands of
+    `low` ops are cast to the dtype, and those of `high` ops to float32. Gradients, in-place ops and
     programs that run are left alone."""
 
 def get_autocast() -> tuple[DataType | None, tuple[str, ...], tuple[str, ...], bool]: ...
@@ -234,8 +234,8 @@ def pad(x: Tensor, before: Ints, after: Ints, value: Scalar) -> Tensor:
 
 def byte_offset(x: Tensor) -> int: ...
 def as_strided(x: Tensor, dtype: DTypeLike, shape: Ints, strides: Ints, offset: int) -> Tensor:
-    """A view from `offset` bytes into the storage. If the dtype stays, gradients follow it, provided
-    that its positions share no element except by a stride of 0. It cannot be captured."""
+    """A view from `offset` bytes into the storage. If the dtype stays, gradients follow it, if
+    its positions share no element except by a stride of 0. It cannot be captured."""
 
 def clone(x: Tensor) -> Tensor: ...
 def contiguous(x: Tensor) -> Tensor: ...
@@ -282,7 +282,7 @@ def argmax(x: Tensor, axis: int, keepdim: bool) -> Tensor: ...
 def argmin(x: Tensor, axis: int, keepdim: bool) -> Tensor: ...
 def cumsum(x: Tensor, axis: int) -> Tensor: ...
 
-# Linear algebra, on the last two axes. Without `basis`, a decomposition gives its first result only.
+# Linear algebra, on the last two axes. Without `basis`, a decomposition gives only one result.
 
 def cholesky(x: Tensor) -> Tensor:
     """The lower factor, from the lower triangle."""
@@ -471,6 +471,9 @@ class Dim:
     @staticmethod
     def of(kind: str, a: int | Dim, b: int | Dim) -> int | Dim:
         """The inverse of `expression`, apart from symbols."""
+    def __neg__(self) -> Dim: ...
+    def __lt__(self, other: int | Dim) -> Any: ...
+    def __ge__(self, other: int | Dim) -> Any: ...
     def __getattr__(self, name: str) -> Any: ...
 
 def as_size(value: Any) -> Any:
@@ -517,7 +520,7 @@ class Function:
     """A program, with how its results reach the caller. It holds no external."""
 
     def __init__(self, program: Program) -> None:
-        """Takes the program's inputs, whatever their strides and stop_gradient; gives its outputs."""
+        """Runs it. The inputs may have any strides and stop_gradient."""
     program: Program
     """Its outputs are `results`, then the new value of each of `written`."""
     results: int
@@ -532,7 +535,7 @@ class Function:
         object, and views alias), writes, gradients and history. Under a capture, it adds its nodes.
         None, with nothing done, if the inputs differ from the captured ones in dtype, place, sizes,
         stop_gradient, aliasing, or the presence of a gradient that the code touched, or if an
-        assumption about sizes fails. The caller checks grad mode and the default dtype and device."""
+        assumption about sizes fails. The caller checks grad mode, default dtype and device."""
     def __call__(self, inputs: Sequence[Tensor | None]) -> list[Tensor]:
         """`try_call`, but it raises with the cause, and stop_gradient may differ."""
 

@@ -90,14 +90,15 @@ TEST_P(Kernels, MatchTheirDefinitions) {
 TEST_P(Kernels, OptimizersMatchTheirDefinitions) {
   const GradMode no_grad(false);
   const Shape shape = {301, 111};
-  const ops::Update update{{0.1}, {0.01}, {0.2}, 0.9, true, 0.75, 0.875, 1e-3};
+  const ops::Update update{{0.01}, {0.2}, 0.9, true, 0.75, 0.875, 1e-3};
+  const Tensor rates = ops::full({1}, 0.1, DType::kFloat64, Place());
   const Tensor scale = ops::full({}, 0.5, DType::kFloat64, Place());
   const Tensor power = ops::full({1}, 0.5, DType::kFloat32, Place());
-  expect_matches_definition(ops::kMomentum, {random(shape), random(shape), random(shape), scale},
-                            update);
+  expect_matches_definition(ops::kMomentum,
+                            {random(shape), random(shape), random(shape), rates, scale}, update);
   expect_matches_definition(ops::kAdam,
                             {random(shape), random(shape), ops::abs(random(shape)), power, power,
-                             random(shape), random(shape), scale},
+                             random(shape), random(shape), rates, scale},
                             update);
 }
 

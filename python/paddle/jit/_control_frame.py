@@ -8,7 +8,6 @@ turn, and a jump out of a side sets a flag that the statements after it are *gua
 from __future__ import annotations
 
 import contextlib
-import functools
 import sys
 import threading
 from collections.abc import Callable
@@ -24,8 +23,8 @@ from paddle.jit._control_snapshot import Roots
 from paddle.jit._control_values import (
     Truth,
     as_number,
-    conjunction,
     negation,
+    none_of,
     truth,
 )
 from paddle.jit._rewrite_flow import NEXT, RESULT, RETURN, Flow, Jump
@@ -48,7 +47,7 @@ class Progress(NamedTuple):
     def is_running(self) -> Truth:
         if not self.flows:
             return False
-        return functools.reduce(conjunction, map(negation, self.jumps.values()), True)
+        return none_of(self.jumps.values())
 
     def outcomes(self) -> list[Jump]:
         return [NEXT, *self.jumps] if self.flows else [*self.jumps]
@@ -175,7 +174,8 @@ class Frame:
             self.failure = error
         elif is_conditional and isinstance(error, Exception | None):
             message = f"{type(error).__name__} under a tensor condition: {error}"
-            self.failure = CaptureError(message).with_traceback(error and error.__traceback__)
+            traceback = error.__traceback__ if error else None
+            self.failure = CaptureError(message).with_traceback(traceback)
             raise self.failure from error
 
     def barrier(self, has_handlers: bool) -> _OnExit:

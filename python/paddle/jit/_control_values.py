@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeAlias
 
@@ -56,6 +56,13 @@ def truth(value: Any) -> Truth:
 
 def negation(value: Truth) -> Truth:
     return not value if isinstance(value, bool) else _C.logical_not(value)
+
+
+def none_of(values: Iterable[Truth]) -> Truth:
+    result: Truth = True
+    for value in values:
+        result = conjunction(result, negation(value))
+    return result
 
 
 def conjunction(a: Truth, b: Truth) -> Truth:

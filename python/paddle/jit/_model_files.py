@@ -210,7 +210,7 @@ def read_model(op: str, program_path: str, weights_path: str) -> tuple[Model, di
     if not os.path.isdir(weights_path):
         with opened(op, weights_path) as file:
             return model, read_weights(file, model)
-    values = {}
+    values: dict[str, Tensor] = {}
     for weight in model.weights:
         with opened(op, file_of(weights_path, weight.name)) as file:
             values |= read_weights(file, model, weight.name)

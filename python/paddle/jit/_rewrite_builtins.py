@@ -21,12 +21,13 @@ from paddle.jit._control_values import (
     conjunction,
     is_symbolic,
     negation,
+    none_of,
     number_type,
     only_element,
     truth,
 )
 from paddle.tensor._support import into
-from paddle.tensor.manipulation import concat, stack
+from paddle.tensor.joining import concat, stack
 
 # A function that stands in for a builtin returns NotImplemented for a call that Python can make.
 
@@ -141,8 +142,7 @@ def _contains(container: Any, value: Any) -> Truth:
     is_table = isinstance(container, dict | set | frozenset)
     is_sequence = isinstance(container, list | tuple | range)
     if is_symbolic(value) and number_type(value) and (is_table or is_sequence):
-        others = (negation(truth(value == item)) for item in container)
-        return negation(functools.reduce(conjunction, others, True))
+        return negation(none_of(truth(value == item) for item in container))
     return (known(value) if is_table else value) in container
 
 
