@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import io
+import mmap
 import os
 import pickle
 import zlib
@@ -27,6 +28,7 @@ Values = Mapping[str, Tensor]
 
 PROGRAM_SUFFIXES = (".pdmodel", ".json")
 WEIGHTS_SUFFIX = ".pdiparams"
+_LEAST_MAPPED_BYTES = 2**16
 
 
 def as_path(op: str, path: Any) -> str:
@@ -64,7 +66,7 @@ def write_files(writers: Mapping[str, Writer]) -> None:
 
 
 class _Summing:
-    """A binary stream that keeps the CRC-32 of what passes through."""
+    """A binary stream that keeps the CRC-32 of what is written."""
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream
@@ -73,14 +75,6 @@ class _Summing:
     def write(self, data: bytes) -> None:
         self.checksum = zlib.crc32(data, self.checksum)
         self._stream.write(data)
-
-    def read(self, count: int) -> bytes:
-        data = self._stream.read(count)
-        self.checksum = zlib.crc32(data, self.checksum)
-        return data
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
 
 
 def write_records(file: IO[bytes], values: Values) -> int:
@@ -162,9 +156,33 @@ def opened(op: str, path: str) -> Iterator[IO[bytes]]:
         yield file
 
 
-def read_records(file: IO[bytes], names: Iterable[str]) -> tuple[dict[str, Any], int]:
-    """An array for each name, and the checksum."""
-    stream: Any = _Summing(file)
+def _mapped(file: IO[bytes]) -> memoryview:
+    """Its bytes, which are copied only when they become tensors."""
+    if isinstance(file, io.BytesIO):
+        return memoryview(file.getvalue())
+    if os.fstat(file.fileno()).st_size < _LEAST_MAPPED_BYTES:
+        return memoryview(file.read())
+    return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+class _Slices(io.RawIOBase):
+    """A stream whose reads are views."""
+
+    def __init__(self, content: memoryview) -> None:
+        self._content, self._position = content, 0
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, len(self._content))[whence]
+        return self._position
+
+    def read(self, size: int = -1) -> Any:
+        part = self._content[self._position : self._position + size]
+        self._position += len(part)
+        return part
+
+
+def read_records(stream: Any, names: Iterable[str]) -> dict[str, Any]:
+    """An array for each name."""
     reader = BoundedReader(stream)
     arrays = {}
     for name in sorted(names):
@@ -176,13 +194,16 @@ def read_records(file: IO[bytes], names: Iterable[str]) -> tuple[dict[str, Any],
             raise CheckpointError(f"the record of {name!r} is damaged ({error})") from None
     if reader.remaining:
         raise CheckpointError(f"it holds more than the {len(arrays)} tensors that were expected")
-    return arrays, stream.checksum
+    return arrays
 
 
 def read_weights(file: IO[bytes], model: Model, only: str | None = None) -> dict[str, Tensor]:
     """All the weights of `model`, or the one that has a file to itself."""
     types = dict(zip((weight.name for weight in model.weights), model.weight_types(), strict=True))
-    arrays, checksum = read_records(file, types if only is None else [only])
+    names = [*types, *model.unused_weights] if only is None else [only]
+    content = _mapped(file)
+    arrays = read_records(_Slices(content), names)
+    arrays = {name: array for name, array in arrays.items() if name in types}
     for name, array in arrays.items():
         shape, dtype = types[name]
         if list(array.shape) != list(shape) or array.dtype != numpy_dtype(to_dtype(dtype)):
@@ -190,7 +211,8 @@ def read_weights(file: IO[bytes], model: Model, only: str | None = None) -> dict
                 f"it does not belong to this program, whose {name!r} is {dtype_name(dtype)} "
                 f"{list(shape)}: it has {array.dtype} {list(array.shape)}"
             )
-    if only is None and model.weights_checksum not in (None, checksum):
+    checksum = model.weights_checksum
+    if only is None and checksum is not None and checksum != zlib.crc32(content):
         raise CheckpointError("it is damaged, or was not saved together with this program")
     return {name: _C.from_numpy(array) for name, array in arrays.items()}
 

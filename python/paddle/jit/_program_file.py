@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import io
 import json
 import struct
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -111,6 +112,8 @@ class Model:
     weights_checksum: int | None = None
     # The layer's other saved methods, each of which has its own files.
     methods: list[str] = field(default_factory=list)
+    # Further tensors that the weights' file holds, if PaddlePaddle wrote it.
+    unused_weights: list[str] = field(default_factory=list)
 
     def argument_types(self) -> list[tuple[list[Any], Any]]:
         types = self.program.types
@@ -329,25 +332,35 @@ def _decode_message(payload: bytes) -> Model:
     return model
 
 
-def _decode_foreign(data: bytes) -> Model:
-    """An importer for one of PaddlePaddle's own formats would return its `Model` from here."""
-    head = data[:4096].removeprefix(b"\xef\xbb\xbf").lstrip()
-    if head.startswith(b"{") and b'"base_code"' in data:
-        kind = "a JSON (PIR) program"
-    elif data.startswith(b"\x0a") and b"\x08\x00\x10" in data[2:9]:  # Block 0, and its parent.
-        kind = "a ProgramDesc"
+@contextlib.contextmanager
+def _distrusting() -> Iterator[None]:
+    try:
+        yield
+    except (TruncatedError, MemoryError) as error:
+        raise CheckpointError("it is damaged: a constant has the wrong length") from error
+    except CheckpointError:
+        raise
+    except Exception as error:  # Damaged data can fail in any way that valid data cannot.
+        raise CheckpointError(f"it is damaged ({type(error).__name__}: {error})") from error
+
+
+def _decode_upstream(data: bytes) -> Model:
+    if data.startswith(b"\x0a") and b"\x08\x00\x10" in data[2:9]:  # Block 0, and its parent.
+        from paddle.jit.upstream.program_desc import read
+    elif data[:4096].removeprefix(b"\xef\xbb\xbf").lstrip()[:1] == b"{" and b'"base_code"' in data:
+        from paddle.jit.upstream.pir import read
     else:
         raise CheckpointError(f"it is {describe_foreign(data, 'not a saved program')}")
-    raise CheckpointError(
-        f"it is {kind} that PaddlePaddle wrote, and only programs that this package saved can be "
-        "read. Build the model in Python, load its .pdparams, and save it again"
-    )
+    from paddle.jit.upstream.translate import translate
+
+    with _distrusting():
+        return translate(read(data))
 
 
 def decode(data: bytes) -> Model:
     """Raises CheckpointError, with a clause about "it", unless `data` is a sound program."""
     if not MAGIC.startswith(data[: len(MAGIC)]):
-        return _decode_foreign(data)
+        return _decode_upstream(data)
     reader = BoundedReader(io.BytesIO(data))
     _, version, length, checksum = HEADER.unpack(reader.read(HEADER.size))
     if version > VERSION:
@@ -358,11 +371,5 @@ def decode(data: bytes) -> Model:
     payload = reader.read(length)
     _check(version > 0 and not reader.remaining, "its header does not fit it")
     _check(zlib.crc32(payload) == checksum, "its checksum does not match")
-    try:
+    with _distrusting():
         return _decode_message(payload)
-    except (TruncatedError, MemoryError) as error:
-        raise CheckpointError("it is damaged: a constant has the wrong length") from error
-    except CheckpointError:
-        raise
-    except Exception as error:  # Damaged data can fail in any way that valid data cannot.
-        raise CheckpointError(f"it is damaged ({type(error).__name__}: {error})") from error

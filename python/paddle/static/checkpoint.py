@@ -65,11 +65,11 @@ def _read_records(op: str, path: str, names: Iterable[str]) -> Arrays:
     """From one file, or from a folder with a file for each name."""
     if not os.path.isdir(path):
         with _model_files.opened(op, path) as file:
-            return _model_files.read_records(file, names)[0]
+            return _model_files.read_records(file, names)
     state: Arrays = {}
     for name in names:
         with _model_files.opened(op, _model_files.file_of(path, name)) as file:
-            state |= _model_files.read_records(file, [name])[0]
+            state |= _model_files.read_records(file, [name])
     return state
 
 

@@ -323,8 +323,11 @@ def test_truncated_and_corrupt_files(damage, suffix):
     ("data", "message"),
     [
         (b"\0PDWHEEL\2\0\0\0" + bytes(12), "version 2.*upgrade"),
-        (b"\x0a\xd3\x01\x08\x00\x10\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01", "a ProgramDesc that"),
-        (b'{"base_code":{"magic":"pir","trainable":true,"version":4}}', r"\(PIR\) program that"),
+        (
+            b"\x0a\xd3\x01\x08\x00\x10\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01",
+            "damaged ProgramDesc",
+        ),
+        (b'{"base_code":{"magic":"pir","trainable":true,"version":4}}', "damaged"),
         (b"version https://git-lfs.github.com/spec/v1", "Git LFS"),
     ],
 )
@@ -335,7 +338,7 @@ def test_other_formats_are_named(damage, data, message):
 
 def test_paddlepaddles_json_is_found_by_its_prefix(path):
     Path(f"{path}.json").write_text('{"base_code": {"magic": "pir"}}')
-    with pytest.raises(ValueError, match="PaddlePaddle wrote"):
+    with pytest.raises(ValueError, match=r"model\.json.*damaged"):
         jit.load(path)
 
 

@@ -1,0 +1,372 @@
+"""Elementwise operators, reductions, searches and products."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+from paddle import _C
+from paddle._C import Tensor
+from paddle.framework.dtype import INTEGERS, DataType, float32, int64
+from paddle.framework.dtype import bool as bool_
+from paddle.jit.upstream.table import public, rule
+from paddle.jit.upstream.values import (
+    Number,
+    Product,
+    Size,
+    Sizes,
+    Steady,
+    Tensors,
+    Value,
+    as_tensor,
+)
+
+public(
+    "",
+    """
+    abs; acos; acosh; asin; asinh; atan; atanh; ceil; cos; cosh; digamma; erf; erfinv; exp; expm1
+    floor; lgamma; log; log10; log1p; log2; reciprocal; rsqrt; sign; sin; sinh; sqrt; square; tan
+    tanh; trunc; isfinite; isinf; isnan; logical_not; bitwise_not; real; imag; conj; angle; complex
+    i0; i0e; i1; i1e; as_complex; as_real; round decimals; stanh scale_a scale_b
+    atan2; lerp; where; equal_all; is_empty; add_n; copysign; nextafter; kron; cross axis=dim
+    bmm; mv; dot; addmm beta alpha; dist p; trace offset axis1 axis2; inverse; bernoulli
+    cumprod dim; kthvalue k axis keepdim; mode axis keepdim; searchsorted out_int32 right; nonzero
+    """,
+)
+public("linalg.", "determinant=det; solve; cholesky upper; matrix_power n")
+
+
+def aligned(x: Tensor, y: Tensor, axis: int) -> tuple[Tensor, Tensor]:
+    """Before Paddle 3, `axis` says where the shorter shape starts within the longer."""
+    if axis < 0 or x.ndim == y.ndim:
+        return x, y
+    if x.ndim < y.ndim:
+        return aligned(y, x, axis)[::-1]
+    return x, _C.reshape(y, [*y.shape, *[1] * (x.ndim - axis - y.ndim)])
+
+
+def _divide(x: Tensor, y: Tensor) -> Tensor:
+    if x.dtype not in INTEGERS:
+        return x / y
+    return _C.floor_divide(_C.abs(x), _C.abs(y)) * _C.sign(x) * _C.sign(y)
+
+
+def _binary(name: str, function: Callable[[Tensor, Tensor], Tensor]) -> None:
+    @rule(name)
+    def compute(x: Tensor, y: Tensor, axis: int = -1) -> Tensor:
+        if x.dtype is not y.dtype and x.dtype in INTEGERS and y.dtype in INTEGERS:
+            y = _C.cast(y, x.dtype)
+        return function(*aligned(x, y, axis))
+
+
+for _name in [
+    "add",
+    "subtract",
+    "multiply",
+    "floor_divide",
+    "remainder",
+    "maximum",
+    "minimum",
+    "fmax",
+    "fmin",
+    "equal",
+    "not_equal",
+    "less_than",
+    "less_equal",
+    "greater_than",
+    "greater_equal",
+    "logical_and",
+    "logical_or",
+    "logical_xor",
+    "bitwise_and",
+    "bitwise_or",
+    "bitwise_xor",
+    "bitwise_left_shift",
+    "bitwise_right_shift",
+]:
+    _binary(_name, getattr(_C, _name))
+_binary("divide", _divide)
+_binary("elementwise_pow", _C.pow)
+_binary("heaviside", paddle.heaviside)
+
+
+@rule("pow")
+def power(x: Tensor, y: Number = 1) -> Tensor:
+    return _C.cast(paddle.pow(x, int(y) if type(y) is float and y % 1 == 0 else y), x.dtype)
+
+
+@rule("scale")
+def scale(x: Value, scale: Number = 1, bias: Number = 0, bias_after_scale: bool = True) -> Value:
+    if isinstance(scale, int | float) and isinstance(bias, int | float) and (scale, bias) == (1, 0):
+        return x
+    return paddle.scale(as_tensor(x), scale, bias, bias_after_scale)
+
+
+@rule("increment")
+def increment(x: Tensor, value: float = 1, step: float | None = None) -> Tensor:
+    return paddle.scale(x, 1, value if step is None else step)
+
+
+@rule("clip")
+def clip(x: Tensor, min: Number, max: Number) -> Tensor:
+    if x.dtype in INTEGERS:  # An open side is saved as the largest float.
+        limits = paddle.iinfo(x.dtype)
+        min, max = (
+            sorted((limits.min, int(bound), limits.max))[1] if type(bound) is float else bound
+            for bound in (min, max)
+        )
+    return paddle.clip(x, min, max)
+
+
+@rule("cast")
+def cast(x: Tensor, dtype: DataType) -> Tensor:
+    return _C.cast(x, dtype)
+
+
+@rule("logit")
+def logit(x: Tensor, eps: float = 0) -> Tensor:
+    return paddle.logit(x, eps or None)
+
+
+@rule("isclose")
+def isclose(x: Tensor, y: Tensor, rtol: Value, atol: Value, equal_nan: bool = False) -> Tensor:
+    rtol, atol = (float(t) if isinstance(t, str | float) else t.items[0] for t in (rtol, atol))
+    return paddle.isclose(x, y, rtol, atol, equal_nan)
+
+
+def _of_all(name: str, test: Callable[[Tensor], Tensor]) -> None:
+    @rule(name)
+    def compute(x: Tensor) -> Tensor:
+        return _C.reshape(test(x), [1])
+
+
+_of_all("all_finite", lambda x: _C.isfinite(x).all())
+_of_all("any_infinite", lambda x: _C.isinf(x).any())
+_of_all("any_nan", lambda x: _C.isnan(x).any())
+
+
+@rule("assert")
+def require(condition: Tensor, data: Value = None) -> tuple[()]:
+    _C.require(_C.cast(condition, bool_).all(), "an assertion of the saved program fails")
+    return ()
+
+
+# Reductions
+
+
+def _reduction(name: str, function: Callable[..., Tensor]) -> None:
+    @rule(name)
+    def compute(
+        x: Tensor,
+        axis: Sizes = (),
+        keepdim: bool = False,
+        reduce_all: bool = False,
+        dtype: DataType | None = None,
+    ) -> Tensor:
+        axes = None if reduce_all or not axis else axis
+        if dtype is None:
+            return function(x, axis=axes, keepdim=keepdim)
+        return _C.cast(function(_C.cast(x, dtype), axis=axes, keepdim=keepdim), dtype)
+
+
+for _name in ["sum", "mean", "max", "min", "amax", "amin", "prod", "all", "any", "logsumexp"]:
+    _reduction(_name, getattr(paddle, _name))
+_reduction("mean_all", paddle.mean)
+_reduction("frobenius_norm", lambda x, **axes: _C.sqrt(paddle.sum(x * x, **axes)))
+
+
+@rule("p_norm")
+def p_norm(
+    x: Tensor, porder: float = 2, axis: int = -1, keepdim: bool = False, asvector: bool = False
+) -> Tensor:
+    return paddle.linalg.vector_norm(x, porder, None if asvector else axis, keepdim)
+
+
+@rule("l2_normalize norm")
+def l2_normalize(x: Tensor, axis: int = 1, epsilon: float = 1e-10) -> Tensor:
+    return x / _C.sqrt(_C.sum(x * x, [axis], True) + epsilon)
+
+
+@rule("cumsum")
+def cumsum(
+    x: Tensor,
+    axis: Size = -1,
+    flatten: bool = False,
+    exclusive: bool = False,
+    reverse: bool = False,
+) -> Tensor:
+    x, axis = (_C.reshape(x, [-1]), 0) if flatten else (x, axis)
+    x = paddle.flip(x, axis) if reverse else x
+    if exclusive:
+        shift = [0] * x.ndim
+        shift[axis] = 1
+        x = _C.pad(x, shift, [-count for count in shift], 0)
+    return paddle.flip(_C.cumsum(x, axis), axis) if reverse else _C.cumsum(x, axis)
+
+
+# Searches
+
+
+def _position(name: str, function: Callable[..., Tensor]) -> None:
+    @rule(name)
+    def compute(
+        x: Tensor,
+        axis: Size = 0,
+        keepdims: bool = False,
+        flatten: bool = False,
+        dtype: DataType | None = None,
+    ) -> Tensor:
+        return function(x, None if flatten else axis, keepdims, dtype or int64)
+
+
+_position("argmax", paddle.argmax)
+_position("argmin", paddle.argmin)
+
+
+@rule("argsort")
+def argsort(x: Tensor, axis: int = -1, descending: bool = False) -> tuple[Tensor, Tensor]:
+    order = paddle.argsort(x, axis, descending)
+    return _C.take_along_axis(x, order, axis), order
+
+
+@rule("topk")
+def topk(x: Tensor, k: Size = 1, axis: int = -1, largest: bool = True) -> tuple[Tensor, ...]:
+    return tuple(paddle.topk(x, k, axis, largest))
+
+
+@rule("unique")
+def unique(
+    x: Tensor, axis: Sizes = (), dtype: DataType = int64, is_sorted: bool = False
+) -> tuple[Tensor, ...]:
+    if not is_sorted:
+        raise NotImplementedError("the `unique` of Paddle 1, which does not sort, is unsupported")
+    return tuple(paddle.unique(x, True, True, True, axis[0] if axis else None, dtype))
+
+
+# Products
+
+
+@rule("matmul")
+def matmul(
+    x: Tensor, y: Value, transpose_x: bool = False, transpose_y: bool = False, alpha: float = 1
+) -> Value:
+    weight = as_tensor(y)
+    result = _C.matmul(x, weight, transpose_x, transpose_y)
+    if alpha != 1:
+        return result * alpha
+    if not isinstance(y, Steady) or weight.ndim != 2 or transpose_x or transpose_y:
+        return result
+    return Product(result, functools.partial(_C.linear, x), weight, None, result.ndim - 1)
+
+
+def _merged_from(x: Tensor, axis: int) -> Tensor:
+    return _C.reshape(x, [*x.shape[:axis], math.prod(x.shape[axis:])])
+
+
+@rule("mul matmul_with_flatten")
+def mul(x: Tensor, y: Value, x_num_col_dims: int = 1, y_num_col_dims: int = 1) -> Value:
+    weight = as_tensor(y)
+    if weight.ndim == 2:
+        return matmul(_merged_from(x, x_num_col_dims), y)
+    columns = weight.shape[y_num_col_dims:]
+    matrix = _C.reshape(weight, [-1, math.prod(columns)])
+    return _C.reshape(
+        _merged_from(x, x_num_col_dims) @ matrix, [*x.shape[:x_num_col_dims], *columns]
+    )
+
+
+@rule("fc")
+def fc(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    in_num_col_dims: int = 1,
+    activation_type: str = "",
+) -> Tensor:
+    bias = None if bias is None else _C.reshape(bias, [-1])
+    result = _C.linear(_merged_from(x, in_num_col_dims), weight, bias)
+    activations: dict[str, Any] = {"": lambda y: y, "relu": _C.relu}
+    return activations[activation_type](result)
+
+
+@rule("einsum")
+def einsum(operands: Tensors, equation: str) -> Tensor:
+    return paddle.einsum(equation, *operands)
+
+
+# Simulated quantization. A scale is the largest magnitude, not the size of a step.
+
+
+def _along(x: Tensor, values: Tensor, axis: int) -> Tensor:
+    return _C.reshape(values, [-1] + [1] * (x.ndim - 1 - axis) if axis >= 0 else [])
+
+
+def _levels(x: Tensor, scale: Tensor, bit_length: int, round_type: int) -> Tensor:
+    """`round_type` 0 rounds halves to even and then clips, and 1 clips and rounds them outwards."""
+    most = 2 ** (min(bit_length, 64) - 1) - 1
+    steps = x * (most / _C.maximum(scale, 1e-30))
+    if round_type == 0:
+        return paddle.clip(_C.round(steps), -most - 1, most)
+    return _C.sign(steps) * _C.floor(_C.minimum(_C.abs(steps), most) + 0.5)
+
+
+@rule("quantize_linear")
+def quantize_linear(
+    x: Tensor,
+    scale: Tensor,
+    zero_point: Value = None,
+    in_accum: Value = None,
+    in_state: Value = None,
+    quant_axis: int = 0,
+    bit_length: int = 8,
+    round_type: int = 0,
+    only_observer: bool = False,
+) -> Tensor:
+    return x if only_observer else _levels(x, _along(x, scale, quant_axis), bit_length, round_type)
+
+
+@rule("dequantize_linear")
+def dequantize_linear(
+    x: Tensor,
+    scale: Tensor,
+    zero_point: Value = None,
+    in_accum: Value = None,
+    in_state: Value = None,
+    quant_axis: int = 0,
+    bit_length: int = 8,
+    only_observer: bool = False,
+) -> Tensor:
+    if only_observer:
+        return x
+    most = 2 ** (min(bit_length, 64) - 1) - 1
+    return _C.cast(x, float32) * (_along(x, scale, quant_axis) / most)
+
+
+@rule("fake_quantize_dequantize_moving_average_abs_max")
+def round_trip(
+    x: Tensor,
+    scale: Tensor,
+    in_accum: Value = None,
+    in_state: Value = None,
+    bit_length: int = 8,
+    round_type: int = 1,
+) -> Tensor:
+    return _levels(x, scale, bit_length, round_type) * (
+        scale / (2 ** (min(bit_length, 64) - 1) - 1)
+    )
+
+
+@rule("fake_quantize_dequantize_abs_max")
+def round_trip_by_tensor(x: Tensor, bit_length: int = 8, round_type: int = 1) -> Tensor:
+    return round_trip(x, _C.max(_C.abs(x), (), False), None, None, bit_length, round_type)
+
+
+@rule("fake_channel_wise_quantize_dequantize_abs_max")
+def round_trip_by_channel(
+    x: Tensor, bit_length: int = 8, round_type: int = 1, quant_axis: int = 0
+) -> Tensor:
+    others = [axis for axis in range(x.ndim) if axis != quant_axis]
+    return round_trip(x, _C.max(_C.abs(x), others, True), None, None, bit_length, round_type)
