@@ -46,6 +46,7 @@ void keep(Node& node, uint32_t slot, Tensor grad) {
     ops::add.call_in_place({total, grad});
     return;
   }
+  if (node.tap(slot).widens) grad = ops::cast(grad, widened(grad.dtype()));
   // A view that nothing else sees is as good as its base.
   if (grad.impl().unique()) grad.impl().history.base = {};
   if (!grad.is_sole_owner() || requires_grad(grad)) grad = ops::clone(grad);

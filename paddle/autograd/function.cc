@@ -16,7 +16,7 @@ class FunctionNode final : public Node {
 
   // An output is marked by its slot alone: an edge to this node would be a cycle.
   void save(const Tensor& tensor, Edge origin, bool is_output) {
-    saved_.push_back({tensor ? Saved(tensor) : Saved(), std::move(origin), is_output});
+    saved_.push_back({tensor ? Saved::offered(tensor) : Saved(), std::move(origin), is_output});
   }
 
   std::string_view name() const override { return name_; }

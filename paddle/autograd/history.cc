@@ -213,11 +213,23 @@ void keep_gradient(const Tensor& tensor, Tensor grad, bool cleared) {
   tap.cleared = cleared;
 }
 
+void widen_gradient(const Tensor& tensor) {
+  Tap& tap = ensure_tap(tensor);
+  tap.widens = true;
+  if (tap.grad) tap.grad = ops::cast(tap.grad, gradient_dtype(tensor));
+}
+
+DType gradient_dtype(const Tensor& tensor) {
+  const Tap* tap = tap_of(tensor);
+  return tap && tap->widens ? widened(tensor.dtype()) : tensor.dtype();
+}
+
 Tensor grad_of(const Tensor& tensor) {
   touch_gradient(tensor);
   Tap* tap = tap_of(tensor);
   if (!tap) return {};
-  if (!tap->grad && tap->cleared) tap->grad = ops::zeros(tensor.spec());
+  if (!tap->grad && tap->cleared)
+    tap->grad = ops::zeros({tensor.shape(), gradient_dtype(tensor), tensor.place()});
   // History that the caller adds to it would lead back here, as a cycle.
   return tap->grad ? tap->grad.alias() : Tensor();
 }
@@ -225,11 +237,12 @@ Tensor grad_of(const Tensor& tensor) {
 void set_grad(const Tensor& tensor, const Tensor& grad) {
   if (!grad) return clear_grad(tensor, false);
   touch_gradient(tensor);
-  check(grad.shape() == tensor.shape() && grad.dtype() == tensor.dtype(),
+  const DType dtype = gradient_dtype(tensor);
+  check(grad.shape() == tensor.shape() && (grad.dtype() == tensor.dtype() || grad.dtype() == dtype),
         "a {} gradient of shape {} does not fit a {} tensor of shape {}", grad.dtype(),
         grad.shape(), tensor.dtype(), tensor.shape());
   // Later passes add to it in place, which must not reach the caller's tensor.
-  Tensor own = ops::clone(ops::transfer(grad.alias(), tensor.place()));
+  Tensor own = ops::clone(ops::transfer(ops::cast(grad.alias(), dtype), tensor.place()));
   ensure_tap(tensor).grad = std::move(own);
 }
 
@@ -278,9 +291,10 @@ void share_elements(const Tensor& tensor, const Tensor& source) {
   Ref<Node> leaf = make_leaf(tensor);
   if (Tap* old = tap_of(tensor)) {
     leaf->tap(0).hooks = old->hooks;
+    leaf->tap(0).widens = old->widens;
     if (old->grad && old->grad.shape() == tensor.shape()) {
-      leaf->tap(0).grad =
-          ops::transfer(ops::cast(old->grad.alias(), tensor.dtype()), tensor.place());
+      const DType dtype = old->widens ? widened(tensor.dtype()) : tensor.dtype();
+      leaf->tap(0).grad = ops::transfer(ops::cast(old->grad.alias(), dtype), tensor.place());
     }
   }
   history.node = std::move(leaf);

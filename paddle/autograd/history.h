@@ -31,6 +31,10 @@ struct KeptGradient {
 KeptGradient kept_gradient(const Tensor& tensor);
 void keep_gradient(const Tensor& tensor, Tensor grad, bool cleared);
 
+// From now on, if the tensor has a half type, its gradient is kept in float32.
+void widen_gradient(const Tensor& tensor);
+DType gradient_dtype(const Tensor& tensor);
+
 Tensor grad_of(const Tensor& tensor);
 void set_grad(const Tensor& tensor, const Tensor& grad);
 void clear_grad(const Tensor& tensor, bool set_to_zero);

@@ -33,11 +33,27 @@ void Node::destroy() {
   doomed = nullptr;
 }
 
+Packer& packer() {
+  static constinit thread_local Packer current = nullptr;
+  return current;
+}
+
 Saved::Saved(const Tensor& tensor)
     : value_(tensor.has_data() ? tensor.alias() : tracer().snapshot(tensor)),
       version_(value_.version()) {}
 
+Saved Saved::offered(const Tensor& tensor) {
+  if (!packer() || modes().tracer || !tensor.has_data() || tensor.is_literal()) [[likely]]
+    return Saved(tensor);
+  Saved saved;
+  saved.restore_ = packer()(tensor.alias());
+  return saved;
+}
+
 Tensor Saved::unpack(Node* origin, uint32_t slot) const {
+  // The callback may run a backward pass of its own, which may release this.
+  if (const std::shared_ptr<Callback> restore = restore_) [[unlikely]]
+    return Saved(restore->call({}, {})[0]).unpack(origin, slot);
   if (!value_) return {};
   check<ErrorKind::kPermissionDenied>(
       value_.version() == version_,

@@ -31,6 +31,7 @@ struct Tap {
   bool retains = false;
   Tensor grad;
   bool cleared = false;  // with no `grad`: it reads as zeros
+  bool widens = false;   // the gradients of a half tensor are kept, and add up, in float32
 };
 
 // One step of the backward pass. A node without inputs is a leaf, and only keeps its gradient.
@@ -67,13 +68,20 @@ class Node : public RefCounted {
   void destroy() final;
 };
 
+// Takes over a value that the tape would keep. Called with nothing, the result gives it back.
+using Packer = std::shared_ptr<Callback> (*)(const Tensor& value);
+// That of this thread, if it has one.
+Packer& packer();
+
 // A value kept for the backward pass, without its history, which would form a cycle.
 class Saved {
  public:
   Saved() = default;
   explicit Saved(const Tensor& tensor);
+  // The same, but a packer may take the value.
+  static Saved offered(const Tensor& tensor);
 
-  explicit operator bool() const { return static_cast<bool>(value_); }
+  explicit operator bool() const { return value_ || restore_; }
   // Raises if it was overwritten. While a graph of the backward pass is being recorded, the result
   // has the history `origin`.
   Tensor unpack(Node* origin, uint32_t slot) const;
@@ -81,6 +89,7 @@ class Saved {
  private:
   Tensor value_;
   uint32_t version_ = 0;
+  std::shared_ptr<Callback> restore_;  // in place of `value_`
 };
 
 [[noreturn]] void fail_released();

@@ -17,11 +17,15 @@ class PrimitiveNode final : public Node {
       : Node(std::move(edges), std::move(specs)), primitive_(primitive), attributes_(attributes) {
     if (!saves.inputs.any() && !saves.outputs.any()) return;
     saved_.resize(inputs.size() + outputs.size());
+    // A result of control flow holds a tape, which is no value to hand out.
+    const auto save = [&](const Tensor& value) {
+      return primitive.has(kGradientTakesStandIns) ? Saved(value) : Saved::offered(value);
+    };
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (inputs[i] && saves.inputs.has(i)) saved_[i] = Saved(inputs[i]);
+      if (inputs[i] && saves.inputs.has(i)) saved_[i] = save(inputs[i]);
     }
     for (size_t i = 0; i < outputs.size(); ++i) {
-      if (saves.outputs.has(i)) saved_[inputs.size() + i] = Saved(outputs[i]);
+      if (saves.outputs.has(i)) saved_[inputs.size() + i] = save(outputs[i]);
     }
   }
 

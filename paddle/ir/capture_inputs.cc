@@ -57,7 +57,10 @@ const Tensor& Capture::add_external(const Tensor& outer, const Shape& shape) {
     const auto [grad, cleared, hooked] = autograd::kept_gradient(outer);
     input.hooked = hooked;
     input.use.gradient = gradient_state(grad, cleared);
-    if (grad) input.gradient = &add_input(Input::Kind::kGradient, input.tensor.spec(), false, true);
+    TensorSpec spec = input.tensor.spec();
+    spec.dtype = autograd::gradient_dtype(outer);
+    if (spec.dtype != outer.dtype()) autograd::widen_gradient(input.tensor);
+    if (grad) input.gradient = &add_input(Input::Kind::kGradient, spec, false, true);
     if (grad || cleared) {
       autograd::keep_gradient(input.tensor, grad ? input.gradient->tensor : Tensor(), cleared);
     }

@@ -189,6 +189,17 @@ def record_write(target: Tensor, value: Tensor) -> None:
 def clear_grads(tensors: Sequence[Tensor], set_to_zero: bool) -> None:
     """Zeros cost nothing until someone reads them."""
 
+def widen_gradient(x: Tensor) -> None:
+    """From now on, if `x` has a half type, its gradient is kept and added up in float32."""
+
+def gradient_dtype(x: Tensor) -> DataType: ...
+
+Packer: TypeAlias = Callable[[Tensor], Callable[[], Tensor]]
+
+def set_packer(pack: Packer | None) -> Packer | None:
+    """On this thread, the tape hands `pack` each value that it would save, and later calls the
+    result to have it back. Returns the function that was in place."""
+
 # Exchange
 
 def from_numpy(array: np.ndarray, place: Where = None) -> Tensor:
@@ -196,6 +207,41 @@ def from_numpy(array: np.ndarray, place: Where = None) -> Tensor:
 
 def to_dlpack(x: Tensor, versioned: bool) -> Any: ...
 def from_dlpack(capsule: Any) -> Tensor: ...
+
+# Several processes
+
+def address(x: Tensor) -> int:
+    """Of a contiguous tensor's elements. Unlike `data_ptr`, it leaves the version trusted, so a
+    write there must be followed by `mark_written`."""
+
+def mark_written(x: Tensor) -> None: ...
+def set_thread_count(count: int) -> None:
+    """For the kernels that this thread starts."""
+
+def backward_watching(
+    outputs: Sequence[Tensor],
+    seeds: Sequence[Tensor | None],
+    retain_graph: bool,
+    leaves: Sequence[Tensor],
+    on_kept: Callable[[int], None],
+) -> None:
+    """`backward`, which calls `on_kept(i)` as soon as it has added to the gradient of leaf i."""
+
+def collective(
+    x: Tensor, op: str, kind: str, channel: int, peer: int, reduction: str, shape: Ints, counts: Ints
+) -> Tensor:
+    """What the transport returns for these arguments: a new tensor of `shape`, otherwise like `x`.
+    In a program it is an ordered effect. An "all_reduce" by "sum" has a gradient."""
+
+def set_transport(function: Callable[..., Tensor]) -> None: ...
+def nccl_unique_id() -> bytes: ...
+
+class NcclCommunicator:
+    def __init__(self, unique_id: bytes, rank: int, size: int) -> None: ...
+    def start(self, transfers: Sequence[tuple[str, int, int, int, str, str, int]]) -> int:
+        """Each is a kind, two addresses, a count, a dtype, a reduction and a peer. They start as
+        one, after the kernels queued so far. Gives a ticket."""
+    def has_finished(self, ticket: int) -> bool: ...
 
 # Creation
 
@@ -318,6 +364,22 @@ def fft(x: Tensor, length: int, inverse: bool, onesided: bool, power: float) -> 
 
 def matmul(x: Tensor, y: Tensor, transpose_x: bool, transpose_y: bool) -> Tensor: ...
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor: ...
+def quantize(x: Tensor, step: Tensor, low: int, high: int) -> Tensor:
+    """The nearest whole numbers of steps within the bounds, as int8 or int16. NaN gives 0."""
+
+def dequantize(levels: Tensor, step: Tensor) -> Tensor: ...
+def fake_quantize(x: Tensor, step: Tensor, limit: int) -> Tensor:
+    """`x` rounded to at most `limit` steps from 0. The gradient passes straight through."""
+
+def expect_range(x: Tensor, bound: Tensor) -> Tensor:
+    """`x`, with a note in a captured program that its magnitudes tend to stay within `bound`."""
+
+def restore_weight(stored: Tensor, steps: Tensor, bits: int) -> Tensor:
+    """The [inputs, outputs] matrix for int8 [outputs * bits / 8, inputs] and [groups, outputs]."""
+
+def weight_only_linear(
+    x: Tensor, stored: Tensor, steps: Tensor, bias: Tensor | None, bits: int
+) -> Tensor: ...
 def conv(
     x: Tensor,
     weight: Tensor,

@@ -118,8 +118,7 @@ def _family(
         out: Tensor | None = None,
     ) -> Tensor:
         require_rank(stem + "2", "x", x, 2)
-        axes = (-2, -1) if axes is None else int_list(axes)
-        if len(axes) != 2:
+        if axes is not None and len(int_list(axes)) != 2:
             raise invalid_argument(stem + "2", f"needs two axes, but got {axes}")
         return into(out, transform(stem + "2", x, s, axes, norm))
 

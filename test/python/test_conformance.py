@@ -70,6 +70,12 @@ def test_a_side_outlives_errors_crashes_and_hangs(side, monkeypatch):
     assert list(side.call("docstrings_side", "observe", "x = 2", 1)) == ["line 1, x"]
 
 
+def test_float64_is_judged_more_strictly():
+    ours, theirs = ({"outputs": {"output 0": np.full(3, value)}} for value in (1 + 1e-5, 1.0))
+    assert projects.disagreement(ours, theirs, projects.TIGHTENING["float32"]) is None
+    assert "1e-05" in projects.disagreement(ours, theirs, projects.TIGHTENING["float64"])
+
+
 def test_models_differ_by_one_output_or_one_gradient():
     def run(output=1.0, **gradients):
         arrays = {name: np.full(4, value) for name, value in gradients.items()}

@@ -85,13 +85,24 @@ OUTPUT_TOLERANCE = 1e-3
 GRADIENT_TOLERANCE = 2e-2
 LOSS_TOLERANCE = 1e-2
 UNDERFLOW = 1e-30
+# The factor on the first two. Even in float64 the reference holds some constants in float32.
+TIGHTENING = {"float32": 1.0, "float64": 1e-3}
+
+STAGES = {
+    "eager": "outputs and gradients",
+    "exported": "ONNX export",
+    "captured": "`to_static` with `full_graph=True`",
+}
 
 
-def disagreement(ours: dict[str, Any], theirs: dict[str, Any]) -> str | None:
+def disagreement(ours: dict[str, Any], theirs: dict[str, Any], factor: float = 1) -> str | None:
     if ours["outputs"].keys() != theirs["outputs"].keys():
         return f"gives {len(ours['outputs'])} outputs, not {len(theirs['outputs'])}"
     for name, wanted in theirs["outputs"].items():
-        if not (error := relative_error(ours["outputs"][name], wanted)) <= OUTPUT_TOLERANCE:
+        if (
+            not (error := relative_error(ours["outputs"][name], wanted))
+            <= OUTPUT_TOLERANCE * factor
+        ):
             return f"{name} is off by {error:.2g} of its largest value"
     if "gradients" not in ours:
         return None
@@ -102,38 +113,55 @@ def disagreement(ours: dict[str, Any], theirs: dict[str, Any]) -> str | None:
         # A gradient that is zero in exact arithmetic holds rounding errors of those around it.
         floor = max(1e-3 * max(norms[max(i - 2, 0) : i + 3]), UNDERFLOW)
         error = np.linalg.norm(ours["gradients"].get(name, 0) - values) / max(norms[i], floor)
-        if not error <= GRADIENT_TOLERANCE:
+        if not error <= GRADIENT_TOLERANCE * factor:
             return f"the gradient of {name} is off by {error:.2g} of its norm"
     return None
 
 
+def compare(side: Side, model: Any, weights: Any, theirs: Any, dtype: str) -> dict[str, str | None]:
+    """For each stage, why our results in `dtype` are not theirs, if they are not."""
+    try:
+        eager = side.call("projects_side", "eager", *model, weights, dtype)
+    except Failure as failure:
+        return dict.fromkeys(STAGES, f"in eager mode, {failure}")
+    misses = {}
+    for stage in STAGES:
+        try:
+            ours = eager if stage == "eager" else side.call("projects_side", stage)
+            misses[stage] = disagreement(ours, theirs, TIGHTENING[dtype])
+        except Failure as failure:
+            misses[stage] = str(failure)
+    return misses
+
+
+def compare_in_float64(side: Side, reference: Side, model: Any, weights: Any) -> str | None:
+    """Rounding cannot explain a miss that stays, in any stage."""
+    try:
+        theirs = reference.call("projects_side", "eager", *model, weights, "float64")
+    except Failure as failure:
+        return f"on the reference, {failure}"
+    misses = compare(side, model, weights, theirs, "float64")
+    return "; ".join(f"{STAGES[stage]}: {miss}" for stage, miss in misses.items() if miss)
+
+
 def check_models(project: str, arguments: Namespace, side: Side, reference: Side) -> list[Score]:
-    stages = {
-        "eager": Score(f"{project}: outputs and gradients"),
-        "exported": Score(f"{project}: ONNX export"),
-        "captured": Score(f"{project}: `to_static` with `full_graph=True`"),
-    }
+    scores = {stage: Score(f"{project}: {label}") for stage, label in STAGES.items()}
+    wide = Score(f"{project}: models missed above, in float64")
     for name in selected(MODELS[project], arguments):
         model = project, name, *MODELS[project][name]
         try:
             weights, theirs = reference.cached("projects_side", "reference_run", *model)
         except Failure as failure:
-            for score in stages.values():
+            for score in scores.values():
                 score.leave_out(name, failure)
             continue
-        try:
-            eager = side.call("projects_side", "eager", *model, weights)
-        except Failure as failure:
-            for score in stages.values():
-                score.add(name, f"in eager mode, {failure}")
-            continue
-        for stage, score in stages.items():
-            try:
-                ours = eager if stage == "eager" else side.call("projects_side", stage)
-                score.add(name, disagreement(ours, theirs))
-            except Failure as failure:
-                score.add(name, str(failure))
-    return list(stages.values())
+        misses = compare(side, model, weights, theirs, "float32")
+        for stage, score in scores.items():
+            score.add(name, misses[stage])
+        if any(misses.values()):
+            with side, reference:  # They end, and with them their default dtype.
+                wide.add(name, compare_in_float64(side, reference, model, weights))
+    return [*scores.values(), wide]
 
 
 def check_bert(side: Side, reference: Side) -> str | None:

@@ -14,8 +14,9 @@ LARGEST_KEPT = 2048  # A larger gradient is compared on evenly spaced elements.
 
 
 @paddle.utils.unique_name.guard()  # Some families name their parameters alike.
-def build(project: str, name: str, options: dict[str, Any]) -> Any:
+def build(project: str, name: str, options: dict[str, Any], dtype: str = "float32") -> Any:
     """The model, with dropout off. A paddleseg `backbone` is given by name."""
+    paddle.set_default_dtype(dtype)
     if project == "paddleclas":
         model = getattr(importlib.import_module("paddleclas.ppcls.arch.backbone"), name)(**options)
     else:
@@ -23,6 +24,8 @@ def build(project: str, name: str, options: dict[str, Any]) -> Any:
         if backbone := options.get("backbone"):
             options = options | {"backbone": getattr(models.backbones, backbone)()}
         model = getattr(models, name)(num_classes=CLASSES, **options)
+    if dtype != "float32":
+        model.to(dtype=dtype)  # Some layers ask for float32 by name.
     model.eval()
     return model
 
@@ -32,13 +35,15 @@ def weights_of(model: Any) -> Arrays:
 
 
 def load(model: Any, weights: Arrays) -> None:
-    if unpaired := model.state_dict().keys() ^ weights.keys():
+    dtypes = {name: array.dtype for name, array in weights_of(model).items()}
+    if unpaired := dtypes.keys() ^ weights.keys():
         raise KeyError(f"only one side has the weights {sorted(unpaired)[:3]}")
-    model.set_state_dict(weights)
+    model.set_state_dict({name: array.astype(dtypes[name]) for name, array in weights.items()})
 
 
 def images(size: int) -> np.ndarray:
-    return np.random.default_rng(0).standard_normal((1, 3, size, size), np.float32)
+    values = np.random.default_rng(0).standard_normal((1, 3, size, size), np.float32)
+    return values.astype(paddle.get_default_dtype())
 
 
 def flatten(result: Any) -> list[Any]:
@@ -55,7 +60,7 @@ def differentiate(model: Any, size: int) -> dict[str, Arrays]:
     outputs = flatten(model(paddle.to_tensor(images(size))))
     rng = np.random.default_rng(1)
     mixes = [paddle.to_tensor(rng.standard_normal(list(y.shape), np.float32)) for y in outputs]
-    sum((y * mix).sum() for y, mix in zip(outputs, mixes, strict=True)).backward()
+    sum((y * mix.astype(y.dtype)).sum() for y, mix in zip(outputs, mixes, strict=True)).backward()
     reached = {name: p.grad for name, p in model.named_parameters() if p.grad is not None}
     gradients = {name: gradient.numpy().ravel() for name, gradient in reached.items()}
     return {
@@ -91,9 +96,11 @@ class _Current:
     size = 0
 
 
-def eager(project: str, name: str, size: int, options: dict[str, Any], weights: Arrays) -> Any:
+def eager(
+    project: str, name: str, size: int, options: dict[str, Any], weights: Arrays, dtype: str
+) -> Any:
     _Current.model = None
-    model = build(project, name, options)
+    model = build(project, name, options, dtype)
     load(model, weights)
     _Current.model, _Current.size = model, size
     return differentiate(model, size)
@@ -103,7 +110,8 @@ def exported() -> dict[str, Arrays]:
     import onnxruntime
 
     size = _Current.size
-    paddle.onnx.export(_Current.model, "model", [paddle.static.InputSpec([None, 3, size, size])])
+    spec = paddle.static.InputSpec([None, 3, size, size], paddle.get_default_dtype())
+    paddle.onnx.export(_Current.model, "model", [spec])
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession("model.onnx", options, ["CPUExecutionProvider"])

@@ -2,8 +2,10 @@
 
 import functools
 import warnings
+from collections.abc import Iterable
 
 from paddle import _C
+from paddle._errors import wrong_type
 
 Names = tuple[str, ...]
 
@@ -67,6 +69,12 @@ _SPELLINGS = {
 _OURS = {name: frozenset({name}) for name in _COMPUTING} | {
     theirs: _names(ours) for ours, listing in _SPELLINGS.items() for theirs in listing.split()
 }
+
+
+def op_names(op: str, argument: str, names: Iterable[str] | None) -> Names:
+    if isinstance(names, str):
+        raise wrong_type(op, argument, "a collection of op names", names)
+    return tuple(sorted(names or ()))
 
 
 def _translated(names: Names) -> frozenset[str]:

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from paddle import _C
-from paddle._errors import invalid_argument, wrong_type
-from paddle.amp.amp_lists import Names, low_and_high
+from paddle._errors import invalid_argument
+from paddle.amp.amp_lists import low_and_high, op_names
 from paddle.framework.dtype import HALVES, DataType, dtype_name, to_dtype
 from paddle.framework.place import device_kind
 from paddle.tensor._support import require_choice
@@ -24,12 +24,6 @@ def half_dtype(op: str, dtype: Any) -> DataType:
 def checked_level(op: str, level: str) -> str:
     require_choice(op, "level", str(level).upper(), "O0", "OD", "O1", "O2")
     return level.upper()
-
-
-def _op_names(argument: str, names: Iterable[str] | None) -> Names:
-    if isinstance(names, str):
-        raise wrong_type("auto_cast", argument, "a collection of op names", names)
-    return tuple(sorted(names or ()))
 
 
 class _Block(contextlib.ContextDecorator):
@@ -64,8 +58,9 @@ def auto_cast(
     level = checked_level("auto_cast", level)
     if not enable or level == "O0":
         return _Block(None, (), (), False)
-    white = _op_names("custom_white_list", custom_white_list)
-    low, high = low_and_high(level, white, _op_names("custom_black_list", custom_black_list))
+    white = op_names("auto_cast", "custom_white_list", custom_white_list)
+    black = op_names("auto_cast", "custom_black_list", custom_black_list)
+    low, high = low_and_high(level, white, black)
     return _Block(half_dtype("auto_cast", dtype), low, high, level == "O2" and not use_promote)
 
 

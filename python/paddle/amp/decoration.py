@@ -54,7 +54,8 @@ def decorate(
     """At level "O2", casts the models in place, and has the optimizers keep float32 weights.
 
     Batch norm stays float32, as do layer and instance norm beside float16, and the layers or
-    classes in `excluded_layers`. Returns `models`, or both arguments if there are optimizers.
+    classes in `excluded_layers`. With `master_grad`, gradients are kept and added up in float32.
+    Returns `models`, or both arguments if there are optimizers.
     """
     op, result = "decorate", models if optimizers is None else (models, optimizers)
     level, half = checked_level(op, level), half_dtype(op, dtype)
@@ -71,13 +72,13 @@ def decorate(
         for item in items:
             if not isinstance(item, kinds):
                 raise wrong_type(op, argument, need, item)
-    if master_grad:
-        raise NotImplementedError("(Unimplemented) decorate: gradients have their weight's dtype")
 
     # An optimizer that has stepped or was loaded goes on from the weights before rounding.
     started = [(p, state, p.detach()) for one in updaters for p, state in one._states.items()]
     for model in layers:
         _narrow(model, half, excluded)
+        for param in model.parameters() if master_grad else ():
+            _C.widen_gradient(param)
         if save_dtype is not None:
             model.register_state_dict_hook(functools.partial(_cast_state, save_dtype))
     for param, state, exact in started if master_weight is not False else ():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,7 @@ class GradScaler:
     """Multiplies the loss, divides the gradients again, and skips a step that overflowed.
 
     The scale grows after `incr_every_n_steps` good steps in a row, and shrinks after
-    `decr_every_n_nan_or_inf` bad ones.
+    `decr_every_n_nan_or_inf` bad ones. A static program uses `scale` and `minimize`.
     """
 
     def __init__(
@@ -50,14 +50,15 @@ class GradScaler:
     ) -> None:
         self._enable = bool(enable)
         self._use_dynamic_loss_scaling = self._enable and use_dynamic_loss_scaling
+        # The state is in tensors, so that a whole training step can be captured.
+        with _mode.dynamic_mode():
+            self._scale, self._found_inf = _C.full([1], 1, float32), _C.full((), False, "bool")
+            self._incr_count, self._decr_count = _C.full((), 0, int64), _C.full((), 0, int64)
         self.set_init_loss_scaling(init_loss_scaling if enable else 1.0)
         self.set_incr_ratio(incr_ratio)
         self.set_decr_ratio(decr_ratio)
         self.set_incr_every_n_steps(incr_every_n_steps)
         self.set_decr_every_n_nan_or_inf(decr_every_n_nan_or_inf)
-        # The state is in tensors, so that `to_static` can capture a whole training step.
-        self._incr_count, self._decr_count = _C.full((), 0, int64), _C.full((), 0, int64)
-        self._found_inf = _C.full((), False, "bool")
         # Since the last update: whether each unscaled optimizer overflowed, and which stepped.
         self._overflows: dict[Optimizer, Tensor] = {}
         self._stepped: list[Optimizer] = []
@@ -68,7 +69,7 @@ class GradScaler:
         if not self._enable:
             return var
         if _mode.state.is_static:
-            raise NotImplementedError("(Unimplemented) GradScaler: needs dynamic mode")
+            _static().declare_state(self, var)
         with auto_cast(False):
             return widened(var) * _C.clone(_C.transfer(self._scale[0], var))
 
@@ -76,14 +77,20 @@ class GradScaler:
         """Divides the gradients by the scale now, so that they can be read or clipped."""
         if not self._enable:
             return
+        if _mode.state.is_static:
+            raise RuntimeError("GradScaler: a static program is trained by scaler.minimize")
         if optimizer in self._overflows:
             raise RuntimeError("unscale_: these gradients were unscaled since the last update()")
+        params = [param for param in optimizer._all_params() if not param.stop_gradient]
+        self._overflows[optimizer] = self._unscale(map(stored_values, params))
+
+    def _unscale(self, grads: Iterable[Tensor | None]) -> Tensor:
+        """Works in place, and tells whether any of the gradients is not finite."""
         with auto_cast(False):
             inverse = 1 / self._scale[0]
             # A mean is finite just when all its terms are, and it takes one pass.
             means = [inverse]
-            for param in optimizer._all_params():
-                grad = None if param.stop_gradient else stored_values(param)
+            for grad in grads:
                 if grad is None or surely(grad.size == 0):
                     continue
                 factor = _C.transfer(inverse, grad)
@@ -92,7 +99,7 @@ class GradScaler:
                 else:  # The factor itself may be too small for float16.
                     _C.assign_(grad, wide * factor)
                 means.append(_C.transfer(_C.cast(_C.mean(grad, (), False), float32), inverse))
-            self._overflows[optimizer] = ~_C.isfinite(_C.stack(means, 0)).all()
+            return ~_C.isfinite(_C.stack(means, 0)).all()
 
     def _unless_overflowed(self, optimizer: Optimizer, action: Callable[[], Any]) -> Any:
         if not self._enable:
@@ -104,7 +111,7 @@ class GradScaler:
         self._stepped.append(optimizer)
         with auto_cast(False):
             if _C.is_captured(overflowed := self._overflows[optimizer]):
-                return _step_and_undo(overflowed, optimizer, action)
+                return step_and_undo(overflowed, optimizer, _activated(optimizer), action)
             return None if overflowed else action()
 
     def step(self, optimizer: Optimizer) -> None:
@@ -116,6 +123,8 @@ class GradScaler:
 
     def minimize(self, optimizer: Optimizer, *args: Any, **kwargs: Any) -> Any:
         """Like `step` and then `update`, through `optimizer.minimize(*args, **kwargs)`."""
+        if self._enable and _mode.state.is_static:
+            return _static().minimize(self, optimizer, *args, **kwargs)
         result = self._unless_overflowed(optimizer, lambda: optimizer.minimize(*args, **kwargs))
         self.update()
         return result or (None, None)
@@ -125,6 +134,9 @@ class GradScaler:
         overflows = list(self._overflows.values())
         self._overflows.clear()
         self._stepped.clear()
+        self._adjust(overflows)
+
+    def _adjust(self, overflows: list[Tensor]) -> None:
         if not (overflows and self._use_dynamic_loss_scaling):
             return
         with auto_cast(False):
@@ -158,7 +170,7 @@ class GradScaler:
     def set_init_loss_scaling(self, new_init_loss_scaling: float) -> None:
         """Also restarts the scale from that value."""
         self._init_loss_scaling = self._checked("init_loss_scaling", new_init_loss_scaling)
-        self._scale = _C.full([1], new_init_loss_scaling, float32)
+        _write(self._scale, new_init_loss_scaling)
 
     def get_incr_ratio(self) -> float:
         return self._incr_ratio
@@ -190,10 +202,10 @@ class GradScaler:
         if not self._enable:
             return {}
         return {
-            "scale": self._scale.numpy(),
+            "scale": _read(self._scale),
             **{name: getattr(self, f"_{name}") for name in _SAVED},
-            "incr_count": int(self._incr_count),
-            "decr_count": int(self._decr_count),
+            "incr_count": _read(self._incr_count).item(),
+            "decr_count": _read(self._decr_count).item(),
         }
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
@@ -203,21 +215,49 @@ class GradScaler:
         if missing := sorted(self.state_dict().keys() - state_dict.keys()):
             raise RuntimeError(f"load_state_dict: {missing} are missing; was that scaler disabled?")
         state = {name: np.asarray(state_dict[name]).item() for name in self.state_dict()}
-        loaded = GradScaler(True, state["scale"], **{name: state[name] for name in _SAVED})
-        _C.assign_(loaded._incr_count, state["incr_count"])
-        _C.assign_(loaded._decr_count, state["decr_count"])
-        vars(self).update(vars(loaded))
+        counts = [int(state["incr_count"]), int(state["decr_count"])]
+        for name in _RULES:
+            self._checked(name, state.get(name, state["scale"]))
+        vars(self).update({f"_{name}": state[name] for name in _SAVED})
+        self.set_init_loss_scaling(state["scale"])
+        for tensor, count in zip((self._incr_count, self._decr_count), counts, strict=True):
+            _write(tensor, count)
 
     set_state_dict = load_state_dict
 
 
-def _step_and_undo(overflowed: Tensor, optimizer: Optimizer, action: Callable[[], Any]) -> Any:
-    """A captured step is always taken, and what it wrote is put back after an overflow."""
-    written = []
+def _static() -> Any:
+    from paddle.static import loss_scaling
+
+    return loss_scaling
+
+
+def _read(state: Tensor) -> np.ndarray:
+    """In a static program, the state is persistable, and its value is in the scope."""
+    with _mode.dynamic_mode():
+        return (state.get_value() if state.persistable else state).numpy()
+
+
+def _write(state: Tensor, value: float) -> None:
+    with _mode.dynamic_mode():
+        state.set_value(_C.full(state.shape, value, state.dtype, state))
+
+
+def _activated(optimizer: Optimizer) -> list[Tensor]:
+    """The parameters that a step will update, which from now on have their state."""
+    params = []
     for group in optimizer._groups:
         twin = Group(group.params, group.options)
         optimizer._activate(twin, [not p.stop_gradient and p.grad is not None for p in twin.params])
-        written += [x.detach() for p in twin.active for x in (p, *optimizer._states[p].values())]
+        params += twin.active
+    return params
+
+
+def step_and_undo(
+    overflowed: Tensor, optimizer: Optimizer, params: list[Tensor], action: Callable[[], Any]
+) -> Any:
+    """A captured step is always taken, and what it wrote is put back after an overflow."""
+    written = [x.detach() for p in params for x in (p, *optimizer._states[p].values())]
     before = list(map(_C.clone, written))
     result = action()
     for tensor, old in zip(written, before, strict=True):

@@ -9,6 +9,7 @@ from paddle.autograd.py_layer import PyLayer, PyLayerContext
 
 if TYPE_CHECKING:
     from paddle.autograd.autograd import hessian, jacobian
+    from paddle.autograd.saved_tensors import saved_tensors_hooks
 
 Function = PyLayer
 
@@ -23,9 +24,15 @@ __all__ = [
     "is_grad_enabled",
     "jacobian",
     "no_grad",
+    "saved_tensors_hooks",
     "set_grad_enabled",
 ]
 
 __getattr__, __dir__ = lazy_attributes(
-    __name__, ["autograd"], dict.fromkeys(["hessian", "jacobian"], "paddle.autograd.autograd")
+    __name__,
+    ["autograd"],
+    {
+        **dict.fromkeys(["hessian", "jacobian"], "paddle.autograd.autograd"),
+        "saved_tensors_hooks": "paddle.autograd.saved_tensors",
+    },
 )

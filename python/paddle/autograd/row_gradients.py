@@ -61,9 +61,10 @@ def look_up(x: Tensor, weight: Tensor) -> Tensor:
 
     def backward(grads: Sequence[Any], saved: Sequence[Any]) -> list[Tensor | None]:
         ids = _C.cast(_C.flatten(saved[0], 0, -1), int64)
-        values = _C.reshape(_C.cast(grads[0], weight.dtype), (ids.shape[0], weight.shape[1]))
+        dtype = _C.gradient_dtype(weight)
+        values = _C.reshape(_C.cast(grads[0], dtype), (ids.shape[0], weight.shape[1]))
         if calls.in_grad or _C.current_capture() or "_has_had_hook" in vars(weight):
-            zeros = _C.full(weight.shape, 0, weight.dtype, values)
+            zeros = _C.full(weight.shape, 0, dtype, values)
             return [_C.put(zeros, values, (ids,), 0, True, "embedding")]
         _add(weight, _C.transfer(ids, weight), _C.transfer(values, weight))
         return [None]
@@ -132,4 +133,5 @@ def clear_grads(tensors: Sequence[Tensor], set_to_zero: bool) -> None:
     for weight in sparse:
         discard(weight)
     for weight in zeroed:
-        _parts(weight).append((_C.full([0], 0, int64, weight), _C.clone(weight.detach()[:0])))
+        no_rows = _C.full([0, weight.shape[1]], 0, _C.gradient_dtype(weight), weight)
+        _parts(weight).append((_C.full([0], 0, int64, weight), no_rows))

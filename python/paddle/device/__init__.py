@@ -53,7 +53,7 @@ def get_device(input: Tensor | None = None) -> str | int:
 class device_guard:
     """Selects `device` within a `with` block."""
 
-    def __init__(self, device: Any = None) -> None:
+    def __init__(self, device: Any) -> None:
         self._kind = device_kind(f"gpu:{device}" if isinstance(device, int) else device)
 
     def __enter__(self) -> None:
@@ -64,7 +64,11 @@ class device_guard:
         _C.set_default_device(self._previous)
 
 
-device = device_guard
+class device(device_guard):
+    """`device_guard`, by default of the current device."""
+
+    def __init__(self, device: Any = None) -> None:
+        super().__init__(device)
 
 
 def XPUPlace(dev_id: int) -> Place:

@@ -8,7 +8,7 @@ from paddle._errors import invalid_argument
 from paddle.device.streams import Event as Event
 from paddle.device.streams import Stream as Stream
 from paddle.device.streams import current_stream as _current_stream
-from paddle.device.streams import stream_guard as stream_guard
+from paddle.device.streams import stream_guard as _stream_guard
 from paddle.framework.place import device_kind
 
 # The most memory that was reserved just before some was returned.
@@ -43,6 +43,11 @@ def synchronize(device: Any = None) -> None:
 def current_stream(device: Any = None) -> Stream:
     _require_gpu(device)
     return _current_stream("gpu")
+
+
+def stream_guard(stream: Stream | None) -> _stream_guard:
+    """Makes `stream` current within a `with` block."""
+    return _stream_guard(stream)
 
 
 def get_device_properties(device: Any = None) -> Any:

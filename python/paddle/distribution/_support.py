@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -16,6 +15,7 @@ from paddle._errors import wrong_type
 from paddle.framework.dtype import COMPLEXES, HALVES, float32, float64
 from paddle.tensor._sizes import check_values, same_sizes
 from paddle.tensor._support import INEXACT
+from paddle.tensor.manipulation import broadcast_shapes
 
 Shape = Sequence[int]
 # A tensor, an array, a number or a nested list of numbers.
@@ -52,8 +52,13 @@ def like(model: Tensor, value: Values) -> Tensor:
     return _converted(value, model.dtype, model)
 
 
-def broadcast_shapes(*shapes: Shape) -> list[int]:
-    return functools.reduce(paddle.broadcast_shape, shapes, [])
+def observed(model: Tensor, value: Values) -> Tensor:
+    """`like`, but a float64 tensor keeps its digits, and gives its dtype to the result."""
+    return value if isinstance(value, Tensor) and value.dtype is float64 else like(model, value)
+
+
+def diagonal(matrix: Tensor) -> Tensor:
+    return matrix.diagonal(0, -2, -1)
 
 
 def expanded(x: Tensor, shape: Shape) -> Tensor:

@@ -13,7 +13,6 @@ from paddle.autograd import no_grad
 from paddle.distribution._support import (
     Shape,
     Values,
-    broadcast_shapes,
     impossible_where,
     inside_unit,
     like,
@@ -28,6 +27,7 @@ from paddle.distribution.distribution import Distribution, ExponentialFamily
 from paddle.framework.dtype import float64, int64
 from paddle.tensor._sizes import check_values
 from paddle.tensor._support import require_rank
+from paddle.tensor.manipulation import broadcast_shapes
 
 
 def weighted(log_chances: Tensor, terms: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from paddle.distribution._support import (
     Values,
     impossible_where,
     like,
+    observed,
     parameters,
     require_positive,
     unit_samples,
@@ -84,9 +85,10 @@ class Gamma(ExponentialFamily):
         return _positive(self.rate, _C.exp(logs) / wide(self.rate))
 
     def log_prob(self, value: Values) -> Tensor:
-        shape, rate, x = wide(self.concentration), wide(self.rate), wide(like(self.rate, value))
+        value = observed(self.rate, value)
+        shape, rate, x = wide(self.concentration), wide(self.rate), wide(value)
         logs = shape * _C.log(rate) + xlogy(shape - 1, x) - rate * x - paddle.lgamma(shape)
-        return like(self.rate, impossible_where(x < 0, logs))
+        return like(value, impossible_where(x < 0, logs))
 
     def entropy(self) -> Tensor:
         shape = wide(self.concentration)
@@ -135,9 +137,10 @@ class Dirichlet(ExponentialFamily):
         return _positive(self.concentration, _C.softmax(logs, -1))
 
     def log_prob(self, value: Values) -> Tensor:
-        shape, x = wide(self.concentration), wide(like(self.concentration, value))
+        value = observed(self.concentration, value)
+        shape, x = wide(self.concentration), wide(value)
         logs = impossible_where(x < 0, xlogy(shape - 1, x)).sum(-1) - log_beta(shape)
-        return like(self.concentration, logs)
+        return like(value, logs)
 
     def entropy(self) -> Tensor:
         shape = wide(self.concentration)
@@ -170,9 +173,10 @@ class Beta(ExponentialFamily):
         return _C.minimum(self._dirichlet.rsample(shape)[..., 0], below_one)
 
     def log_prob(self, value: Values) -> Tensor:
-        alpha, beta, x = wide(self.alpha), wide(self.beta), wide(like(self.alpha, value))
+        value = observed(self.alpha, value)
+        alpha, beta, x = wide(self.alpha), wide(self.beta), wide(value)
         logs = xlogy(alpha - 1, x) + xlog1m(beta - 1, x) - log_beta(_C.stack([alpha, beta], -1))
-        return like(self.alpha, impossible_where((x < 0) | (x > 1), logs))
+        return like(value, impossible_where((x < 0) | (x > 1), logs))
 
     def entropy(self) -> Tensor:
         return self._dirichlet.entropy()

@@ -15,6 +15,7 @@ from paddle.distribution._support import (
     impossible_where,
     inside_unit,
     like,
+    observed,
     parameters,
     require_chances,
     unit_samples,
@@ -34,7 +35,7 @@ class _Invertible(Distribution):
 
     def icdf(self, value: Values) -> Tensor:
         """The point below which a sample falls with this probability."""
-        return self._quantile(like(self._model, value))
+        return self._quantile(observed(self._model, value))
 
     def _draw(self, shape: Shape, seed: int = 0) -> Tensor:
         chances = _seeded(seed, unit_samples, self._extend_shape(shape), self._model)
@@ -86,7 +87,7 @@ class _LocationScale(_Invertible):
         super().__init__(self.loc)
 
     def _standardized(self, value: Values) -> Tensor:
-        return (like(self.loc, value) - self.loc) / self.scale
+        return (observed(self.loc, value) - self.loc) / self.scale
 
 
 class Laplace(_LocationScale):
@@ -142,7 +143,7 @@ class Cauchy(_LocationScale):
         return self._draw(shape)
 
     def cdf(self, value: Values) -> Tensor:
-        return _C.atan2(self.scale, self.loc - like(self.loc, value)) / math.pi
+        return _C.atan2(self.scale, self.loc - observed(self.loc, value)) / math.pi
 
     def log_prob(self, value: Values) -> Tensor:
         return -_C.log1p(_C.square(self._standardized(value))) - _C.log(math.pi * self.scale)
@@ -195,10 +196,10 @@ class Exponential(_Invertible, ExponentialFamily):
         return -_C.log1p(-chance) / self.rate
 
     def cdf(self, value: Values) -> Tensor:
-        return -_C.expm1(-self.rate * like(self.rate, value).clip(0))
+        return -_C.expm1(-self.rate * observed(self.rate, value).clip(0))
 
     def log_prob(self, value: Values) -> Tensor:
-        x = like(self.rate, value)
+        x = observed(self.rate, value)
         return impossible_where(x < 0, _C.log(self.rate) - self.rate * x)
 
     def entropy(self) -> Tensor:

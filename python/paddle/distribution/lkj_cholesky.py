@@ -12,13 +12,14 @@ from paddle.autograd import no_grad
 from paddle.distribution._support import (
     Shape,
     Values,
+    diagonal,
     like,
     normal_samples,
+    observed,
     parameters,
     require_positive,
     wide,
 )
-from paddle.distribution._triangular import diagonal
 from paddle.distribution.distribution import Distribution
 from paddle.distribution.gamma import Beta
 from paddle.framework.dtype import float64
@@ -74,6 +75,7 @@ class LKJCholesky(Distribution):
         rows, levels = self._levels()
         gammas = paddle.lgamma(levels)
         log_area = rows * math.log(math.pi) / 2 + gammas - gammas[..., :1]
-        log_pivots = _C.log(diagonal(wide(like(self.concentration, value))))
+        x = observed(self.concentration, value)
+        log_pivots = _C.log(diagonal(wide(x)))
         terms = (2 * levels - 2) * log_pivots - log_area
-        return like(self.concentration, terms[..., 1:].sum(-1))
+        return like(x, terms[..., 1:].sum(-1))

@@ -11,17 +11,17 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.autograd import no_grad
-from paddle.distribution import _triangular
 from paddle.distribution._support import (
     LOG_TWO_PI,
     Shape,
     Values,
     as_tensors,
-    broadcast_shapes,
+    diagonal,
     expanded,
     impossible_where,
     like,
     normal_samples,
+    observed,
     parameters,
     require_positive,
     wide,
@@ -31,8 +31,10 @@ from paddle.distribution.gamma import log_gamma_samples
 from paddle.distribution.transform import ExpTransform
 from paddle.distribution.transformed_distribution import TransformedDistribution
 from paddle.framework.dtype import COMPLEXES
+from paddle.tensor._matrices import identity_for
 from paddle.tensor._sizes import check, same_sizes
 from paddle.tensor._support import require_rank
+from paddle.tensor.manipulation import broadcast_shapes
 from paddle.tensor.random import _seeded
 
 
@@ -119,7 +121,7 @@ class LogNormal(TransformedDistribution):
         return _C.expm1(self._base.variance) * _C.square(self.mean)
 
     def log_prob(self, value: Values) -> Tensor:
-        x = like(self.loc, value)
+        x = observed(self.loc, value)
         return impossible_where(x <= 0, super().log_prob(x))
 
     def entropy(self) -> Tensor:
@@ -164,6 +166,10 @@ class StudentT(Distribution):
         return like(self.df, tails) + self._log_area()
 
 
+def _inverse(factor: Tensor) -> Tensor:
+    return _C.triangular_solve(factor, identity_for("MultivariateNormal", factor), False, False)
+
+
 class MultivariateNormal(Distribution):
     """Takes one of: the covariance, its inverse, or its lower Cholesky factor."""
 
@@ -190,11 +196,11 @@ class MultivariateNormal(Distribution):
         fits = same_sizes(matrix.shape[-2:], [size, size])
         check(op, fits, f"{name} must end in [{size}, {size}]", lambda: list(matrix.shape))
 
-        factor = matrix.tril() if scale_tril is not None else _triangular.cholesky(matrix)
+        factor = matrix.tril() if scale_tril is not None else _C.cholesky((matrix + matrix.mT) / 2)
         if precision_matrix is not None:
-            root = _triangular.inverse(factor)
-            factor = _triangular.cholesky(_C.matmul(root, root, True, False))
-        pivots = _triangular.diagonal(factor)
+            root = _inverse(factor)
+            factor = _C.cholesky(_C.matmul(root, root, True, False))
+        pivots = diagonal(factor)
         check(op, pivots > 0, f"{name} must be positive definite", lambda: "one that is not")
         batch = broadcast_shapes(loc.shape[:-1], matrix.shape[:-2])
         self.loc, self._factor = expanded(loc, [*batch, size]), factor
@@ -213,7 +219,7 @@ class MultivariateNormal(Distribution):
 
     @property
     def precision_matrix(self) -> Tensor:
-        root = _triangular.inverse(self._factor)
+        root = _inverse(self._factor)
         return self._batched(_C.matmul(root, root, True, False))
 
     @property
@@ -230,11 +236,11 @@ class MultivariateNormal(Distribution):
 
     def _whitened_size(self, rows: Tensor) -> Tensor:
         """The sum over the rows of their squared Mahalanobis lengths."""
-        whitened = _C.matmul(rows, _triangular.inverse(self._factor), False, True)
+        whitened = _C.matmul(rows, _inverse(self._factor), False, True)
         return _C.square(whitened).sum([-2, -1])
 
     def _log_area(self) -> Tensor:
-        log_det = _C.log(_triangular.diagonal(self._factor)).sum(-1)
+        log_det = _C.log(diagonal(self._factor)).sum(-1)
         return expanded(log_det, self.batch_shape) + self.event_shape[0] * LOG_TWO_PI / 2
 
     def log_prob(self, value: Values) -> Tensor:

@@ -11,10 +11,11 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument, wrong_type
 from paddle.distribution import constraint, variable
-from paddle.distribution._support import Shape, broadcast_shapes, expanded, like, sum_rightmost
+from paddle.distribution._support import Shape, expanded, like, sum_rightmost
 from paddle.distribution.distribution import Distribution
 from paddle.tensor._sizes import check, same_sizes
 from paddle.tensor._support import require_rank, require_tensor
+from paddle.tensor.manipulation import broadcast_shapes
 
 
 class Type(enum.Enum):

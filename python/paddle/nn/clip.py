@@ -8,14 +8,10 @@ from collections.abc import Callable, Iterable, Sequence
 from paddle import _C
 from paddle._C import Tensor
 from paddle.autograd.row_gradients import stored_values
-from paddle.framework.dtype import HALVES, float32, float64
+from paddle.framework.dtype import float64
+from paddle.tensor._support import widened
 
 ParamsGrads = Iterable[tuple[Tensor, Tensor | None]]
-
-
-def _widened(grad: Tensor) -> Tensor:
-    """Squares overflow float16 from 256 up."""
-    return _C.cast(grad, float32) if grad.dtype in HALVES else grad
 
 
 def _stacked(scalars: list[Tensor]) -> Tensor:
@@ -25,7 +21,7 @@ def _stacked(scalars: list[Tensor]) -> Tensor:
 
 
 def _euclidean_norm(grads: Sequence[Tensor]) -> Tensor:
-    squares = [_C.sum(_C.square(_widened(grad)), (), False) for grad in grads]
+    squares = [_C.sum(_C.square(widened(grad)), (), False) for grad in grads]
     return _C.sqrt(_C.sum(_stacked(squares), (), False))
 
 
@@ -37,7 +33,7 @@ def _shrink_factor(grads: Sequence[Tensor], limit: float) -> Tensor:
 
 def scaled(grad: Tensor, factor: Tensor) -> Tensor:
     """`grad * factor`, in the dtype of `grad`."""
-    wide = _widened(grad)
+    wide = widened(grad)
     return _C.cast(wide * _C.cast(factor, wide.dtype), grad.dtype)
 
 
@@ -145,7 +141,7 @@ def _joint_norm(grads: list[Tensor], order: float) -> Tensor:
             return _C.sum(_C.cast(x != 0, x.dtype), (), False)
         return (_C.sum if order == 1 else _C.max)(_C.abs(x), (), False)
 
-    return norm(_stacked([norm(_widened(grad)) for grad in grads]))
+    return norm(_stacked([norm(widened(grad)) for grad in grads]))
 
 
 def clip_grad_norm_(

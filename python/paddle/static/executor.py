@@ -102,14 +102,15 @@ class _Plan:
         protected = [
             i for i in function.written if writable is not None and inputs[i] not in writable
         ]
-        if not self.updates and not protected:
+        precision = program._precision
+        if not (self.updates or protected or precision):
             return function, externals
 
         with _C.Capture() as step, no_grad():
             arguments = [feed.declare_in(step) for feed in program._feeds] + externals
             for position in protected:
                 arguments[position] = _C.clone(arguments[position])
-            values = iter(function(arguments))
+            values = iter(precision.call(function, arguments) if precision else function(arguments))
             results = [next(values) for _ in results]
             for update in self.updates:
                 update.record([next(values) for _ in update.operands])

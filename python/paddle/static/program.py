@@ -79,6 +79,8 @@ class Program:
         self._for_test = False
         # The externals that a clone writes. Others are written by ops that came after it.
         self._writable: set[Tensor] | None = None
+        # What `static.amp` has asked for, if anything.
+        self._precision: Any = None
         # The file that it was loaded from, if any.
         self._model: Any = None
         self._plans: dict[Any, Any] = {}

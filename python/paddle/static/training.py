@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from paddle import _C
@@ -83,14 +83,18 @@ def _declare_state(optimizer: Optimizer, param: Tensor, options: dict[str, Any])
     optimizer._states[param] = state
 
 
-def append_step(optimizer: Optimizer, params_grads: Iterable[tuple[Tensor, Any]]) -> list[Update]:
+def append_step(
+    optimizer: Optimizer,
+    params_grads: Iterable[tuple[Tensor, Any]],
+    make_step: Callable[[Optimizer, list[tuple[Tensor, Tensor]]], Update] = OptimizerStep,
+) -> list[Update]:
     pairs = [(p, grad) for p, grad in params_grads if grad is not None and not p.stop_gradient]
     options = {param: group.options for group in optimizer._groups for param in group.params}
     for param, _ in pairs:
         if param not in optimizer._states:
             _declare_state(optimizer, param, options.get(param, {}))
     optimizer._is_in_scopes = True
-    step = OptimizerStep(optimizer, pairs)
+    step = make_step(optimizer, pairs)
     default_main_program()._updates.append(step)
     return [step]
 

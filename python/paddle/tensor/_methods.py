@@ -19,6 +19,7 @@ from paddle.device import get_device
 from paddle.framework import _mode
 from paddle.framework import dtype as dtypes
 from paddle.framework.dtype import bfloat16, dtype_name, float32, numpy_dtype, to_dtype
+from paddle.framework.parameter import create_parameter
 from paddle.framework.place import Place, device_kind, device_name
 from paddle.tensor import creation, joining, manipulation
 from paddle.tensor._sizes import possibly, same_sizes
@@ -134,6 +135,10 @@ class TensorMembers:
     __dlpack__ = dlpack.export
     __repr__ = __str__ = to_string
     get_device = get_device
+    broadcast_shape = staticmethod(manipulation.broadcast_shape)
+    broadcast_shapes = staticmethod(manipulation.broadcast_shapes)
+    create_parameter = staticmethod(create_parameter)
+    create_tensor = staticmethod(creation.create_tensor)
 
     def __init__(
         self: Any,

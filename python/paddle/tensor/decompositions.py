@@ -131,6 +131,8 @@ def pinv(
 
     A `hermitian` matrix is given by its lower triangle.
     """
+    if isinstance(rcond, Tensor):
+        check("pinv", rcond.size == 1, "rcond must be one number", lambda: list(rcond.shape))
     if hermitian:
         require_square("pinv", "x", x)
         lower = tril(x)
@@ -201,7 +203,7 @@ def lstsq(
     name: str | None = None,
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """The shortest z that minimises |x @ z - y|, the squared residuals, the rank and the singular
-    values. `rcond` is that of `pinv`.
+    values. `rcond` is that of `pinv`; "gels" takes the rank to be full, and does not use it.
 
     The driver decides which are empty. "gelsy", the default, gives the rank; "gels" gives residuals
     if `x` is tall; "gelsd" and "gelss" give both, and the singular values.
@@ -210,10 +212,10 @@ def lstsq(
     require_rank("lstsq", "x", x, 2)
     require_rank("lstsq", "y", y, 2)
     check_shape("lstsq", "y", y, [*y.shape[:-2], x.shape[-2], y.shape[-1]])
-    cutoff = _rounding_share(x) if rcond is None or rcond < 0 else rcond
+    cutoff = _rounding_share(x) if rcond is None or rcond < 0 or driver == "gels" else rcond
     solution = pinv(x, cutoff) @ y
     residuals, values = (_C.real(_C.full([0], 0, x.dtype, x)) for _ in range(2))
-    rank = _C.full([0], 0, int32, x)
+    rank = _C.full([0], 0, int64, x)
     if driver not in (None, "gelsy") and x.shape[-2] > x.shape[-1]:
         residuals = _C.sum(_C.square(_C.abs(x @ solution - y)), -2, False)
     if driver != "gels":

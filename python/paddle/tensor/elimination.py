@@ -27,6 +27,11 @@ __all__ = [
 ]  # fmt: skip
 
 
+def _both_complex_or_not(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    dtypes = [x.dtype for x in (a, b) if isinstance(x, Tensor) and x.dtype in COMPLEXES]
+    return (_C.cast(a, dtypes[0]), _C.cast(b, dtypes[0])) if len(dtypes) == 1 else (a, b)
+
+
 def cholesky(x: Tensor, upper: bool = False, name: str | None = None) -> Tensor:
     """The lower triangular L with L @ L^H = x, or its adjoint. Reads that triangle of `x` alone."""
     require_rank("cholesky", "x", x, 2)
@@ -58,7 +63,7 @@ def triangular_solve(
     if transpose:
         require_rank("triangular_solve", "x", x, 2)
         x, upper = transposed(x), not upper
-    return _C.triangular_solve(x, y, upper, unitriangular)
+    return _C.triangular_solve(*_both_complex_or_not(x, y), upper, unitriangular)
 
 
 @aliases(A="x", B="y")
@@ -67,12 +72,12 @@ def solve(
 ) -> Tensor:
     """The z with x @ z = y, or with z @ x = y if not `left`. A singular matrix is a ValueError.
 
-    `y` holds vectors if it has one axis, or the shape of `x` without the last axis.
+    `y` holds vectors if it has one axis, or if `left` the shape of `x` without the last axis.
     """
     require_rank("solve", "x", x, 2)
     require_rank("solve", "y", y, 1)
     x = x if left else transposed(x)
-    if y.ndim == 1 or (y.ndim == x.ndim - 1 and same_sizes(y.shape, x.shape[:-1])):
+    if y.ndim == 1 or (left and y.ndim == x.ndim - 1 and same_sizes(y.shape, x.shape[:-1])):
         return into(out, _C.solve(x, y[..., None])[..., 0])
     if left:
         return into(out, _C.solve(x, y))
@@ -152,6 +157,7 @@ def lu_solve(
     require_square("lu_solve", "lu", lu)
     check_shape("lu_solve", "b", b, [*b.shape[:-2], lu.shape[-1], b.shape[-1]])
     order = _row_order("lu_solve", lu, pivots)[..., None]
+    lu, b = _both_complex_or_not(lu, b)
 
     def rows_in(order: Tensor, values: Tensor) -> Tensor:
         values, order = broadcast_tensors([values, order])

@@ -163,7 +163,10 @@ def matrix_power(x: Tensor, n: int, name: str | None = None) -> Tensor:
 
 @without_autocast
 def matrix_exp(x: Tensor, name: str | None = None) -> Tensor:
-    """The exponential of each square matrix."""
+    """The exponential of each square matrix, or of a 0-D tensor."""
+    require_tensor("matrix_exp", "x", x)
+    if x.ndim == 0:
+        return _C.exp(x)
     identity = _C.cast(identity_for("matrix_exp", x), wide := _widest(x))
     # Halves each matrix until its norm is at most 1, where 19 terms of the series are exact in
     # float64, and then squares the result as often.

@@ -107,7 +107,9 @@ def _covariance(
     deviations = rows - (rows @ weights / total)[:, None]
     weighted = deviations if fweights is None and shares is None else deviations * weights
     other = _C.conj(deviations) if x.dtype in COMPLEXES else deviations
-    return _C.matmul(weighted, other, False, True) / (total - lost if ddof else total)
+    return _C.matmul(weighted, other, False, True) / _C.relu(
+        _C.real(total - lost if ddof else total)
+    )
 
 
 def _matrix_or_scalar(matrix: Tensor, x: Tensor) -> Tensor:

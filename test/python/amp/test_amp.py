@@ -192,3 +192,27 @@ def test_delicate_composites_keep_their_digits(options):
         inside = list(results())
     for got, expected in zip(inside, results(), strict=True):
         np.testing.assert_array_equal(got.numpy(), expected.numpy(), strict=True)
+
+
+@pytest.mark.parametrize("captured", [False, True])
+@pytest.mark.parametrize("sparse", [False, True])
+def test_master_gradients_add_up_in_float32(captured, sparse):
+    table = nn.Embedding(3, 1, sparse=sparse, weight_attr=nn.initializer.Constant(0.0))
+    sgd = paddle.optimizer.SGD(1.0, table.parameters())
+    decorate(table, sgd, "O2", master_grad=True)
+
+    def accumulate(factor):
+        (table(paddle.to_tensor([1])) * factor).sum().backward()
+
+    accumulate = paddle.jit.to_static(accumulate, full_graph=True) if captured else accumulate
+    for _ in range(2):
+        for factor in (2048, 1, 1):  # In float16, 2048 + 1 is 2048.
+            accumulate(paddle.full([1], factor, "float16"))
+        sgd.step()
+        assert (table.weight.dtype, table.weight.grad.dtype) == (float16, float32)
+        assert table.weight.grad.tolist() == [[0], [2050], [0]]
+        sgd.clear_grad()
+    assert table.weight.tolist() == [[0], [-4100], [0]]
+    assert table.weight.grad.dtype is float32
+    table.weight.grad = paddle.ones([3, 1], "float16")
+    assert table.weight.grad.dtype is float32

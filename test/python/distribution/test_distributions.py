@@ -265,3 +265,12 @@ def test_gradient_at_a_concentration_of_one():
 def test_bad_arguments(call):
     with pytest.raises(ValueError, match="InvalidArgument"):
         call()
+
+
+@pytest.mark.parametrize("name", ["LogNormal", "Gumbel", "Gamma", "Beta", "Laplace", "Cauchy"])
+def test_a_float64_value_keeps_its_digits_beside_float32_parameters(name):
+    x = paddle.to_tensor([0.3, 0.3 + 1e-9], "float64")
+    logs = getattr(D, name)(0.5, 2.0).log_prob(x).numpy()
+    assert logs.dtype == np.float64
+    assert_allclose(logs, SCALARS[name][1](0.5, 2.0).logpdf(x.numpy()), rtol=1e-6)
+    assert logs[0] != logs[1]

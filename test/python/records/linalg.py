@@ -39,6 +39,7 @@ DIFFERS = {
             "eigvals",
             "eigvalsh:hermitian",
             "lstsq",
+            "lstsq:gels",
             "lu_solve",
             "pinv",
             "pinv:hermitian",
@@ -371,13 +372,18 @@ OPS = [
         lstsq,
         [
             call(shuffled(2, 5, 3), data(2, 5, 2)),
-            call(shuffled(5, 3), data(5, 2), driver="gels"),
             call(shuffled(5, 3), data(5, 1), driver="gelsd"),
             call(shuffled(3, 5), data(3, 2), driver="gelss"),
             call(constant(SINGULAR), data(2, 1), 1e-4),
         ],
         [bad(call(data(3, 2), data(2, 1)), ValueError, "lstsq", "[2, 1]")],
         result=(None, None, "int32", None),
+    ),
+    record(
+        "lstsq:gels",
+        lstsq,
+        [call(shuffled(5, 3), data(5, 2), driver="gels")],
+        result=(None, None, "int64", None),
     ),
     record(
         "matrix_rank",

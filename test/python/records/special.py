@@ -65,13 +65,26 @@ OPS = [
         for n in BESSEL
     ),
     *(
-        binary(
+        Op(
             name,
+            getattr(special, name),
+            [
+                call(constant(data(*shape, low=0.5, high=30)), data(*shape, low=0.5, high=30))
+                for shape in [(3, 37), ()]
+            ],
+            bad=[bad(call(exactly([1]), exactly([-1])), ValueError, name, "negative")],
+        )
+        for name in ("gammainc", "gammaincc")
+    ),
+    *(
+        binary(
+            f"{name}:broadcast",
             getattr(special, name),
             x=(0.5, 30),
             y=(0.5, 30),
             inplace=True,
-            bad=[bad(call(exactly([1]), exactly([-1])), ValueError, name, "negative")],
+            bad=[bad(call(exactly([1, 2]), exactly([1, 2, 3])), ValueError, "[2]", "[3]")],
+            differs="gives wrong values when it broadcasts, and no gradient for x",
         )
         for name in ("gammainc", "gammaincc")
     ),

@@ -189,3 +189,25 @@ def test_istft_undoes_stft(dtype):
     options = {"window": paddle.hann_window(16, dtype="float64"), "onesided": is_real}
     spectra = paddle.to_tensor(x).stft(16, **options)
     np.testing.assert_allclose(spectra.istft(16, return_complex=not is_real, **options), x)
+
+
+def test_odd_arguments():
+    rng, linalg = np.random.default_rng(0), paddle.linalg
+    a, b = rng.standard_normal((2, 3, 3)), rng.standard_normal((2, 3))
+    x, y, z = paddle.to_tensor(a), paddle.to_tensor(b), paddle.to_tensor(b.T * (1 + 2j))
+    tall, upper = a.reshape(6, 3), np.triu(a[0])
+    for found, wanted in [
+        (linalg.matrix_exp(x[0, 0, 0]), np.exp(a[0, 0, 0])),
+        (linalg.solve(x, y, left=False), b @ np.linalg.inv(a)),
+        (linalg.triangular_solve(x[0], z), np.linalg.solve(upper, z.numpy())),
+        (linalg.lu_solve(z, *linalg.lu(x[0]), "C"), np.linalg.solve(a[0].T, z.numpy())),
+        (linalg.cov(y[:, :0]), np.full((2, 2), np.nan)),
+        (paddle.fft.fft2(x, axes=None), np.fft.fftn(a)),
+        (
+            linalg.lstsq(x.reshape([6, 3]), y.reshape([6, 1]), 0.9, "gels")[0],
+            np.linalg.pinv(tall) @ b.reshape(6, 1),
+        ),
+    ]:
+        np.testing.assert_allclose(found.numpy(), wanted, rtol=1e-10, atol=1e-12, strict=True)
+    with pytest.raises(ValueError, match="pinv: rcond must be one number"):
+        linalg.pinv(x, paddle.ones([2]))

@@ -34,5 +34,10 @@ class EOFException(Exception):
 
 
 __getattr__, __dir__ = lazy_attributes(
-    __name__, [], dict.fromkeys(("DenseTensor", "Scope"), "paddle.static.scope")
+    __name__,
+    [],
+    {
+        **dict.fromkeys(("DenseTensor", "Scope"), "paddle.static.scope"),
+        "frombuffer": "paddle.framework.buffers",
+    },
 )
