@@ -168,16 +168,20 @@ PyGetSetDef properties[] = {
     {}};
 
 PyMethodDef methods[] = {
-    method<to_numpy>("numpy", "numpy($self, /)\n--\n\n"),
-    method<[](const Tensor& x) { return x.alias(); }>("detach", "detach($self, /)\n--\n\n"),
-    method<[](const Tensor& x) { return x.is_contiguous(); }>("is_contiguous",
-                                                              "is_contiguous($self, /)\n--\n\n"),
+    method<to_numpy>("numpy",
+                     "numpy($self, /)\n--\n\nA copy as an array. bfloat16 comes as uint16 bits."),
+    method<[](const Tensor& x) { return x.alias(); }>(
+        "detach", "detach($self, /)\n--\n\nThe same memory, with no history."),
+    method<[](const Tensor& x) { return x.is_contiguous(); }>(
+        "is_contiguous", "is_contiguous($self, /)\n--\n\nWhether it is row-major."),
     method<[](const Tensor& x) {
       check<ErrorKind::kUncapturable>(x.has_data(), "a captured tensor has no memory");
       x.storage().expose();
       return reinterpret_cast<uintptr_t>(x.bytes());
-    }>("data_ptr", "data_ptr($self, /)\n--\n\n"),
-    method<autograd::retain_grad>("retain_grads", "retain_grads($self, /)\n--\n\n"),
+    }>("data_ptr", "data_ptr($self, /)\n--\n\nThe address of the first element."),
+    method<autograd::retain_grad>(
+        "retain_grads",
+        "retain_grads($self, /)\n--\n\nHas backward fill `grad`, as it does for a leaf."),
     method<[](const Tensor& x) { return with_data(x).item(); }>("_item"),
     method<[](const Tensor& x) { return x.is_literal(); }>("_is_number"),
     method<device_of>("_device"),

@@ -11,15 +11,18 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from paddle.framework.dtype import DataType
+from paddle.tensor._functions_as_methods import FunctionsAsMethods
+from paddle.tensor._methods import TensorMembers
 
 Scalar: TypeAlias = bool | int | float | builtins.complex
 Operand: TypeAlias = Tensor | Scalar | np.ndarray | np.generic
 Ints: TypeAlias = int | Tensor | Sequence[int | Dim | Tensor]
 DTypeLike: TypeAlias = Any
 
-class Tensor:
+class Tensor(TensorMembers, FunctionsAsMethods):
     """Operators (+ - * / // % ** @ & | ^ << >> ~, comparisons, abs, negation), indexing,
-    item assignment, len, hash, bool, int, float and __index__ are native."""
+    item assignment, len, hash, bool, int, float and __index__ are native. The bases are
+    for editors: `paddle.tensor` copies their members here."""
 
     def __init__(self, source: Tensor = ..., /) -> None:
         """A new leaf that shares the storage of `source`; with no source, an empty tensor."""

@@ -6,8 +6,8 @@ names the direction that divides by the number of points; "ortho" divides both b
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from paddle import _C
 from paddle._aliases import aliases
@@ -30,6 +30,9 @@ from paddle.tensor._support import (
     widened,
 )
 from paddle.tensor.manipulation import roll
+
+if TYPE_CHECKING:
+    from paddle.tensor._signatures import AlongAxis, OverAxes
 
 __all__ = [
     "fft", "fft2", "fftfreq", "fftn", "fftshift", "hfft", "hfft2", "hfftn", "ifft", "ifft2",
@@ -60,7 +63,7 @@ def _along(x: Tensor, axis: int, n: Any, inverse: bool, onesided: bool, power: f
 
 def _family(
     stem: str, summary: str, *, inverse: bool, onesided: bool = False, hermitian: bool = False
-) -> tuple[Callable[..., Tensor], ...]:
+) -> tuple[AlongAxis, OverAxes, OverAxes]:
     """The functions for one axis, two, and any number.
 
     A `onesided` transform has real numbers on one side, and on the other only the first half of

@@ -45,26 +45,32 @@ def cuda_archs() -> list[int]:
 
 
 def nccl() -> str:
+    """The version of NCCL in this build, or "0"."""
     return nccl_version
 
 
 def tensorrt() -> str:
+    """Gives "None", since there is no TensorRT backend."""
     return tensorrt_version
 
 
 def cinn() -> str:
+    """Gives "False", since there is no CINN compiler."""
     return cinn_version
 
 
 def xpu_xre() -> str:
+    """Gives "False", since there is no XPU backend."""
     return xpu_xre_version
 
 
 def xpu_xccl() -> str:
+    """Gives "False", since there is no XPU backend."""
     return xpu_xccl_version
 
 
 def xpu_xhpc() -> str:
+    """Gives "False", since there is no XPU backend."""
     return xpu_xhpc_version
 
 
@@ -72,6 +78,7 @@ xpu = xpu_xhpc
 
 
 def show() -> None:
+    """Prints the API level, and the versions of CUDA and cuDNN."""
     for field in ("full_version", "major", "minor", "patch", "rc"):
         print(f"{field}: {globals()[field]}")
     print(f"cuda: {cuda()}\ncudnn: {cudnn()}")

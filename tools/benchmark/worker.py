@@ -82,7 +82,9 @@ class Import(Workload):
 
     def build(self) -> None:
         command = [sys.executable, "-c", FIRST_OP[self.framework]]
-        self.call = partial(subprocess.run, command, check=True)
+        # pip compiled the other sides as it installed them. The first call compiles a checkout.
+        settings = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+        self.call = partial(subprocess.run, command, check=True, env=settings)
 
 
 class InProcess(Workload):

@@ -82,10 +82,10 @@ class GradScaler:
         if optimizer in self._overflows:
             raise RuntimeError("unscale_: these gradients were unscaled since the last update()")
         params = [param for param in optimizer._all_params() if not param.stop_gradient]
-        self._overflows[optimizer] = self._unscale(map(stored_values, params))
+        self._overflows[optimizer] = self._divide(map(stored_values, params))
 
-    def _unscale(self, grads: Iterable[Tensor | None]) -> Tensor:
-        """Works in place, and tells whether any of the gradients is not finite."""
+    def _divide(self, grads: Iterable[Tensor | None]) -> Tensor:
+        """Unscales in place, and tells whether any of the gradients is not finite."""
         with auto_cast(False):
             inverse = 1 / self._scale[0]
             # A mean is finite just when all its terms are, and it takes one pass.
@@ -149,6 +149,11 @@ class GradScaler:
             _C.assign_(self._scale, scale.clip(_SMALLEST_SCALE, _LARGEST_SCALE))
             _C.assign_(self._incr_count, _C.where(grows, 0, good))
             _C.assign_(self._decr_count, _C.where(shrinks, 0, bad))
+
+    @property
+    def _cache_founf_inf(self) -> Tensor:
+        """Whether the last update saw an overflow. Trainers read it under this spelling."""
+        return self._found_inf
 
     # Settings
 

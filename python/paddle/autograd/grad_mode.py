@@ -12,6 +12,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def is_grad_enabled() -> bool:
+    """Whether this thread records ops for a backward pass."""
     return _C.is_grad_enabled()
 
 

@@ -26,6 +26,7 @@ class PyLayerContext:
         self._saved = tensors
 
     def saved_tensor(self) -> tuple[Any, ...]:
+        """What `save_for_backward` was given."""
         return tuple(self._saved)
 
     def mark_non_differentiable(self, *args: Tensor) -> None:

@@ -72,22 +72,27 @@ class device(device_guard):
 
 
 def XPUPlace(dev_id: int) -> Place:
+    """Raises, since there is no such device."""
     raise invalid_argument("device", "an XPU cannot be used; the devices are 'cpu' and 'gpu'")
 
 
 def IPUPlace() -> Place:
+    """Raises, since there is no such device."""
     raise invalid_argument("device", "an IPU cannot be used; the devices are 'cpu' and 'gpu'")
 
 
 def manual_seed(seed: int) -> None:
+    """The same as `paddle.seed`."""
     _random.seed(seed)
 
 
 def get_rng_state(device: Any = None) -> _random.State:
+    """The state of the random generator."""
     return _random.get_rng_state(device)[0]
 
 
 def set_rng_state(new_state: _random.State, device: Any = None) -> None:
+    """Restores a state from `get_rng_state`."""
     _random.set_rng_state([new_state], device)
 
 
@@ -112,18 +117,22 @@ def get_all_device_type() -> list[str]:
 
 
 def get_available_device() -> list[str]:
+    """The names of the accelerators that can be used."""
     return ["gpu:0"] * device_count()
 
 
 def get_available_custom_device() -> list[str]:
+    """None, since there are no plug-in devices."""
     return []
 
 
 def get_all_custom_device_type() -> list[str]:
+    """None, since there are no plug-in devices."""
     return []
 
 
 def get_cudnn_version() -> int | None:
+    """The version of cuDNN as a number, or None without a GPU."""
     return _C.gpu_info()["cudnn"] if is_compiled_with_cuda() else None
 
 
@@ -133,26 +142,32 @@ def is_compiled_with_cuda() -> bool:
 
 
 def is_compiled_with_custom_device(device_type: str) -> bool:
+    """False, since there is no plug-in device."""
     return device_type in get_all_custom_device_type()
 
 
 def is_compiled_with_cinn() -> bool:
+    """False, since there is no CINN compiler."""
     return False
 
 
 def is_compiled_with_distribute() -> bool:
+    """Whether `paddle.distributed` can join several processes."""
     return False
 
 
 def is_compiled_with_ipu() -> bool:
+    """False, since there is no IPU backend."""
     return False
 
 
 def is_compiled_with_rocm() -> bool:
+    """False, since there is no ROCm backend."""
     return False
 
 
 def is_compiled_with_xpu() -> bool:
+    """False, since there is no XPU backend."""
     return False
 
 

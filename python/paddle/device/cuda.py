@@ -41,6 +41,7 @@ def synchronize(device: Any = None) -> None:
 
 
 def current_stream(device: Any = None) -> Stream:
+    """The stream that this thread last chose for the GPU."""
     _require_gpu(device)
     return _current_stream("gpu")
 
@@ -57,10 +58,12 @@ def get_device_properties(device: Any = None) -> Any:
 
 
 def get_device_name(device: Any = None) -> str:
+    """The GPU's model."""
     return get_device_properties(device).name
 
 
 def get_device_capability(device: Any = None) -> tuple[int, int]:
+    """The GPU's compute capability, as (major, minor)."""
     properties = get_device_properties(device)
     return properties.major, properties.minor
 
@@ -76,6 +79,7 @@ def memory_allocated(device: Any = None) -> int:
 
 
 def max_memory_allocated(device: Any = None) -> int:
+    """The most bytes that tensors have held."""
     return _memory(device, "peak")
 
 
@@ -85,10 +89,12 @@ def memory_reserved(device: Any = None) -> int:
 
 
 def max_memory_reserved(device: Any = None) -> int:
+    """The most bytes that were taken from the driver at once."""
     return max(_reserved_peak, memory_reserved(device))
 
 
 def reset_max_memory_reserved(device: Any = None) -> None:
+    """Starts `max_memory_reserved` again from the present amount."""
     global _reserved_peak
     _require_gpu(device)
     _reserved_peak = 0

@@ -74,6 +74,7 @@ class Bernoulli(ExponentialFamily):
         return (self.logits + like(self.probs, _C.log(u) - _C.log1p(-u))) / temperature
 
     def cdf(self, value: Values) -> Tensor:
+        """The probability of a sample that is no greater."""
         x = like(self.probs, value)
         return _C.where(x < 0, 0, _C.where(x < 1, 1 - self.probs, 1))
 
@@ -150,12 +151,15 @@ class Geometric(Distribution):
         return impossible_where(k < 0, xlog1m(k, self.probs) + _C.log(self.probs))
 
     def log_pmf(self, k: Values) -> Tensor:
+        """The same as `log_prob`."""
         return self.log_prob(k)
 
     def pmf(self, k: Values) -> Tensor:
+        """The same as `prob`."""
         return self.prob(k)
 
     def cdf(self, k: Values) -> Tensor:
+        """The probability of a sample that is no greater."""
         return -_C.expm1(xlog1m(_C.relu(_C.floor(like(self.probs, k)) + 1), self.probs))
 
     def entropy(self) -> Tensor:

@@ -35,7 +35,7 @@ class _Invertible(Distribution):
 
     def icdf(self, value: Values) -> Tensor:
         """The point below which a sample falls with this probability."""
-        return self._quantile(observed(self._model, value))
+        return self._quantile(like(self._model, value))
 
     def _draw(self, shape: Shape, seed: int = 0) -> Tensor:
         chances = _seeded(seed, unit_samples, self._extend_shape(shape), self._model)
@@ -87,7 +87,7 @@ class _LocationScale(_Invertible):
         super().__init__(self.loc)
 
     def _standardized(self, value: Values) -> Tensor:
-        return (observed(self.loc, value) - self.loc) / self.scale
+        return (like(self.loc, value) - self.loc) / self.scale
 
 
 class Laplace(_LocationScale):
@@ -107,6 +107,7 @@ class Laplace(_LocationScale):
         return self.loc + self.scale * _C.where(is_low, logs, -logs)
 
     def cdf(self, value: Values) -> Tensor:
+        """The probability of a sample that is no greater."""
         z = self._standardized(value)
         tail = _C.exp(_C.where(z < 0, z, -z)) / 2
         return _C.where(z < 0, tail, 1 - tail)
@@ -143,7 +144,8 @@ class Cauchy(_LocationScale):
         return self._draw(shape)
 
     def cdf(self, value: Values) -> Tensor:
-        return _C.atan2(self.scale, self.loc - observed(self.loc, value)) / math.pi
+        """The probability of a sample that is no greater."""
+        return _C.atan2(self.scale, self.loc - like(self.loc, value)) / math.pi
 
     def log_prob(self, value: Values) -> Tensor:
         return -_C.log1p(_C.square(self._standardized(value))) - _C.log(math.pi * self.scale)
@@ -167,7 +169,8 @@ class Gumbel(_LocationScale):
         return self.loc - self.scale * _C.log(-_C.log(chance))
 
     def cdf(self, value: Values) -> Tensor:
-        return _C.exp(-_C.exp(-self._standardized(value)))
+        """The probability of a sample that is no greater."""
+        return _C.exp(-_C.exp((self.loc - observed(self.loc, value)) / self.scale))
 
     def log_prob(self, value: Values) -> Tensor:
         z = self._standardized(value)
@@ -195,7 +198,11 @@ class Exponential(_Invertible, ExponentialFamily):
     def _quantile(self, chance: Tensor) -> Tensor:
         return -_C.log1p(-chance) / self.rate
 
+    def icdf(self, value: Values) -> Tensor:
+        return self._quantile(observed(self.rate, value))
+
     def cdf(self, value: Values) -> Tensor:
+        """The probability of a sample that is no greater."""
         return -_C.expm1(-self.rate * observed(self.rate, value).clip(0))
 
     def log_prob(self, value: Values) -> Tensor:
@@ -250,6 +257,7 @@ class ContinuousBernoulli(_Invertible):
         return like(self.probs, _C.where(is_flat, u + t * u * (1 - u) / 2, formula))
 
     def cdf(self, value: Values) -> Tensor:
+        """The probability of a sample that is no greater."""
         (t, is_flat, far), x = self._slope(1e-6), wide(like(self.probs, value)).clip(0, 1)
         formula = _C.expm1(far * x) / _C.expm1(far)
         return like(self.probs, _C.where(is_flat, x - t * x * (1 - x) / 2, formula))

@@ -46,10 +46,12 @@ class Transform:
         )
 
     def forward(self, x: Tensor) -> Tensor:
+        """The function at `x`."""
         require_rank(type(self).__name__, "x", x, self._domain.event_rank)
         return self._forward(x)
 
     def inverse(self, y: Tensor) -> Tensor:
+        """The `x` that gives `y`."""
         require_rank(type(self).__name__, "y", y, self._codomain.event_rank)
         return self._inverse(y)
 

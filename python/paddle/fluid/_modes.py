@@ -138,7 +138,7 @@ _BINARY = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul")
 _OTHERS = ("neg", "abs", "invert", "and", "or", "lt", "le", "gt", "ge", "eq", "ne", "setitem")
 for _name in (*_BINARY, *(f"r{name}" for name in _BINARY), *_OTHERS):
     setattr(_Operators, f"__{_name}__", op(getattr(Tensor, f"__{_name}__")))
-_Operators.astype = op(Tensor.astype)  # type: ignore[attr-defined]
+_Operators.astype = op(Tensor.astype)  # type: ignore[method-assign]
 
 
 class StaticVariable(_Operators):

@@ -15,6 +15,8 @@ from paddle._errors import invalid_argument, wrong_type
 
 
 class DataType(enum.Enum):
+    """The type of a tensor's elements."""
+
     BOOL = 1
     UINT8 = 2
     INT8 = 3

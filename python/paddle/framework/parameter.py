@@ -77,7 +77,7 @@ class EagerParamBase(Tensor):
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> Any:
         """Calls `hook(grad)` during backward. A tensor that it returns replaces the gradient."""
         self._has_had_hook = True  # Hooks take dense gradients.
-        return super().register_hook(hook)  # type: ignore[misc]
+        return super().register_hook(hook)
 
     @property
     def trainable(self) -> bool:
@@ -99,7 +99,7 @@ class EagerParamBase(Tensor):
             vars(self).pop("_initializer")(self, None)
 
     def __repr__(self) -> str:
-        return f"Parameter containing:\n{Tensor.__repr__(self)}"
+        return f"Parameter containing:\n{super().__repr__()}"
 
     __str__ = __repr__
 

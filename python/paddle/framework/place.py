@@ -36,16 +36,22 @@ class Place:
 
 
 class CPUPlace(Place):
+    """The host."""
+
     def __init__(self) -> None:
         super().__init__("cpu", 0)
 
 
 class CUDAPlace(Place):
+    """The GPU. Making one raises unless it can be used."""
+
     def __init__(self, device_id: int) -> None:
         super().__init__(device_kind(f"gpu:{device_id}"), 0)
 
 
 class CUDAPinnedPlace(Place):
+    """For `isinstance`. No tensor is in pinned memory, so making one raises."""
+
     def __init__(self) -> None:
         raise invalid_argument("device", "tensors cannot be in 'gpu_pinned' memory")
 

@@ -56,16 +56,20 @@ class Metric(abc.ABC):
     """A measure over many batches: `update(*compute(outputs, labels))`, then `accumulate`."""
 
     @abc.abstractmethod
-    def reset(self) -> None: ...
+    def reset(self) -> None:
+        """Forgets all updates."""
 
     @abc.abstractmethod
-    def update(self, *args: Any) -> Any: ...
+    def update(self, *args: Any) -> Any:
+        """Counts one batch."""
 
     @abc.abstractmethod
-    def accumulate(self) -> Any: ...
+    def accumulate(self) -> Any:
+        """The value over all updates since the last reset."""
 
     @abc.abstractmethod
-    def name(self) -> Any: ...
+    def name(self) -> Any:
+        """The name under which the value is logged."""
 
     def compute(self, *args: Any) -> Any:
         """Turns a batch's outputs and labels into the arguments of `update`."""

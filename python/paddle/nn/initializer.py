@@ -69,6 +69,8 @@ def _centred(shape: list[int], dtype: Any, gain: float, fan: float, uniform: boo
 
 
 class Constant(Initializer):
+    """Sets every element to `value`."""
+
     def __init__(self, value: float = 0.0) -> None:
         if value is None:
             raise ValueError("Constant: value must not be None")
@@ -79,6 +81,8 @@ class Constant(Initializer):
 
 
 class Uniform(Initializer):
+    """Uniform draws from [low, high)."""
+
     def __init__(self, low: float = -1.0, high: float = 1.0, name: str | None = None) -> None:
         if high < low:
             raise AssertionError(f"Uniform: low must not exceed high, but got {low} and {high}")
@@ -90,6 +94,8 @@ class Uniform(Initializer):
 
 
 class Normal(Initializer):
+    """Normal draws with this mean and standard deviation."""
+
     def __init__(self, mean: float = 0.0, std: float = 1.0, name: str | None = None) -> None:
         self._mean = mean
         self._std_dev = std
@@ -153,10 +159,14 @@ class _Xavier(Initializer):
 
 
 class XavierNormal(_Xavier):
+    """Normal draws of variance 2 * gain ** 2 / (fan_in + fan_out)."""
+
     _uniform = False
 
 
 class XavierUniform(_Xavier):
+    """Uniform draws of variance 2 * gain ** 2 / (fan_in + fan_out)."""
+
     _uniform = True
 
 
@@ -189,10 +199,14 @@ class _Kaiming(Initializer):
 
 
 class KaimingNormal(_Kaiming):
+    """Normal draws of variance gain ** 2 / fan, with the gain of `nonlinearity`."""
+
     _uniform = False
 
 
 class KaimingUniform(_Kaiming):
+    """Uniform draws of variance gain ** 2 / fan, with the gain of `nonlinearity`."""
+
     _uniform = True
 
 

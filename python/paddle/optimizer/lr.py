@@ -66,6 +66,7 @@ class LRScheduler:
         return self.last_lr
 
     def get_lr(self) -> float:
+        """The rate for `last_epoch`. A subclass defines it."""
         raise NotImplementedError(f"{type(self).__name__} must define get_lr")
 
     def step(self, epoch: int | None = None) -> None:
@@ -85,11 +86,13 @@ class LRScheduler:
         self.keys = ["last_epoch", "last_lr"]
 
     def state_dict(self) -> dict[str, Any]:
+        """What is needed to go on from this epoch."""
         self.state_keys()
         state = {key: getattr(self, key) for key in self.keys if hasattr(self, key)}
         return {key: float(v) if isinstance(v, Tensor) else v for key, v in state.items()}
 
     def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Goes on from a `state_dict`."""
         self.state_keys()
         self._need_keys(state_dict, self.keys)
         for key in self.keys:

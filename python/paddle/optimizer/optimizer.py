@@ -183,10 +183,12 @@ class Optimizer:
     # Learning rate
 
     def get_lr(self) -> float:
+        """The learning rate that the next step will use."""
         rate = self._learning_rate
         return rate() if isinstance(rate, LRScheduler) else rate
 
     def set_lr(self, value: float) -> None:
+        """Changes a learning rate that no scheduler sets."""
         if not isinstance(value, (int, float)):
             raise wrong_type("set_lr", "value", "a float", value)
         if isinstance(self._learning_rate, LRScheduler):
@@ -194,6 +196,7 @@ class Optimizer:
         self._learning_rate = float(value)
 
     def set_lr_scheduler(self, scheduler: LRScheduler) -> None:
+        """Has `scheduler` set the learning rate from now on."""
         if not isinstance(scheduler, LRScheduler):
             raise wrong_type("set_lr_scheduler", "scheduler", "an LRScheduler", scheduler)
         self._learning_rate = scheduler
@@ -219,6 +222,7 @@ class Optimizer:
     clear_gradients = clear_grad
 
     def zero_grad(self, set_to_none: bool = True) -> None:
+        """Drops the gradients, or with `set_to_none=False` zeroes them."""
         self.clear_grad(not set_to_none)
 
     def backward(
@@ -474,4 +478,5 @@ class Optimizer:
     load_state_dict = set_state_dict
 
     def get_opti_var_name_list(self) -> list[str]:
+        """The keys of the tensors in `state_dict`."""
         return [key for key, value in self.state_dict().items() if isinstance(value, Tensor)]

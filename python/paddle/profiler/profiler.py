@@ -30,6 +30,8 @@ class ProfilerState(enum.Enum):
 
 
 class ProfilerTarget(enum.Enum):
+    """The kinds of device that can be profiled."""
+
     CPU, GPU, XPU, CUSTOM_DEVICE = range(4)
 
 

@@ -16,6 +16,8 @@ class SortedKeys(enum.Enum):
 
 
 class SummaryView(enum.Enum):
+    """The tables that `Profiler.summary` can be asked for."""
+
     DeviceView = 0
     OverView = 1
     ModelView = 2

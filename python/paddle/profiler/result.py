@@ -15,6 +15,8 @@ from paddle.tensor._support import require_choice
 
 
 class TracerEventType(enum.Enum):
+    """The kinds of event in a trace."""
+
     Operator = 0
     Dataloader = 1
     ProfileStep = 2

@@ -43,10 +43,12 @@ class RecordEvent(contextlib.ContextDecorator):
         self._start: int | None = None
 
     def begin(self) -> None:
+        """Starts the event, as entering its block does."""
         if _spans is not None and _C.current_capture() is None:
             self._start = time.monotonic_ns()
 
     def end(self) -> None:
+        """Ends the event, as leaving its block does."""
         start, self._start = self._start, None
         if start is not None and (spans := _spans) is not None:
             thread, now = threading.get_native_id(), time.monotonic_ns()

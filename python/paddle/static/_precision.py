@@ -14,7 +14,7 @@ from paddle.framework.dtype import DataType, dtype_name, float32
 # Ops whose float operands and results all have one dtype. No other op is touched.
 _UNIFORM = {
     "matmul", "conv", "softmax", "cross_entropy", "max_pool", "avg_pool", "dropout", "take",
-    "concat", "sum", "mean", "prod", "max", "min", "cumsum", "reshape", "transpose", "broadcast",
+    "concat", "sum", "mean", "prod", "cumsum", "reshape", "transpose", "broadcast",
     "slice", "split",
 }  # fmt: skip
 

@@ -48,7 +48,7 @@ class ScaledStep(training.OptimizerStep):
 
     def record(self, values: list[Tensor]) -> None:
         *grads, rate = map(_C.clone, values)
-        overflowed = self._scaler._unscale(grads)
+        overflowed = self._scaler._divide(grads)
         step = functools.partial(super().record, [*grads, rate])
         step_and_undo(overflowed, self._optimizer, self._params, step)
         self._scaler._adjust([overflowed])

@@ -44,7 +44,7 @@ class Persistable(Tensor):
         """Copies `value` into `scope`. Before that has a value, it becomes the initial one too."""
         scope = scope or global_scope()
         if not _mode.state.is_static and _C.current_capture():
-            super().set_value(value)  # type: ignore[misc]
+            super().set_value(value)
             return
         if isinstance(value, Tensor) and _mode.state.is_static:
             value = _evaluated(value)

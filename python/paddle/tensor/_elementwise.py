@@ -1,16 +1,19 @@
 """Public functions for the elementwise ops of the core."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from paddle import _C
 from paddle._aliases import aliases, shortcut
 from paddle._C import Tensor
 from paddle.tensor._support import into, named
 
-Function = Callable[..., Tensor]
+if TYPE_CHECKING:
+    from paddle.tensor._signatures import Binary, BinaryInPlace, Unary, UnaryInPlace
 
 
-def unary(op: str, doc: str) -> Function:
+def unary(op: str, doc: str) -> Unary:
     kernel = getattr(_C, op)
 
     def function(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
@@ -19,7 +22,7 @@ def unary(op: str, doc: str) -> Function:
     return shortcut(1)(aliases(input="x")(named(function, op, doc)))
 
 
-def binary(op: str, doc: str) -> Function:
+def binary(op: str, doc: str) -> Binary:
     kernel = getattr(_C, op)
 
     def function(
@@ -31,7 +34,7 @@ def binary(op: str, doc: str) -> Function:
     return shortcut(2)(spelled)
 
 
-def unary_inplace(op: str) -> Function:
+def unary_inplace(op: str) -> UnaryInPlace:
     kernel = getattr(_C, op + "_")
 
     def function(x: Tensor, name: str | None = None) -> Tensor:
@@ -40,7 +43,7 @@ def unary_inplace(op: str) -> Function:
     return named(function, op + "_", f"`{op}`, in place.")
 
 
-def binary_inplace(op: str) -> Function:
+def binary_inplace(op: str) -> BinaryInPlace:
     kernel = getattr(_C, op + "_")
 
     def function(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:

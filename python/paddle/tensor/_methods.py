@@ -123,6 +123,7 @@ def _new_filled(name: str, value: int) -> Callable[..., Tensor]:
 class TensorMembers:
     """Everything here is copied onto `Tensor`."""
 
+    __doc__ = "A strided array on a device, which records its history unless `stop_gradient`."
     name = _GeneratedName()
     persistable = False
     layout = "NCHW"  # Whatever the rank: no program sees a storage that is channels-last.
@@ -159,6 +160,7 @@ class TensorMembers:
 
     @property
     def size(self: Any) -> Any:
+        """The number of elements. Called, it gives the shape or one size."""
         count = _native_size(self)
         if isinstance(count, int):
             count = _ElementCount(count)
@@ -167,10 +169,12 @@ class TensorMembers:
 
     @property
     def place(self: Any) -> Place:
+        """The device that holds the values."""
         return Place(*self._device())
 
     @property
     def is_cuda(self: Any) -> bool:
+        """Whether the tensor is on the GPU."""
         return self.place.is_gpu_place()
 
     @property
@@ -190,6 +194,7 @@ class TensorMembers:
 
     @property
     def type(self: Any) -> Any:
+        """The kind of variable, which is always a dense tensor."""
         from paddle.base.core import VarDesc
 
         return VarDesc.VarType.DENSE_TENSOR
@@ -199,14 +204,17 @@ class TensorMembers:
         return True
 
     def is_sparse(self: Any) -> bool:
+        """No tensor is."""
         return not self.is_dense()
 
     is_sparse_coo = is_sparse_csr = is_selected_rows = is_dist = is_sparse
 
     def is_same_shape(self: Any, y: Tensor) -> bool:
+        """Whether `y` has this shape."""
         return self.shape == y.shape
 
     def dim(self: Any) -> int:
+        """The number of axes."""
         return self.ndim
 
     ndimension = dim
@@ -218,9 +226,11 @@ class TensorMembers:
     itemsize = property(element_size)
 
     def stride(self: Any, dim: int | None = None) -> list[int] | int:
+        """The strides in elements, or that of one axis."""
         return self.strides if dim is None else self.strides[dim]
 
     def get_strides(self: Any) -> list[int]:
+        """The strides, in elements."""
         return self.strides
 
     @property
@@ -248,6 +258,7 @@ class TensorMembers:
         return _C.cast(self, dtype)
 
     def type_as(self: Any, other: Tensor) -> Tensor:
+        """The values in the dtype of `other`."""
         return _C.cast(self, other.dtype)
 
     def to(
@@ -274,9 +285,11 @@ class TensorMembers:
         return manipulation.cast(moved, self.dtype if dtype is None else dtype)
 
     def cpu(self: Any) -> Tensor:
+        """The tensor on the CPU."""
         return self.to("cpu")
 
     def cuda(self: Any, device_id: int | None = None, blocking: bool = True) -> Tensor:
+        """The tensor on the GPU."""
         return self.to(f"gpu:{device_id or 0}")
 
     def contiguous(self: Any) -> Tensor:
@@ -374,6 +387,7 @@ class TensorMembers:
 
     @property
     def requires_grad(self: Any) -> bool:
+        """The opposite of `stop_gradient`."""
         return not self.stop_gradient
 
     @requires_grad.setter
@@ -387,6 +401,7 @@ class TensorMembers:
         return None if name is None else GradNode(name)
 
     def requires_grad_(self: Any, requires_grad: bool = True) -> Tensor:
+        """Sets `requires_grad`, and returns the tensor."""
         self.stop_gradient = not requires_grad
         return self
 
@@ -405,6 +420,7 @@ class TensorMembers:
 
     @property
     def grad_(self: Any) -> Tensor | None:
+        """The same as `grad`."""
         return self.grad
 
     @grad_.setter
@@ -502,7 +518,7 @@ def install(functions: dict[str, Callable[..., Any]]) -> None:
         if first_parameter(function) in _TENSOR_PARAMETERS and not hasattr(Tensor, name):
             setattr(Tensor, name, function)
     for name, member in vars(TensorMembers).items():
-        if name not in ("__dict__", "__doc__", "__module__", "__weakref__"):
+        if name not in ("__dict__", "__module__", "__weakref__"):
             setattr(Tensor, name, member)
     short_names = {"half": "float16", "float": "float32", "double": "float64"}
     short_names |= {"byte": "uint8", "char": "int8", "short": "int16", "int": "int32"}

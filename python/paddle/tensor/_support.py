@@ -6,7 +6,7 @@ import functools
 import inspect
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, ParamSpec, TypeAlias
 
 import numpy as np
 
@@ -36,6 +36,7 @@ Scalar: TypeAlias = bool | int | float | complex
 Int: TypeAlias = int | Tensor
 Ints: TypeAlias = int | Tensor | Sequence[int | Tensor]
 Axes: TypeAlias = Ints | None
+P = ParamSpec("P")
 
 INEXACT = FLOATS | COMPLEXES
 
@@ -224,9 +225,10 @@ def first_parameter(function: Callable[..., Any]) -> str:
     return code.co_varnames[0 if code.co_argcount else code.co_kwonlyargcount]
 
 
-def inplace(function: Callable[..., Tensor], *, view: bool = False) -> Callable[..., Tensor]:
+def inplace(function: Callable[P, Tensor], *, view: bool = False) -> Callable[P, Tensor]:
     """The in-place form of a function. A `view` changes the shape and moves no data."""
     name, first = function.__name__ + "_", first_parameter(function)
+    call: Callable[..., Tensor] = function
 
     @functools.wraps(function)
     def wrapper(x: Any = None, /, *args: Any, **kwargs: Any) -> Tensor:
@@ -234,9 +236,9 @@ def inplace(function: Callable[..., Tensor], *, view: bool = False) -> Callable[
             x = kwargs.pop(first if first in kwargs else "input", None)
         require_tensor(name, "x", x)
         if view:
-            return become(x, function(x, *args, **kwargs))
+            return become(x, call(x, *args, **kwargs))
         # The gradient may need the values that are about to be overwritten.
-        result = function(_C.clone(x) if _C.is_grad_enabled() else x, *args, **kwargs)
+        result = call(_C.clone(x) if _C.is_grad_enabled() else x, *args, **kwargs)
         check_shape(name, "the result", result, x.shape)
         return into(x, result)
 

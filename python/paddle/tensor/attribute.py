@@ -15,22 +15,26 @@ __all__ = [
 
 
 def is_tensor(x: object) -> bool:
+    """Whether `x` is a `Tensor`."""
     return isinstance(x, Tensor)
 
 
 @aliases(input="x")
 def is_floating_point(x: Tensor) -> bool:
+    """Whether the dtype is a real floating-point one."""
     require_tensor("is_floating_point", "x", x)
     return x.dtype in dtypes.FLOATS
 
 
 @aliases(input="x")
 def is_complex(x: Tensor) -> bool:
+    """Whether the dtype is a complex one."""
     require_tensor("is_complex", "x", x)
     return x.dtype in dtypes.COMPLEXES
 
 
 def is_integer(x: Tensor) -> bool:
+    """Whether the dtype is an integer one."""
     require_tensor("is_integer", "x", x)
     return x.dtype in dtypes.INTEGERS
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import builtins
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -36,6 +36,9 @@ from paddle.tensor._support import (
     require_rank,
     require_tensor,
 )
+
+if TYPE_CHECKING:
+    from paddle.tensor._signatures import LikeAnother, OfShape
 
 __all__ = [
     "BFloat16Tensor", "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor",
@@ -171,7 +174,7 @@ def from_numpy(ndarray: np.ndarray) -> Tensor:
     return to_tensor(ndarray, place="cpu")
 
 
-def _typed(name: str, dtype: DataType) -> Any:
+def _typed(name: str, dtype: DataType) -> Callable[..., Tensor]:
     def function(*args: Any, **kwargs: Any) -> Tensor:
         return Tensor(*args, **{**kwargs, "dtype": dtype})
 
@@ -248,7 +251,7 @@ def fill_constant(
     return full(shape, value, dtype, out=out, device="cpu" if force_cpu else None)
 
 
-def _filled(op: str, value: int, doc: str) -> Any:
+def _filled(op: str, value: int, doc: str) -> OfShape:
     def function(
         shape: Ints,
         dtype: Any = None,
@@ -289,7 +292,7 @@ def full_like(
     return created(result, None, device, requires_grad)
 
 
-def _filled_like(op: str, value: int) -> Any:
+def _filled_like(op: str, value: int) -> LikeAnother:
     def function(
         x: Tensor,
         dtype: Any = None,

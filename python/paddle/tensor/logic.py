@@ -54,11 +54,13 @@ isfinite = unary("isfinite", "Whether x is neither NaN nor infinite.")
 
 
 def isposinf(x: Tensor, name: str | None = None) -> Tensor:
+    """Which values are +inf."""
     require_tensor("isposinf", "x", x)
     return x == math.inf
 
 
 def isneginf(x: Tensor, name: str | None = None) -> Tensor:
+    """Which values are -inf."""
     require_tensor("isneginf", "x", x)
     return x == -math.inf
 

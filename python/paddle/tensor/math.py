@@ -327,11 +327,13 @@ def stanh(
 
 
 def deg2rad(x: Tensor, name: str | None = None) -> Tensor:
+    """Degrees as radians."""
     require_tensor("deg2rad", "x", x)
     return floating(x) * (math.pi / 180)
 
 
 def rad2deg(x: Tensor, name: str | None = None) -> Tensor:
+    """Radians as degrees."""
     require_tensor("rad2deg", "x", x)
     return floating(x) * (180 / math.pi)
 
@@ -457,10 +459,12 @@ def polar(
 
 
 def real(x: Tensor, name: str | None = None) -> Tensor:
+    """The real part."""
     return _C.real(x)
 
 
 def imag(x: Tensor, name: str | None = None) -> Tensor:
+    """The imaginary part."""
     return _C.imag(x)
 
 

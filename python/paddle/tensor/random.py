@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from paddle import _C
 from paddle._aliases import aliases, variadic
@@ -42,6 +42,9 @@ from paddle.tensor.manipulation import broadcast_shape
 from paddle.tensor.reduction import any
 from paddle.tensor.search import searchsorted
 
+if TYPE_CHECKING:
+    from paddle.tensor._signatures import OfShape
+
 __all__ = [
     "bernoulli", "bernoulli_", "binomial", "cauchy_", "exponential_", "geometric_", "log_normal",
     "log_normal_", "multinomial", "normal", "normal_", "poisson", "rand", "rand_like", "randint",
@@ -53,7 +56,7 @@ __all__ = [
 _PARTS = {dtypes.complex64: float32, dtypes.complex128: float64}
 
 
-def _standard(op: str, draw: Any, doc: str) -> Any:
+def _standard(op: str, draw: Any, doc: str) -> OfShape:
     def function(
         shape: Ints,
         dtype: Any = None,

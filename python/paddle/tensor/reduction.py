@@ -152,6 +152,7 @@ def reduce_as(x: Tensor, target: Tensor, name: str | None = None) -> Tensor:
 def count_nonzero(
     x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
+    """How many values along `axis`, or in all, are not 0."""
     return sum(_C.cast(x, dtypes.bool), axis, None, keepdim)
 
 

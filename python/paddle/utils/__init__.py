@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 from paddle._lazy import lazy_attributes
 
 if TYPE_CHECKING:
+    from paddle.utils import dlpack as dlpack
+    from paddle.utils import download as download
+    from paddle.utils import unique_name as unique_name
     from paddle.utils._versions import deprecated, require_version
     from paddle.utils.install_check import run_check
 

@@ -24,6 +24,7 @@ def set_image_backend(backend: str) -> None:
 
 
 def get_image_backend() -> str:
+    """The name of the library that loads images."""
     return _backend
 
 

@@ -216,3 +216,14 @@ def test_master_gradients_add_up_in_float32(captured, sparse):
     assert table.weight.grad.dtype is float32
     table.weight.grad = paddle.ones([3, 1], "float16")
     assert table.weight.grad.dtype is float32
+
+
+def test_a_trainer_can_ask_whether_the_step_was_skipped():
+    weight = paddle.create_parameter([1], "float32")
+    sgd, scaler = paddle.optimizer.SGD(parameters=[weight]), GradScaler()
+    for factor in (np.inf, 1.0):
+        scaler.scale(weight * factor).backward()
+        scaler.step(sgd)
+        scaler.update()
+        sgd.clear_grad()
+        assert bool(scaler._cache_founf_inf) == (factor == np.inf)

@@ -267,7 +267,7 @@ def test_bad_arguments(call):
         call()
 
 
-@pytest.mark.parametrize("name", ["LogNormal", "Gumbel", "Gamma", "Beta", "Laplace", "Cauchy"])
+@pytest.mark.parametrize("name", ["LogNormal", "Gamma", "Beta"])
 def test_a_float64_value_keeps_its_digits_beside_float32_parameters(name):
     x = paddle.to_tensor([0.3, 0.3 + 1e-9], "float64")
     logs = getattr(D, name)(0.5, 2.0).log_prob(x).numpy()

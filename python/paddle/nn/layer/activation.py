@@ -36,61 +36,85 @@ class _PlainActivation(_Activation):
 
 
 class ReLU(_PlainActivation):
+    """`functional.relu` as a layer."""
+
     def forward(self, x: Tensor) -> Tensor:
         return _C.relu(x)
 
 
 class ReLU6(_PlainActivation):
+    """`functional.relu6` as a layer."""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.relu6(x)
 
 
 class Sigmoid(_PlainActivation):
+    """`functional.sigmoid` as a layer."""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.sigmoid(x)
 
 
 class LogSigmoid(_PlainActivation):
+    """`functional.log_sigmoid` as a layer."""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.log_sigmoid(x)
 
 
 class Hardsigmoid(_PlainActivation):
+    """`functional.hardsigmoid` as a layer."""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.hardsigmoid(x)
 
 
 class Tanh(_PlainActivation):
+    """`functional.tanh` as a layer."""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.tanh(x)
 
 
 class Tanhshrink(_PlainActivation):
+    """`functional.tanhshrink` as a layer."""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.tanhshrink(x)
 
 
 class Softsign(_PlainActivation):
+    """`functional.softsign` as a layer."""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.softsign(x)
 
 
 class Swish(_PlainActivation):
+    """`functional.swish` as a layer."""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.swish(x)
 
 
 class Hardswish(_PlainActivation):
+    """`functional.hardswish` as a layer."""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.hardswish(x)
 
 
 class Mish(_PlainActivation):
+    """`functional.mish` as a layer."""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.mish(x)
 
 
 class Silu(_Activation):
+    """`functional.silu` as a layer."""
+
     def __init__(self, inplace: bool = False, name: str | None = None) -> None:
         super().__init__(name, inplace=inplace)
 
@@ -99,6 +123,8 @@ class Silu(_Activation):
 
 
 class GELU(_Activation):
+    """`functional.gelu` as a layer."""
+
     def __init__(self, approximate: bool | str = False, name: str | None = None) -> None:
         super().__init__(name, approximate=approximate)
 
@@ -107,6 +133,8 @@ class GELU(_Activation):
 
 
 class LeakyReLU(_Activation):
+    """`functional.leaky_relu` as a layer."""
+
     def __init__(self, negative_slope: float = 0.01, name: str | None = None) -> None:
         super().__init__(name, negative_slope=negative_slope)
 
@@ -115,6 +143,8 @@ class LeakyReLU(_Activation):
 
 
 class ELU(_Activation):
+    """`functional.elu` as a layer."""
+
     def __init__(self, alpha: float = 1.0, name: str | None = None) -> None:
         super().__init__(name, alpha=alpha)
 
@@ -123,6 +153,8 @@ class ELU(_Activation):
 
 
 class CELU(_Activation):
+    """`functional.celu` as a layer."""
+
     def __init__(self, alpha: float = 1.0, name: str | None = None) -> None:
         super().__init__(name, alpha=alpha)
 
@@ -131,6 +163,8 @@ class CELU(_Activation):
 
 
 class SELU(_Activation):
+    """`functional.selu` as a layer."""
+
     def __init__(
         self,
         scale: float = 1.0507009873554805,
@@ -144,6 +178,8 @@ class SELU(_Activation):
 
 
 class ThresholdedReLU(_Activation):
+    """`functional.thresholded_relu` as a layer."""
+
     def __init__(self, threshold: float = 1.0, value: float = 0.0, name: str | None = None) -> None:
         super().__init__(name, threshold=threshold, value=value)
 
@@ -152,6 +188,8 @@ class ThresholdedReLU(_Activation):
 
 
 class Hardtanh(_Activation):
+    """`functional.hardtanh` as a layer."""
+
     def __init__(self, min: float = -1.0, max: float = 1.0, name: str | None = None) -> None:
         super().__init__(name, min=min, max=max)
 
@@ -160,6 +198,8 @@ class Hardtanh(_Activation):
 
 
 class Hardshrink(_Activation):
+    """`functional.hardshrink` as a layer."""
+
     @aliases(lambd="threshold")
     def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
         super().__init__(name, threshold=threshold)
@@ -169,6 +209,8 @@ class Hardshrink(_Activation):
 
 
 class Softshrink(_Activation):
+    """`functional.softshrink` as a layer."""
+
     @aliases(lambd="threshold")
     def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
         super().__init__(name, threshold=threshold)
@@ -178,6 +220,8 @@ class Softshrink(_Activation):
 
 
 class Softplus(_Activation):
+    """`functional.softplus` as a layer."""
+
     def __init__(self, beta: float = 1, threshold: float = 20, name: str | None = None) -> None:
         super().__init__(name, beta=beta, threshold=threshold)
 
@@ -186,6 +230,8 @@ class Softplus(_Activation):
 
 
 class Softmax(_Activation):
+    """`functional.softmax` as a layer."""
+
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__(name, axis=axis)
 
@@ -194,6 +240,8 @@ class Softmax(_Activation):
 
 
 class LogSoftmax(_Activation):
+    """`functional.log_softmax` as a layer."""
+
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__(name, axis=axis)
 
@@ -202,6 +250,8 @@ class LogSoftmax(_Activation):
 
 
 class GLU(_Activation):
+    """`functional.glu` as a layer."""
+
     @aliases(dim="axis")
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__(name, axis=axis)
@@ -211,6 +261,8 @@ class GLU(_Activation):
 
 
 class Maxout(_Activation):
+    """`functional.maxout` as a layer."""
+
     def __init__(self, groups: int, axis: int = 1, name: str | None = None) -> None:
         super().__init__(name, groups=groups, axis=axis)
 

@@ -213,6 +213,8 @@ class _ChannelDropout(Layer):
 
 
 class Dropout2D(_ChannelDropout):
+    """`functional.dropout2d` as a layer."""
+
     def __init__(self, p: float = 0.5, data_format: str = "NCHW", name: str | None = None) -> None:
         super().__init__(p, data_format, name)
 
@@ -221,6 +223,8 @@ class Dropout2D(_ChannelDropout):
 
 
 class Dropout3D(_ChannelDropout):
+    """`functional.dropout3d` as a layer."""
+
     def __init__(self, p: float = 0.5, data_format: str = "NCDHW", name: str | None = None) -> None:
         super().__init__(p, data_format, name)
 
@@ -280,6 +284,8 @@ class Unflatten(Layer):
 
 
 class CosineSimilarity(Layer):
+    """`functional.cosine_similarity` as a layer."""
+
     @aliases(dim="axis")
     def __init__(self, axis: int = 1, eps: float = 1e-8) -> None:
         super().__init__()
@@ -324,6 +330,8 @@ class _PadnD(Layer):
 
 
 class Pad1D(_PadnD):
+    """Pads sequences, in one of the modes of `functional.pad`."""
+
     _n_dim = 1
 
     def __init__(
@@ -338,6 +346,8 @@ class Pad1D(_PadnD):
 
 
 class ZeroPad1D(Pad1D):
+    """Pads sequences with zeros."""
+
     def __init__(
         self, padding: Sizes | Tensor, data_format: str = "NCL", name: str | None = None
     ) -> None:
@@ -345,6 +355,8 @@ class ZeroPad1D(Pad1D):
 
 
 class ConstantPad1D(Pad1D):
+    """Pads sequences with `value`."""
+
     def __init__(
         self,
         padding: Sizes | Tensor,
@@ -356,6 +368,8 @@ class ConstantPad1D(Pad1D):
 
 
 class ReflectionPad1D(Pad1D):
+    """Pads sequences with their mirror image, without repeating the edge."""
+
     def __init__(
         self, padding: Sizes | Tensor, data_format: str = "NCL", name: str | None = None
     ) -> None:
@@ -363,6 +377,8 @@ class ReflectionPad1D(Pad1D):
 
 
 class ReplicationPad1D(Pad1D):
+    """Pads sequences by repeating the edge."""
+
     def __init__(
         self, padding: Sizes | Tensor, data_format: str = "NCL", name: str | None = None
     ) -> None:
@@ -370,6 +386,8 @@ class ReplicationPad1D(Pad1D):
 
 
 class CircularPad1D(Pad1D):
+    """Pads sequences with the values from the opposite side."""
+
     def __init__(
         self, padding: Sizes | Tensor, data_format: str = "NCL", name: str | None = None
     ) -> None:
@@ -377,6 +395,8 @@ class CircularPad1D(Pad1D):
 
 
 class Pad2D(_PadnD):
+    """Pads images, in one of the modes of `functional.pad`."""
+
     _n_dim = 2
 
     def __init__(
@@ -391,6 +411,8 @@ class Pad2D(_PadnD):
 
 
 class ZeroPad2D(Pad2D):
+    """Pads images with zeros."""
+
     def __init__(
         self, padding: Sizes | Tensor, data_format: str = "NCHW", name: str | None = None
     ) -> None:
@@ -398,6 +420,8 @@ class ZeroPad2D(Pad2D):
 
 
 class ConstantPad2D(Pad2D):
+    """Pads images with `value`."""
+
     def __init__(
         self,
         padding: Sizes | Tensor,
@@ -409,6 +433,8 @@ class ConstantPad2D(Pad2D):
 
 
 class ReflectionPad2D(Pad2D):
+    """Pads images with their mirror image, without repeating the edge."""
+
     def __init__(
         self, padding: Sizes | Tensor, data_format: str = "NCHW", name: str | None = None
     ) -> None:
@@ -416,6 +442,8 @@ class ReflectionPad2D(Pad2D):
 
 
 class ReplicationPad2D(Pad2D):
+    """Pads images by repeating the edge."""
+
     def __init__(
         self, padding: Sizes | Tensor, data_format: str = "NCHW", name: str | None = None
     ) -> None:
@@ -423,6 +451,8 @@ class ReplicationPad2D(Pad2D):
 
 
 class CircularPad2D(Pad2D):
+    """Pads images with the values from the opposite side."""
+
     def __init__(
         self, padding: Sizes | Tensor, data_format: str = "NCHW", name: str | None = None
     ) -> None:
@@ -430,6 +460,8 @@ class CircularPad2D(Pad2D):
 
 
 class Pad3D(_PadnD):
+    """Pads volumes, in one of the modes of `functional.pad`."""
+
     _n_dim = 3
 
     def __init__(
@@ -444,6 +476,8 @@ class Pad3D(_PadnD):
 
 
 class ZeroPad3D(Pad3D):
+    """Pads volumes with zeros."""
+
     def __init__(
         self, padding: Sizes | Tensor, data_format: str = "NCDHW", name: str | None = None
     ) -> None:
@@ -451,6 +485,8 @@ class ZeroPad3D(Pad3D):
 
 
 class ConstantPad3D(Pad3D):
+    """Pads volumes with `value`."""
+
     def __init__(
         self,
         padding: Sizes | Tensor,
@@ -462,6 +498,8 @@ class ConstantPad3D(Pad3D):
 
 
 class ReflectionPad3D(Pad3D):
+    """Pads volumes with their mirror image, without repeating the edge."""
+
     def __init__(
         self, padding: Sizes | Tensor, data_format: str = "NCDHW", name: str | None = None
     ) -> None:
@@ -469,6 +507,8 @@ class ReflectionPad3D(Pad3D):
 
 
 class ReplicationPad3D(Pad3D):
+    """Pads volumes by repeating the edge."""
+
     def __init__(
         self, padding: Sizes | Tensor, data_format: str = "NCDHW", name: str | None = None
     ) -> None:
@@ -476,6 +516,8 @@ class ReplicationPad3D(Pad3D):
 
 
 class CircularPad3D(Pad3D):
+    """Pads volumes with the values from the opposite side."""
+
     def __init__(
         self, padding: Sizes | Tensor, data_format: str = "NCDHW", name: str | None = None
     ) -> None:

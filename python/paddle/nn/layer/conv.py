@@ -151,6 +151,8 @@ class _ConvNd(Layer):
 
 
 class Conv1D(_ConvNd):
+    """A learned convolution of sequences. Its weight is [outputs, inputs / groups, *kernel]."""
+
     def __init__(
         self,
         in_channels: int,
@@ -179,6 +181,8 @@ class Conv1D(_ConvNd):
 
 
 class Conv2D(_ConvNd):
+    """A learned convolution of images. Its weight is [outputs, inputs / groups, *kernel]."""
+
     def __init__(
         self,
         in_channels: int,
@@ -207,6 +211,8 @@ class Conv2D(_ConvNd):
 
 
 class Conv3D(_ConvNd):
+    """A learned convolution of volumes. Its weight is [outputs, inputs / groups, *kernel]."""
+
     def __init__(
         self,
         in_channels: int,
@@ -235,6 +241,8 @@ class Conv3D(_ConvNd):
 
 
 class Conv1DTranspose(_ConvNd):
+    """A learned transposed convolution. Its weight is [inputs, outputs / groups, *kernel]."""
+
     def __init__(
         self,
         in_channels: int,
@@ -259,6 +267,8 @@ class Conv1DTranspose(_ConvNd):
 
 
 class Conv2DTranspose(_ConvNd):
+    """A learned transposed convolution. Its weight is [inputs, outputs / groups, *kernel]."""
+
     def __init__(
         self,
         in_channels: int,
@@ -283,6 +293,8 @@ class Conv2DTranspose(_ConvNd):
 
 
 class Conv3DTranspose(_ConvNd):
+    """A learned transposed convolution. Its weight is [inputs, outputs / groups, *kernel]."""
+
     def __init__(
         self,
         in_channels: int,

@@ -77,6 +77,7 @@ class Layer:
         )
 
     def full_name(self) -> str:
+        """The unique name with which the names of its parameters begin."""
         return self._full_name
 
     # Calling
@@ -137,11 +138,13 @@ class Layer:
     register_forward_hook = register_forward_post_hook
 
     def train(self: L, mode: bool = True) -> L:
+        """Puts this layer and all below it in training mode."""
         if not isinstance(mode, bool):
             raise ValueError(f"Layer.train: mode must be a bool, but got {type(mode).__name__}")
         return self._set_training(mode)
 
     def eval(self: L) -> L:
+        """Puts this layer and all below it in evaluation mode."""
         return self._set_training(False)
 
     def _set_training(self: L, mode: bool) -> L:
@@ -255,6 +258,7 @@ class Layer:
     create_variable = create_tensor
 
     def add_parameter(self, name: str, parameter: Any) -> Any:
+        """Holds `parameter` under `name`, and returns it."""
         self._check_member(self._parameters, name, parameter, EagerParamBase, "add_parameter")
         self._parameters[name] = parameter
         return parameter
@@ -263,6 +267,7 @@ class Layer:
         self.add_parameter(name, param)
 
     def add_sublayer(self, name: str, sublayer: Any) -> Any:
+        """Holds `sublayer` under `name`, and returns it."""
         self._sub_layers[name] = check_layer(sublayer, "add_sublayer")
         return sublayer
 
@@ -289,9 +294,11 @@ class Layer:
     # Walking the tree
 
     def named_children(self) -> Iterator[tuple[str, Layer]]:
+        """The direct sublayers, with their names."""
         return _distinct(self._sub_layers.items())
 
     def children(self) -> Iterator[Layer]:
+        """The direct sublayers."""
         return (layer for _, layer in self.named_children())
 
     def named_sublayers(
@@ -314,6 +321,7 @@ class Layer:
                 yield from layer.named_sublayers(_join(prefix, name), True, seen, remove_duplicate)
 
     def sublayers(self, include_self: bool = False) -> list[Layer]:
+        """All the layers below this one, each once."""
         return [layer for _, layer in self.named_sublayers(include_self=include_self)]
 
     def named_modules(
@@ -341,17 +349,21 @@ class Layer:
     def named_parameters(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, EagerParamBase]]:
+        """Each parameter once, with its dotted path."""
         return self._named_tensors("_parameters", prefix, include_sublayers, remove_duplicate)
 
     def parameters(self, include_sublayers: bool = True) -> list[EagerParamBase]:
+        """Each parameter once."""
         return [tensor for _, tensor in self.named_parameters(include_sublayers=include_sublayers)]
 
     def named_buffers(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
+        """Each buffer once, with its dotted path."""
         return self._named_tensors("_buffers", prefix, include_sublayers, remove_duplicate)
 
     def buffers(self, include_sublayers: bool = True) -> list[Tensor]:
+        """Each buffer once."""
         return [tensor for _, tensor in self.named_buffers(include_sublayers=include_sublayers)]
 
     def _find(self, target: str, table: str, kind: str) -> Any:
@@ -366,9 +378,11 @@ class Layer:
         return self._find(target, "_sub_layers", "sublayer") if target else self
 
     def get_parameter(self, target: str) -> EagerParamBase:
+        """The parameter at a dotted path."""
         return self._find(target, "_parameters", "parameter")
 
     def get_buffer(self, target: str) -> Tensor:
+        """The buffer at a dotted path."""
         return self._find(target, "_buffers", "buffer")
 
     def set_sublayer(self, target: str, layer: Layer, strict: bool = False) -> None:
@@ -397,6 +411,7 @@ class Layer:
     # Gradients
 
     def clear_gradients(self, set_to_zero: bool = True) -> None:
+        """Zeroes the parameters' gradients, or with `set_to_zero=False` drops them."""
         clear_grads([p for p in self.parameters() if p.trainable], set_to_zero)
 
     def zero_grad(self, set_to_none: bool = True) -> None:
@@ -429,7 +444,9 @@ class Layer:
         """
         keep_vars = prefix is None if keep_vars is None else keep_vars
         prefix = structured_name_prefix if prefix is None else prefix
-        return self._state(destination, include_sublayers, prefix, use_hook, keep_vars, False)
+        return self._gather_state(
+            destination, include_sublayers, prefix, use_hook, keep_vars, False
+        )
 
     def to_static_state_dict(
         self,
@@ -441,9 +458,9 @@ class Layer:
     ) -> dict[str, Tensor]:
         """`state_dict`, with the buffers that are not persistable as well."""
         prefix = structured_name_prefix
-        return self._state(destination, include_sublayers, prefix, use_hook, keep_vars, True)
+        return self._gather_state(destination, include_sublayers, prefix, use_hook, keep_vars, True)
 
-    def _state(
+    def _gather_state(
         self,
         state: dict[str, Tensor] | None,
         recurse: bool,
@@ -460,7 +477,9 @@ class Layer:
                 state[prefix + name] = tensor if keep_vars else tensor.detach()
         for name, layer in self._sub_layers.items() if recurse else ():
             if layer is not None:
-                layer._state(state, True, f"{prefix}{name}.", use_hook, keep_vars, all_buffers)
+                layer._gather_state(
+                    state, True, f"{prefix}{name}.", use_hook, keep_vars, all_buffers
+                )
         for hook in self._state_dict_hooks.values() if use_hook else ():
             if (replacement := hook(state)) is not None:
                 state = replacement
@@ -474,7 +493,7 @@ class Layer:
         Skips, with a warning, what is absent or of another shape. Returns the keys that were
         missing and those that went unused.
         """
-        targets = self._state(None, True, "", False, True, False)
+        targets = self._gather_state(None, True, "", False, True, False)
         if not use_structured_name:
             targets = {tensor.name: tensor for tensor in targets.values()}
         missing, unexpected = load_state(targets, state_dict, strict=False, assign=False)
@@ -486,7 +505,7 @@ class Layer:
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
     ) -> IncompatibleKeys:
         """`set_state_dict` that refuses any mismatch if `strict`, and shares memory if `assign`."""
-        targets = self._state(None, True, "", False, True, False)
+        targets = self._gather_state(None, True, "", False, True, False)
         return load_state(targets, state_dict, strict, assign)
 
     # Devices and dtypes
@@ -531,6 +550,7 @@ class Layer:
         return self._convert_all(None, dtype, lambda layer: isinstance(layer, kinds))
 
     def astype(self: L, dtype: Any = None) -> L:
+        """Casts the floating-point parameters and buffers in place."""
         try:
             dtype = to_dtype(dtype)
         except TypeError as error:

@@ -24,11 +24,15 @@ class _Loss(Layer):
 
 
 class L1Loss(_Loss):
+    """`functional.l1_loss` as a layer."""
+
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
         return F.l1_loss(input, label, self.reduction)
 
 
 class MSELoss(_Loss):
+    """`functional.mse_loss` as a layer."""
+
     def __init__(self, reduction: str = "mean") -> None:
         super().__init__(reduction)
 
@@ -37,6 +41,8 @@ class MSELoss(_Loss):
 
 
 class SmoothL1Loss(_Loss):
+    """`functional.smooth_l1_loss` as a layer."""
+
     def __init__(
         self,
         reduction: str = "mean",
@@ -53,6 +59,8 @@ class SmoothL1Loss(_Loss):
 
 
 class CrossEntropyLoss(_Loss):
+    """`functional.cross_entropy` as a layer."""
+
     def __init__(
         self,
         weight: Tensor | None = None,
@@ -87,6 +95,8 @@ class CrossEntropyLoss(_Loss):
 
 
 class NLLLoss(_Loss):
+    """`functional.nll_loss` as a layer."""
+
     def __init__(
         self,
         weight: Tensor | None = None,
@@ -103,6 +113,8 @@ class NLLLoss(_Loss):
 
 
 class BCELoss(_Loss):
+    """`functional.binary_cross_entropy` as a layer."""
+
     def __init__(
         self, weight: Tensor | None = None, reduction: str = "mean", name: str | None = None
     ) -> None:
@@ -114,6 +126,8 @@ class BCELoss(_Loss):
 
 
 class BCEWithLogitsLoss(_Loss):
+    """`functional.binary_cross_entropy_with_logits` as a layer."""
+
     def __init__(
         self,
         weight: Tensor | None = None,
@@ -132,6 +146,8 @@ class BCEWithLogitsLoss(_Loss):
 
 
 class MarginRankingLoss(_Loss):
+    """`functional.margin_ranking_loss` as a layer."""
+
     def __init__(
         self, margin: float = 0.0, reduction: str = "mean", name: str | None = None
     ) -> None:
@@ -143,6 +159,8 @@ class MarginRankingLoss(_Loss):
 
 
 class KLDivLoss(Layer):
+    """`functional.kl_div` as a layer."""
+
     def __init__(self, reduction: str = "mean", log_target: bool = False) -> None:
         super().__init__()
         self.reduction = one_of(self, "reduction", reduction, ("mean", "batchmean", "sum", "none"))
@@ -153,6 +171,8 @@ class KLDivLoss(Layer):
 
 
 class HingeEmbeddingLoss(_Loss):
+    """`functional.hinge_embedding_loss` as a layer."""
+
     def __init__(
         self, margin: float = 1.0, reduction: str = "mean", name: str | None = None
     ) -> None:
@@ -164,6 +184,8 @@ class HingeEmbeddingLoss(_Loss):
 
 
 class CosineEmbeddingLoss(_Loss):
+    """`functional.cosine_embedding_loss` as a layer."""
+
     def __init__(self, margin: float = 0, reduction: str = "mean", name: str | None = None) -> None:
         super().__init__(reduction, name)
         self.margin = margin
@@ -173,11 +195,15 @@ class CosineEmbeddingLoss(_Loss):
 
 
 class SoftMarginLoss(_Loss):
+    """`functional.soft_margin_loss` as a layer."""
+
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
         return F.soft_margin_loss(input, label, self.reduction)
 
 
 class MultiLabelSoftMarginLoss(_Loss):
+    """`functional.multi_label_soft_margin_loss` as a layer."""
+
     def __init__(
         self, weight: Tensor | None = None, reduction: str = "mean", name: str | None = None
     ) -> None:
@@ -189,6 +215,8 @@ class MultiLabelSoftMarginLoss(_Loss):
 
 
 class MultiMarginLoss(_Loss):
+    """`functional.multi_margin_loss` as a layer."""
+
     def __init__(
         self,
         p: int = 1,
@@ -207,11 +235,15 @@ class MultiMarginLoss(_Loss):
 
 
 class MultiLabelMarginLoss(_Loss):
+    """`functional.multi_label_margin_loss` as a layer."""
+
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
         return F.multi_label_margin_loss(input, label, self.reduction)
 
 
 class TripletMarginLoss(_Loss):
+    """`functional.triplet_margin_loss` as a layer."""
+
     def __init__(
         self,
         margin: float = 1.0,
@@ -234,6 +266,8 @@ class TripletMarginLoss(_Loss):
 
 
 class TripletMarginWithDistanceLoss(_Loss):
+    """`functional.triplet_margin_with_distance_loss` as a layer."""
+
     def __init__(
         self,
         distance_function: Callable[[Tensor, Tensor], Tensor] | None = None,
@@ -260,6 +294,8 @@ class TripletMarginWithDistanceLoss(_Loss):
 
 
 class PoissonNLLLoss(_Loss):
+    """`functional.poisson_nll_loss` as a layer."""
+
     def __init__(
         self,
         log_input: bool = True,
@@ -280,6 +316,8 @@ class PoissonNLLLoss(_Loss):
 
 
 class GaussianNLLLoss(_Loss):
+    """`functional.gaussian_nll_loss` as a layer."""
+
     def __init__(
         self,
         full: bool = False,
@@ -296,6 +334,8 @@ class GaussianNLLLoss(_Loss):
 
 
 class CTCLoss(_Loss):
+    """`functional.ctc_loss` as a layer."""
+
     def __init__(
         self, blank: int = 0, reduction: str = "mean", zero_infinity: bool = False
     ) -> None:
@@ -324,6 +364,8 @@ class CTCLoss(_Loss):
 
 
 class RNNTLoss(_Loss):
+    """`functional.rnnt_loss` as a layer."""
+
     def __init__(
         self,
         blank: int = 0,

@@ -171,6 +171,8 @@ class _BatchNormBase(_RunningStatistics):
 
 
 class BatchNorm1D(_BatchNormBase):
+    """Normalises each channel over a batch of sequences, and keeps running statistics."""
+
     _ranks = (2, 3)
     _formats = ("NC", "NCL", "NLC", "NCHW", "NHWC")
 
@@ -198,11 +200,15 @@ class BatchNorm1D(_BatchNormBase):
 
 
 class BatchNorm2D(_BatchNormBase):
+    """Normalises each channel over a batch of images, and keeps running statistics."""
+
     _ranks = (4,)
     _formats = ("NCHW", "NHWC")
 
 
 class BatchNorm3D(_BatchNormBase):
+    """Normalises each channel over a batch of volumes, and keeps running statistics."""
+
     _ranks = (5,)
     _formats = ("NCDHW", "NDHWC", "NCHW", "NHWC")
 
@@ -388,6 +394,8 @@ class _InstanceNormBase(Layer):
 
 
 class InstanceNorm1D(_InstanceNormBase):
+    """Normalises each channel of each of the sequences by its own mean and variance."""
+
     _ranks = (2, 3)
 
     def __init__(
@@ -404,10 +412,14 @@ class InstanceNorm1D(_InstanceNormBase):
 
 
 class InstanceNorm2D(_InstanceNormBase):
+    """Normalises each channel of each of the images by its own mean and variance."""
+
     _ranks = (4,)
 
 
 class InstanceNorm3D(_InstanceNormBase):
+    """Normalises each channel of each of the volumes by its own mean and variance."""
+
     _ranks = (5,)
 
     def __init__(

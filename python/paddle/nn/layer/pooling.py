@@ -34,6 +34,8 @@ class _WindowPool(Layer):
 
 
 class MaxPool1D(_WindowPool):
+    """`functional.max_pool1d` as a layer."""
+
     def __init__(
         self,
         kernel_size: Sizes,
@@ -53,6 +55,8 @@ class MaxPool1D(_WindowPool):
 
 
 class MaxPool2D(_WindowPool):
+    """`functional.max_pool2d` as a layer."""
+
     def __init__(
         self,
         kernel_size: Sizes,
@@ -80,6 +84,8 @@ class MaxPool2D(_WindowPool):
 
 
 class MaxPool3D(_WindowPool):
+    """`functional.max_pool3d` as a layer."""
+
     def __init__(
         self,
         kernel_size: Sizes,
@@ -107,6 +113,8 @@ class MaxPool3D(_WindowPool):
 
 
 class AvgPool1D(_WindowPool):
+    """`functional.avg_pool1d` as a layer."""
+
     def __init__(
         self,
         kernel_size: Sizes,
@@ -126,6 +134,8 @@ class AvgPool1D(_WindowPool):
 
 
 class AvgPool2D(_WindowPool):
+    """`functional.avg_pool2d` as a layer."""
+
     def __init__(
         self,
         kernel_size: Sizes,
@@ -156,6 +166,8 @@ class AvgPool2D(_WindowPool):
 
 
 class AvgPool3D(_WindowPool):
+    """`functional.avg_pool3d` as a layer."""
+
     def __init__(
         self,
         kernel_size: Sizes,
@@ -201,11 +213,15 @@ class _AdaptivePool(Layer):
 
 
 class AdaptiveAvgPool1D(_AdaptivePool):
+    """`functional.adaptive_avg_pool1d` as a layer."""
+
     def forward(self, input: Tensor) -> Tensor:
         return F.adaptive_avg_pool1d(input, self.output_size)
 
 
 class AdaptiveAvgPool2D(_AdaptivePool):
+    """`functional.adaptive_avg_pool2d` as a layer."""
+
     def __init__(
         self, output_size: Any, data_format: str = "NCHW", name: str | None = None
     ) -> None:
@@ -217,6 +233,8 @@ class AdaptiveAvgPool2D(_AdaptivePool):
 
 
 class AdaptiveAvgPool3D(_AdaptivePool):
+    """`functional.adaptive_avg_pool3d` as a layer."""
+
     def __init__(
         self, output_size: Any, data_format: str = "NCDHW", name: str | None = None
     ) -> None:
@@ -240,16 +258,22 @@ class _AdaptiveMaxPool(_AdaptivePool):
 
 
 class AdaptiveMaxPool1D(_AdaptiveMaxPool):
+    """`functional.adaptive_max_pool1d` as a layer."""
+
     def forward(self, input: Tensor) -> Any:
         return F.adaptive_max_pool1d(input, self.output_size, self.return_mask)
 
 
 class AdaptiveMaxPool2D(_AdaptiveMaxPool):
+    """`functional.adaptive_max_pool2d` as a layer."""
+
     def forward(self, x: Tensor) -> Any:
         return F.adaptive_max_pool2d(x, self.output_size, self.return_mask)
 
 
 class AdaptiveMaxPool3D(_AdaptiveMaxPool):
+    """`functional.adaptive_max_pool3d` as a layer."""
+
     def forward(self, x: Tensor) -> Any:
         return F.adaptive_max_pool3d(x, self.output_size, self.return_mask)
 
@@ -278,6 +302,8 @@ class _LPPool(_WindowPool):
 
 
 class LPPool1D(_LPPool):
+    """`functional.lp_pool1d` as a layer."""
+
     def __init__(
         self,
         norm_type: float,
@@ -296,6 +322,8 @@ class LPPool1D(_LPPool):
 
 
 class LPPool2D(_LPPool):
+    """`functional.lp_pool2d` as a layer."""
+
     @aliases(input="x")
     def forward(self, x: Tensor) -> Tensor:
         return self._pool(F.lp_pool2d, x)
@@ -329,6 +357,8 @@ class _MaxUnPool(_WindowPool):
 
 
 class MaxUnPool1D(_MaxUnPool):
+    """`functional.max_unpool1d` as a layer."""
+
     _unpool = staticmethod(F.max_unpool1d)
 
     def __init__(
@@ -344,10 +374,14 @@ class MaxUnPool1D(_MaxUnPool):
 
 
 class MaxUnPool2D(_MaxUnPool):
+    """`functional.max_unpool2d` as a layer."""
+
     _unpool = staticmethod(F.max_unpool2d)
 
 
 class MaxUnPool3D(_MaxUnPool):
+    """`functional.max_unpool3d` as a layer."""
+
     _unpool = staticmethod(F.max_unpool3d)
 
     def __init__(
@@ -382,8 +416,12 @@ class _FractionalMaxPool(_AdaptiveMaxPool):
 
 
 class FractionalMaxPool2D(_FractionalMaxPool):
+    """`functional.fractional_max_pool2d` as a layer."""
+
     _pool = staticmethod(F.fractional_max_pool2d)
 
 
 class FractionalMaxPool3D(_FractionalMaxPool):
+    """`functional.fractional_max_pool3d` as a layer."""
+
     _pool = staticmethod(F.fractional_max_pool3d)

@@ -405,6 +405,8 @@ class RNNBase(LayerList):
 
 
 class SimpleRNN(RNNBase):
+    """Stacked `SimpleRNNCell`s over a sequence. Gives the outputs and the last states."""
+
     def __init__(
         self,
         input_size: int,
@@ -429,6 +431,8 @@ class SimpleRNN(RNNBase):
 
 
 class LSTM(RNNBase):
+    """Stacked `LSTMCell`s over a sequence. Gives the outputs and the last states (h, c)."""
+
     def __init__(
         self,
         input_size: int,
@@ -451,6 +455,8 @@ class LSTM(RNNBase):
 
 
 class GRU(RNNBase):
+    """Stacked `GRUCell`s over a sequence. Gives the outputs and the last states."""
+
     def __init__(
         self,
         input_size: int,

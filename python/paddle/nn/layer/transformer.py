@@ -104,6 +104,7 @@ class MultiHeadAttention(Layer):
         return _C.transpose(heads, _SWAP_HEADS_AND_LENGTH)
 
     def compute_kv(self, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
+        """The projected keys and values, split into heads."""
         return self._split_heads(self.k_proj(key)), self._split_heads(self.v_proj(value))
 
     def _prepare_qkv(
@@ -226,6 +227,8 @@ class _TransformerLayer(Layer):
 
 
 class TransformerEncoderLayer(_TransformerLayer):
+    """Self-attention and a feed-forward network, each with a residual and a layer norm."""
+
     _attentions = ("self_attn",)
 
     def forward(self, src: Tensor, src_mask: Tensor | None = None, cache: Any = None) -> Any:
@@ -236,10 +239,13 @@ class TransformerEncoderLayer(_TransformerLayer):
         return x if cache is None else (x, cache)
 
     def gen_cache(self, src: Tensor) -> Any:
+        """An empty cache for the self-attention."""
         return self.self_attn.gen_cache(src, type=self.self_attn.Cache)
 
 
 class TransformerDecoderLayer(_TransformerLayer):
+    """Self-attention, attention to the memory, and a feed-forward network."""
+
     _attentions = ("self_attn", "cross_attn")
 
     def forward(
@@ -294,6 +300,8 @@ class _TransformerStack(Layer):
 
 
 class TransformerEncoder(_TransformerStack):
+    """`num_layers` layers like `encoder_layer` in a row, and then `norm`."""
+
     def __init__(self, encoder_layer: Layer, num_layers: int, norm: Layer | None = None) -> None:
         super().__init__(encoder_layer, num_layers, norm)
 
@@ -301,10 +309,13 @@ class TransformerEncoder(_TransformerStack):
         return self._run(src, cache, src_mask=src_mask)
 
     def gen_cache(self, src: Tensor) -> list[Any]:
+        """An empty cache for each layer."""
         return [layer.gen_cache(src) for layer in self.layers]
 
 
 class TransformerDecoder(_TransformerStack):
+    """`num_layers` layers like `decoder_layer` in a row, and then `norm`."""
+
     def __init__(self, decoder_layer: Layer, num_layers: int, norm: Layer | None = None) -> None:
         super().__init__(decoder_layer, num_layers, norm)
 
@@ -335,6 +346,8 @@ def _encoder_and_decoder_attrs(attr: ParamAttrLike) -> tuple[ParamAttrLike, Para
 
 
 class Transformer(Layer):
+    """A `TransformerEncoder`, and a `TransformerDecoder` that attends to its output."""
+
     def __init__(
         self,
         d_model: int = 512,

@@ -90,6 +90,8 @@ class _Upsampling2D(_Resize):
 
 
 class UpsamplingNearest2D(_Upsampling2D):
+    """Resizes images by taking the nearest pixel."""
+
     _mode = "nearest"
 
 
@@ -175,6 +177,8 @@ class _Shuffle(Layer):
 
 
 class PixelShuffle(_Shuffle):
+    """`functional.pixel_shuffle` as a layer."""
+
     def __init__(
         self, upscale_factor: int, data_format: str = "NCHW", name: str | None = None
     ) -> None:
@@ -185,6 +189,8 @@ class PixelShuffle(_Shuffle):
 
 
 class PixelUnshuffle(_Shuffle):
+    """`functional.pixel_unshuffle` as a layer."""
+
     def __init__(
         self, downscale_factor: int, data_format: str = "NCHW", name: str | None = None
     ) -> None:
@@ -195,6 +201,8 @@ class PixelUnshuffle(_Shuffle):
 
 
 class ChannelShuffle(_Shuffle):
+    """`functional.channel_shuffle` as a layer."""
+
     def __init__(self, groups: int, data_format: str = "NCHW", name: str | None = None) -> None:
         super().__init__("groups", groups, data_format, name)
 
