@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import math
 import struct
@@ -40,6 +41,19 @@ def write(file: IO[bytes], tensor: Tensor) -> None:
     file.write(array.tobytes())
 
 
+@functools.lru_cache(256)  # A model has few distinct shapes.
+def _described(message: bytes) -> tuple[np.dtype, tuple[int, ...]]:
+    descriptor = BoundedReader(io.BytesIO(message))
+    fields = []
+    while descriptor.remaining:
+        fields.append((_read_varint(descriptor), _read_varint(descriptor)))
+    codes = [value for tag, value in fields if tag == _TYPE_TAG]
+    shape = tuple(value for tag, value in fields if tag == _DIM_TAG)
+    if len(codes) != 1 or codes[0] not in _DTYPES or len(shape) != len(fields) - 1:
+        raise CheckpointError("its tensor record has no known element type and shape")
+    return np.dtype(_DTYPES[codes[0]]), shape
+
+
 def read(reader: BoundedReader) -> np.ndarray:
     _, levels = struct.unpack("<IQ", reader.read(12))
     if levels:
@@ -47,13 +61,5 @@ def read(reader: BoundedReader) -> np.ndarray:
     version, length = struct.unpack("<II", reader.read(8))
     if version or length > _MAX_DESCRIPTOR_BYTES:
         raise CheckpointError("the header of its tensor record is damaged")
-    descriptor = BoundedReader(io.BytesIO(reader.read(length)))
-    fields = []
-    while descriptor.remaining:
-        fields.append((_read_varint(descriptor), _read_varint(descriptor)))
-    codes = [value for tag, value in fields if tag == _TYPE_TAG]
-    shape = [value for tag, value in fields if tag == _DIM_TAG]
-    if len(codes) != 1 or codes[0] not in _DTYPES or len(shape) != len(fields) - 1:
-        raise CheckpointError("its tensor record has no known element type and shape")
-    dtype = np.dtype(_DTYPES[codes[0]])
+    dtype, shape = _described(bytes(reader.read(length)))
     return np.frombuffer(reader.read(math.prod(shape) * dtype.itemsize), dtype).reshape(shape)

@@ -202,16 +202,16 @@ class _Builders:
         _check(isinstance(array, np.ndarray), "a tensor without an array")
         return array
 
-    def make_paddle_dtype(self, *value: Any) -> Any:
-        def finish(number: Any) -> DataType:
-            _check(isinstance(number, int), "a damaged paddle.dtype")
-            return DataType(number)
+    def make_paddle_dtype(self, number: Any) -> DataType:
+        _check(isinstance(number, int), "a damaged paddle.dtype")
+        return DataType(number)
 
-        return finish(*value) if value else _Pending(finish)
+    def make_upstream_dtype(self) -> _Pending:
+        return _Pending(lambda number: _DTYPES_OF_2.get(number) or self.make_paddle_dtype(number))
 
     def make_generator_state(self) -> _Pending:
         def finish(state: Any) -> tuple[int, int]:
-            _device, seed, offset, _engine = state
+            _device, seed, offset = state[:3]  # PaddlePaddle 3 adds its engine's state.
             _check(isinstance(seed, int) and isinstance(offset, int), "a damaged generator state")
             return seed, offset
 
@@ -260,6 +260,20 @@ class _Builders:
         return self.make_array(data, dtype, (), "C")[()] if dtype.itemsize else dtype.type()
 
 
+# PaddlePaddle 2 numbers its dtypes differently, and no file tells which release wrote it. Of the
+# numbers that both use, 5 is far more often 2's float32 than 3's int16; 1 to 3 are read as 3's.
+_DTYPES_OF_2 = {
+    0: DataType.BOOL,
+    4: DataType.FLOAT16,
+    5: DataType.FLOAT32,
+    6: DataType.FLOAT64,
+    20: DataType.UINT8,
+    21: DataType.INT8,
+    22: DataType.BFLOAT16,
+    23: DataType.COMPLEX64,
+    24: DataType.COMPLEX128,
+}
+
 _FACTORIES: dict[str, Any] = {
     f"builtins.{cls.__name__}": cls for cls in (list, dict, set, int, float)
 }
@@ -292,7 +306,7 @@ _ALLOWED: dict[str, Callable[..., Any] | None] = {
     "pathlib.PosixPath": _Builders.make_path,
     "pathlib.WindowsPath": _Builders.make_path,
     "paddle.base.libpaddle.GeneratorState": _Builders.make_generator_state,
-    "paddle.dtype": _Builders.make_paddle_dtype,
+    "paddle.dtype": _Builders.make_upstream_dtype,
     "paddle.framework.dtype.DataType": _Builders.make_paddle_dtype,
     "paddle.framework.io_utils._reconstruct_dense_tensor_data": _Builders.make_dense_tensor,
 }

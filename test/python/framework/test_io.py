@@ -5,6 +5,7 @@ import fractions
 import io
 import os
 import pickle
+import runpy
 import stat
 import threading
 from pathlib import Path
@@ -49,6 +50,28 @@ def test_training_resumes_from_paddlepaddles_files():
     assert [tensor.name for tensor in final.values()] == ["linear_0.w_0", "linear_0.b_0"]
     for key, value in model.state_dict().items():
         np.testing.assert_allclose(value.numpy(), final[key].numpy(), atol=1e-6)
+
+
+@pytest.mark.parametrize("version", ["2.6.2", "3.3.1"])
+@pytest.mark.parametrize("earlier_layers", [0, 1, 12])
+def test_a_nested_run_resumes_under_any_generated_names(version, earlier_layers):
+    script = runpy.run_path(str(FIXTURES / "write_run.py"))
+    with paddle.utils.unique_name.guard():
+        for _ in range(earlier_layers):
+            paddle.nn.Linear(1, 1)
+        model, optimizer = script["build"]()
+    run = paddle.load(FIXTURES / f"run-{version}.pdstate")
+    assert model.set_state_dict(run["trainers"][0]["model"]) == ([], [])
+    optimizer.set_state_dict(run["trainers"][0]["adam"])
+    outputs = script["train"](model, optimizer)
+    np.testing.assert_allclose(outputs.numpy(), run["three_steps_later"].numpy(), atol=1e-5)
+    assert describe(run["half"][0]) == describe(paddle.to_tensor([1.0, -2.5], "bfloat16"))
+    assert run["dtypes"] == [paddle.float32, paddle.float16, paddle.bfloat16]
+    assert run["generator"] == [(7, 0)]
+
+
+def test_our_own_dtypes_are_not_taken_for_paddlepaddle_2s():
+    assert loaded(saved(DTYPES)) == DTYPES
 
 
 def test_paddlepaddles_other_layouts():
