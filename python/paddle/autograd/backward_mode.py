@@ -1,8 +1,8 @@
 """Running the tape backwards."""
 
 import threading
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
 from paddle import _C
 from paddle._C import Tensor
@@ -12,12 +12,54 @@ Tensors = Tensor | Sequence[Tensor]
 Seeds = Tensor | Sequence[Tensor | None] | None
 
 
+class Watch(Protocol):
+    """Follows the gradients of some leaves through one backward pass."""
+
+    leaves: list[Tensor]
+
+    def on_kept(self, position: int) -> None: ...
+    def finish(self) -> None: ...
+
+
 class _Calls(threading.local):
     # `recompute` adds to the `grad` of parameters, which the function `grad` promises not to do.
     in_grad = False
+    watch: Watch | None = None  # Of the outermost pass.
 
 
 calls = _Calls()
+
+# The numbers of the `DataParallel` models that average gradients. A capture is guarded by it.
+_watchers: frozenset[int] = frozenset()
+_begin_watch: Callable[[frozenset[int]], Watch]
+
+
+def watchers() -> frozenset[int]:
+    if _C.current_capture() is not None:
+        from paddle.jit._observe import depends_on_global
+
+        depends_on_global(globals(), "_watchers")
+    return _watchers
+
+
+def set_watchers(numbers: frozenset[int], begin: Callable[[frozenset[int]], Watch]) -> None:
+    global _watchers, _begin_watch
+    if numbers != watchers():
+        _watchers, _begin_watch = numbers, begin
+
+
+def run(outputs: Sequence[Tensor], seeds: Sequence[Tensor | None], retain_graph: bool) -> None:
+    """Every pass that adds to `grad` goes through here."""
+    if not (numbers := watchers()):
+        return _C.backward(outputs, seeds, retain_graph)
+    outer = calls.watch
+    watch = calls.watch = outer or _begin_watch(numbers)
+    try:
+        _C.backward_watching(outputs, seeds, retain_graph, watch.leaves, watch.on_kept)
+    finally:
+        calls.watch = outer
+    if outer is None:
+        watch.finish()
 
 
 def _tensor_list(op: str, argument: str, value: Any) -> list[Tensor]:
@@ -59,7 +101,7 @@ def backward(
     """Adds the gradients of `tensors` to the `grad` of the leaves that they come from."""
     _refuse_dump("backward", dump_backward_graph_path)
     outputs = _tensor_list("backward", "tensors", tensors)
-    _C.backward(outputs, _seed_list("backward", outputs, grad_tensors), bool(retain_graph))
+    run(outputs, _seed_list("backward", outputs, grad_tensors), bool(retain_graph))
 
 
 def grad(

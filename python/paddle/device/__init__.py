@@ -153,7 +153,7 @@ def is_compiled_with_cinn() -> bool:
 
 def is_compiled_with_distribute() -> bool:
     """Whether `paddle.distributed` can join several processes."""
-    return False
+    return True
 
 
 def is_compiled_with_ipu() -> bool:

@@ -1,4 +1,4 @@
-"""Data-parallel programs, run as a job of one process. docs/one-process.md has the limits."""
+"""Data-parallel training across processes and machines. docs/distributed.md is the manual."""
 
 from typing import TYPE_CHECKING
 
@@ -17,28 +17,36 @@ from paddle.distributed.collective import (
 from paddle.distributed.communication import (
     ReduceOp,
     all_gather,
-    all_gather_object,
     all_reduce,
     alltoall,
     alltoall_single,
     barrier,
     broadcast,
-    broadcast_object_list,
     gather,
     reduce,
     reduce_scatter,
     scatter,
-    scatter_object_list,
     wait,
+)
+from paddle.distributed.messages import P2POp, batch_isend_irecv, irecv, isend, recv, send
+from paddle.distributed.objects import (
+    all_gather_object,
+    broadcast_object_list,
+    recv_object_list,
+    scatter_object_list,
+    send_object_list,
 )
 from paddle.distributed.parallel import DataParallel, ParallelEnv, init_parallel_env, spawn
 
 if TYPE_CHECKING:
     from paddle.distributed import fleet as fleet
+    from paddle.distributed import sharding as sharding
+    from paddle.distributed import stream as stream
 
 __all__ = [
     "DataParallel",
     "Group",
+    "P2POp",
     "ParallelEnv",
     "ReduceOp",
     "all_gather",
@@ -47,6 +55,7 @@ __all__ = [
     "alltoall",
     "alltoall_single",
     "barrier",
+    "batch_isend_irecv",
     "broadcast",
     "broadcast_object_list",
     "destroy_process_group",
@@ -56,15 +65,21 @@ __all__ = [
     "get_rank",
     "get_world_size",
     "init_parallel_env",
+    "irecv",
     "is_available",
     "is_initialized",
+    "isend",
     "new_group",
+    "recv",
+    "recv_object_list",
     "reduce",
     "reduce_scatter",
     "scatter",
     "scatter_object_list",
+    "send",
+    "send_object_list",
     "spawn",
     "wait",
 ]
 
-__getattr__, __dir__ = lazy_attributes(__name__, ["fleet", "launch"], {})
+__getattr__, __dir__ = lazy_attributes(__name__, ["fleet", "launch", "sharding", "stream"], {})

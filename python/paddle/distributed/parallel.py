@@ -1,23 +1,20 @@
-"""Starting a data-parallel job, and the wrapper for its model."""
+"""Joining a data-parallel job, and the wrapper for its model."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from paddle import _job
 from paddle._C import Tensor
-from paddle._errors import wrong_type
-from paddle.distributed.collective import (
-    Group,
-    count_items,
-    get_rank,
-    get_world_size,
-    join_world,
-    require_one_process,
-    too_many_ranks,
-)
+from paddle._errors import invalid_argument, wrong_type
+from paddle.distributed._averaging import Averager
+from paddle.distributed._launching.spawning import spawn
+from paddle.distributed._transfers import broadcast_all
+from paddle.distributed.collective import Group, get_rank, get_world_size, group_for, join_world
+from paddle.framework import _mode
 from paddle.nn.layer.layers import Layer
 
 __all__ = [
@@ -31,15 +28,16 @@ __all__ = [
 
 
 class ParallelEnv:
-    """Where this process stands in its job."""
+    """Where this process stands in its job. As in PaddlePaddle, `local_rank` is `rank`."""
 
-    rank = local_rank = device_id = dev_id = 0
-    world_size = nranks = nrings = 1
+    device_id = dev_id = 0  # Each rank is shown its own GPU alone.
+    nrings = 1
     device_type = ""
-    pg_timeout = 1_800_000
 
     def __init__(self) -> None:
-        require_one_process("ParallelEnv")
+        self.rank = self.local_rank = get_rank()
+        self.world_size = self.nranks = get_world_size()
+        self.pg_timeout = _job.timeout_ms()
         self.current_endpoint = os.environ.get("PADDLE_CURRENT_ENDPOINT", "")
         self.trainer_endpoints = os.environ.get("PADDLE_TRAINER_ENDPOINTS", "").split(",")
 
@@ -49,8 +47,27 @@ def init_parallel_env(nccl_config: Any = None) -> Group:
     return join_world("init_parallel_env")
 
 
+def refuse_static_graph(op: str) -> None:
+    if _mode.state.is_static:
+        raise NotImplementedError(
+            f"(Unimplemented) {op}: several ranks train in eager mode or with to_static, not as a "
+            "static graph"
+        )
+
+
+def share_state(op: str, layer: Layer, group: Group) -> None:
+    """Gives every rank the parameters and persistable buffers of the group's first."""
+    if group.nranks > 1:
+        state = layer.state_dict(use_hook=False).values()
+        broadcast_all(op, group, dict.fromkeys([*layer.parameters(), *state]))
+
+
 class DataParallel(Layer):
-    """Wraps a layer whose gradients are averaged over the ranks. Its state dict is the layer's."""
+    """Wraps a layer whose gradients are averaged over the ranks. Its state dict is the layer's.
+
+    All ranks start from the first one's weights. Gradients travel in buckets of `comm_buffer_size`
+    megabytes, and the last bucket has at most `last_comm_buffer_size`.
+    """
 
     def __init__(
         self,
@@ -61,28 +78,51 @@ class DataParallel(Layer):
         find_unused_parameters: bool = False,
         group: Group | None = None,
     ) -> None:
+        op = "DataParallel"
         if not isinstance(layers, Layer):
-            raise wrong_type("DataParallel", "layers", "a Layer", layers)
-        require_one_process("DataParallel")
-        if (ranks := getattr(strategy, "nranks", 1)) > 1:
-            raise too_many_ranks("DataParallel", f"strategy.nranks={ranks}")
+            raise wrong_type(op, "layers", "a Layer", layers)
+        ranks = group_for(op, group)
+        if (asked := getattr(strategy, "nranks", 1)) not in (1, ranks.nranks):
+            raise invalid_argument(op, f"strategy.nranks is {asked}, not {ranks.nranks}")
         super().__init__(f"{layers.full_name()}_data_parallel")
         self._layers = layers
         self.find_unused_parameters, self.group = find_unused_parameters, group
+        self.grad_need_sync = True
+        self._averager: Averager | None = None
+        if ranks._channel is not None:
+            refuse_static_graph(op)
+            share_state(op, layers, ranks)
+            for param in layers.parameters():
+                param._has_had_hook = True  # Buckets take dense gradients.
+            sizes = comm_buffer_size, last_comm_buffer_size
+            self._averager = Averager(layers, ranks._channel, sizes, find_unused_parameters)
+            self._averager.set_active(True)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        if self._averager is not None:
+            self._averager.set_active(self.grad_need_sync)
         return self._layers(*inputs, **kwargs)
 
-    def no_sync(self) -> contextlib.AbstractContextManager[None]:
-        """A block in which gradients stay local, as they always do with one rank."""
-        return contextlib.nullcontext()
+    @contextlib.contextmanager
+    def no_sync(self) -> Iterator[None]:
+        """A forward and backward pass in this block add to the gradients of this rank alone.
+
+        The next backward pass outside it averages all that has been added.
+        """
+        before, self.grad_need_sync = self.grad_need_sync, False
+        try:
+            yield
+        finally:
+            self.grad_need_sync = before
+            if self._averager is not None:
+                self._averager.set_active(before)
 
     def scale_loss(self, loss: Tensor) -> Tensor:
-        """The loss divided by the number of ranks."""
+        """The loss itself, since gradients are averaged and not summed."""
         return loss
 
     def apply_collective_grads(self) -> None:
-        """Averages the gradients, which one rank's already are."""
+        """Nothing, since `backward` has averaged the gradients."""
 
     def state_dict(  # type: ignore[override]
         self,
@@ -107,73 +147,3 @@ class DataParallel(Layer):
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
     ) -> Any:
         return self._layers.load_state_dict(state_dict, strict, assign)
-
-
-class SpawnContext:
-    """The process that `spawn` started."""
-
-    def __init__(
-        self, function: Callable[..., Any], args: tuple[Any, ...], daemon: bool, method: Any
-    ) -> None:
-        import multiprocessing
-
-        context: Any = multiprocessing.get_context(method)
-        self._reports, sender = context.Pipe(duplex=False)
-        self.processes = [
-            context.Process(target=_run, args=(function, args, sender), daemon=daemon)
-        ]
-        with sender:
-            self.processes[0].start()
-        self._traceback = ""
-
-    def join(self, timeout: float | None = None) -> bool:
-        """Whether it ended within `timeout` seconds. Raises, with its traceback, if it failed."""
-        from multiprocessing.connection import wait
-
-        (process,) = self.processes
-        # Reading comes first, because a long traceback does not fit in the pipe.
-        if not wait([self._reports, process.sentinel], timeout):
-            return False
-        with contextlib.suppress(EOFError):
-            if self._reports.poll():
-                self._traceback = self._reports.recv()
-        process.join(timeout)
-        if process.exitcode:
-            raise RuntimeError(
-                f"spawn: rank 0 ended with status {process.exitcode}\n{self._traceback}"
-            )
-        return process.exitcode is not None
-
-
-def _run(function: Callable[..., Any], args: tuple[Any, ...], reports: Any) -> None:
-    try:
-        function(*args)
-    except Exception:
-        import traceback
-
-        reports.send(traceback.format_exc())
-        raise SystemExit(1) from None
-
-
-def spawn(
-    func: Callable[..., Any],
-    args: Iterable[Any] = (),
-    nprocs: int = -1,
-    join: bool = True,
-    daemon: bool = False,
-    **options: Any,
-) -> SpawnContext:
-    """Runs `func(*args)` in a new process. The options are `start_method`, `gpus` and `backend`."""
-    if unknown := sorted(options.keys() - {"start_method", "gpus", "ips", "backend"}):
-        raise ValueError(f"spawn: {unknown} are not among its options")
-    if nprocs not in (-1, 1):
-        raise too_many_ranks("spawn", f"nprocs={nprocs}")
-    for name in ("gpus", "ips"):
-        if count_items(str(options.get(name, ""))) > 1:
-            raise too_many_ranks("spawn", f"{name}={options[name]!r}")
-    if options.get("gpus") not in (None, "0", 0):
-        raise ValueError("spawn: gpus must be '0'; CUDA_VISIBLE_DEVICES picks the one GPU to use")
-    context = SpawnContext(func, tuple(args), daemon, options.get("start_method") or "spawn")
-    if join:
-        context.join()
-    return context

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from tqdm import tqdm
 
+from paddle._job import is_first_rank
 from paddle.optimizer import lr
 from paddle.utils import try_import
 
@@ -75,6 +76,9 @@ class CallbackList:
         self.callbacks: list[Any] = (
             list(callbacks) if isinstance(callbacks, Sequence) else [callbacks] if callbacks else []
         )
+
+        if not is_first_rank():
+            params = {**params, "verbose": 0}
 
         def lacks(kind: type) -> bool:
             return not any(isinstance(callback, kind) for callback in self.callbacks)
@@ -365,6 +369,8 @@ class _Recorder(Callback):
         self._counts: Counter[str] = Counter()
 
     def _record(self, phase: str, logs: Logs) -> None:
+        if not is_first_rank():
+            return
         values = {f"{phase}/{key}": value for key, value in self._scalars(logs).items()}
         self._write(phase, self._counts[phase], values)
         self._counts[phase] += 1

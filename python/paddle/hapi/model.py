@@ -14,8 +14,10 @@ import numpy as np
 
 import paddle
 from paddle._C import Tensor
+from paddle._job import is_first_rank
 from paddle.autograd import no_grad
 from paddle.framework.dtype import HALVES
+from paddle.hapi import _ranks
 from paddle.hapi._precision import Precision
 from paddle.hapi.callbacks import Callback, CallbackList
 from paddle.hapi.model_summary import summary
@@ -55,6 +57,10 @@ def _loader(
     return data
 
 
+def _batch_size(fields: list[Any]) -> int:
+    return len(fields[0]) if np.ndim(fields[0]) else 1
+
+
 def _length(loader: Any) -> int | None:
     try:
         return len(loader)
@@ -80,6 +86,7 @@ class Model:
         self._loss: Callable[..., Any] | None = None
         self._metrics: list[Metric] = []
         self._precision = Precision()
+        self._parallel: Layer | None = None  # What trains in place of the network, if anything.
 
     def _input_names(self) -> list[str]:
         parameters = inspect.signature(self.network.forward).parameters.values()
@@ -105,6 +112,7 @@ class Model:
         self._precision = Precision(amp_configs)
         self._precision.decorate(self.network, optimizer)
         self._optimizer, self._loss, self._metrics = optimizer, loss, _listed(metrics)
+        self._parallel = None if optimizer is None else _ranks.in_parallel(self.network)
 
     def parameters(self, *args: Any, **kwargs: Any) -> list[Any]:
         return self.network.parameters(*args, **kwargs)
@@ -119,8 +127,9 @@ class Model:
             self.network.eval()
         tensors = _tensors(inputs)
         self._seen_inputs = [(x.shape, x.dtype) for x in tensors]
+        network = self._parallel if mode == "train" and self._parallel is not None else self.network
         with self._precision.casting(mode == "train"):
-            outputs = _listed(self.network(*tensors))
+            outputs = _listed(network(*tensors))
         return map_structure(_widened, outputs) if self._precision.scaler else outputs
 
     def _measure(self, losses: list[Tensor], results: list[Any]) -> Any:
@@ -165,8 +174,10 @@ class Model:
     def eval_batch(self, inputs: Any, labels: Any = None) -> Any:
         """Like `train_batch`, in eval mode and without learning."""
         with no_grad():
-            results = self._forward("eval", inputs) + _tensors(labels)
-            return self._measure(_listed(self._loss(*results)) if self._loss else [], results)
+            return self._judge(self._forward("eval", inputs) + _tensors(labels))
+
+    def _judge(self, results: list[Any]) -> Any:
+        return self._measure(_listed(self._loss(*results)) if self._loss else [], results)
 
     def predict_batch(self, inputs: Any) -> list[np.ndarray]:
         """The network's outputs in eval mode."""
@@ -189,7 +200,7 @@ class Model:
             fields = flatten(batch)
             notify(f"{phase}_batch_begin", step, logs)
             yield fields[: self._input_count], fields[self._input_count :]
-            logs.update(step=step, batch_size=len(fields[0]) if np.ndim(fields[0]) else 1)
+            logs.update(step=step, batch_size=_batch_size(fields))
             notify(f"{phase}_batch_end", step, logs)
 
     def _log(self, result: Any, logs: dict[str, Any]) -> None:
@@ -205,8 +216,15 @@ class Model:
         steps = min(steps, limit) if steps and limit else steps
         notify("eval_begin", {"steps": steps, "metrics": self._metrics_name()})
         logs: dict[str, Any] = {}
+        join = _ranks.join_for(loader)
         for inputs, labels in self._batches("eval", loader, limit, notify, logs):
-            self._log(self.eval_batch(inputs, labels), logs)
+            if join is None:
+                self._log(self.eval_batch(inputs, labels), logs)
+                continue
+            with no_grad():
+                own = self._forward("eval", inputs) + _tensors(labels)
+                for results in join(own, _batch_size(inputs)):
+                    self._log(self._judge(results), logs)
         notify("eval_end", logs)
         return logs
 
@@ -277,13 +295,16 @@ class Model:
                 self._log(self.train_batch(inputs, labels, update), logs)
             if not update:  # A stream ended without notice.
                 self._update()
+            _ranks.share_state(self.network)
             notify("epoch_end", epoch, logs)
             if eval_loader is not None and epoch % eval_freq == 0:
                 logs = self._evaluate(eval_loader, None, notify)
+            self.stop_training = _ranks.on_any(self.stop_training)
             if self.stop_training or num_iters == taken:
                 break
             num_iters = num_iters and num_iters - taken
         notify("train_end", logs)
+        _ranks.on_any(False)  # No rank goes on before the last checkpoint is there.
 
     def evaluate(
         self,
@@ -315,9 +336,11 @@ class Model:
         notify = CallbackList(callbacks, self, {"verbose": verbose, "metrics": []})
         notify("predict_begin", {"steps": _length(loader)})
         logs: dict[str, Any] = {}
-        batches = [
-            self.predict_batch(x) for x, _ in self._batches("predict", loader, None, notify, logs)
-        ]
+        join = _ranks.join_for(loader)
+        batches: list[Any] = []
+        for inputs, _ in self._batches("predict", loader, None, notify, logs):
+            outputs = self.predict_batch(inputs)
+            batches += join(outputs, _batch_size(inputs)) if join else [outputs]
         notify("predict_end", logs)
         return [
             np.vstack(parts) if stack_outputs else parts for parts in zip(*batches, strict=True)
@@ -336,16 +359,21 @@ class Model:
         ]
 
     def save(self, path: PathLike, training: bool = True) -> None:
-        """Writes `<path>.pdparams` and `.pdopt` or, unless `training`, what `jit.save` does."""
+        """Writes `<path>.pdparams` and `.pdopt` or, unless `training`, what `jit.save` does.
+
+        Of several ranks, only the first writes.
+        """
         path = os.fspath(path)
         if not os.path.basename(path):
             raise AssertionError(f"save: the path must end in a file name, but got {path!r}")
+        state = _ranks.whole_state(self._optimizer) if training and self._optimizer else None
+        if not is_first_rank():
+            return
         if not training:
             with self._precision.casting(False):
                 paddle.jit.save(self.network, path, self._input_specs("save"))
             return
         paddle.save(self.network.state_dict(), f"{path}.pdparams")
-        state = self._optimizer.state_dict() if self._optimizer else None
         # An empty state still replaces an earlier run's.
         if state or (state is not None and os.path.exists(f"{path}.pdopt")):
             paddle.save(state, f"{path}.pdopt")

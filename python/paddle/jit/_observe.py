@@ -379,6 +379,12 @@ def depends_on(attribute: str) -> None:
         _current.observer.add_names([attribute], by_user=True)
 
 
+def depends_on_global(namespace: dict[str, Any], name: str) -> None:
+    """Library code is about to read or set this global, which is no constant."""
+    if _current.observer:
+        _current.observer.state.watch(namespace, name)
+
+
 def learning_rate(optimizer: Any) -> float | Tensor:
     """The optimizer's rate, as an input of the program if each run can feed it."""
     observer = _current.observer

@@ -161,6 +161,10 @@ class State:
                 self._expose(node)
         self._walk()
 
+    def watch(self, namespace: dict[str, Any], name: str) -> None:
+        self._watch(namespace, {name})
+        self.add_names([name], by_user=False)
+
     def pin(self, targets: Iterable[Any]) -> None:
         for node in filter(None, map(self.nodes.get, map(id, targets))):
             node.is_pinned = True

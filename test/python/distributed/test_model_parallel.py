@@ -30,13 +30,10 @@ def test_one_rank_holds_whole_layers(column, row):
         *(sp.AllGatherOp.apply, sp.ReduceScatterOp.apply),
     ],
 )
-def test_exchanges_keep_values_and_gradients_and_refuse_more_ranks(exchange, monkeypatch):
+def test_exchanges_keep_values_and_gradients(exchange):
     x = paddle.to_tensor([1.0, 2.0], stop_gradient=False)
     exchange(x).square().sum().backward()
     assert x.grad.tolist() == [2, 4]
-    monkeypatch.setenv("PADDLE_TRAINERS_NUM", "2")
-    with pytest.raises(NotImplementedError):
-        exchange(x)
 
 
 def test_a_pipeline_of_one_stage_ties_shared_layers():

@@ -69,28 +69,54 @@ def test_bad_collectives(call):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"),
-    [("PADDLE_TRAINERS_NUM", "2"), ("PADDLE_TRAINER_ID", "1"), ("PADDLE_TRAINER_ENDPOINTS", "a,b")],
+    ("size", "rank"),
+    [
+        ("PADDLE_TRAINERS_NUM", "PADDLE_TRAINER_ID"),
+        ("PMI_SIZE", "PMI_RANK"),
+        ("OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"),
+        ("SLURM_STEP_NUM_TASKS", "SLURM_PROCID"),
+    ],
 )
-def test_a_launcher_of_several_is_refused(monkeypatch, name, value):
+def test_the_environment_gives_the_rank(monkeypatch, size, rank):
+    monkeypatch.setenv(size, "3")
+    monkeypatch.setenv(rank, "2")
+    assert (dist.get_rank(), dist.ParallelEnv().nranks) == (2, 3)
+    assert list(paddle.io.DistributedBatchSampler(range(6), 2)) == [[4, 5]]
+    monkeypatch.setenv(rank, "3")
+    with pytest.raises(ValueError, match=rank):
+        dist.get_rank()
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("PADDLE_TRAINERS_NUM", "x"), ("PADDLE_TRAINER_ID", "1"), ("PADDLE_TRAINER_ENDPOINTS", "a,b")],
+)
+def test_an_unclear_environment_is_refused(monkeypatch, name, value):
     monkeypatch.setenv(name, value)
-    calls = dist.init_parallel_env, dist.get_world_size, dist.ParallelEnv, dist.barrier, fleet.init
-    for call in (*calls, lambda: paddle.DataParallel(paddle.nn.ReLU())):
-        with pytest.raises(NotImplementedError, match=name):
+    with pytest.raises(ValueError, match=name):
+        dist.init_parallel_env()
+
+
+def test_one_rank_loads_no_mpi():
+    dist.init_parallel_env()
+    dist.all_reduce(paddle.ones([1]))
+    assert "mpi4py" not in sys.modules
+
+
+def test_what_one_rank_cannot_do_is_refused():
+    for call in (lambda: dist.new_group([0, 1]), lambda: dist.send(paddle.ones([1]))):
+        with pytest.raises(ValueError, match="InvalidArgument"):
             call()
-
-
-def test_asking_for_several_is_refused():
+    with pytest.raises(NotImplementedError, match="p_g_os"):
+        dist.sharding.group_sharded_parallel(None, None, "p_g_os")
     strategy = fleet.DistributedStrategy()
+    strategy.hybrid_configs = {"dp_degree": 2}
+    with pytest.raises(ValueError, match="dp_degree=2"):
+        fleet.init(strategy=strategy)
     strategy.hybrid_configs = {"mp_degree": 2}
     assert strategy.hybrid_configs["pp_degree"] == 1
-    for call in (
-        lambda: dist.new_group([0, 1]),
-        lambda: dist.spawn(print, nprocs=2),
-        lambda: fleet.init(strategy=strategy),
-    ):
-        with pytest.raises(NotImplementedError, match="several processes"):
-            call()
+    with pytest.raises(NotImplementedError, match="several processes"):
+        fleet.init(strategy=strategy)
     strategy.gradient_merge = True
     with pytest.raises(NotImplementedError, match="gradient_merge"):
         fleet.distributed_optimizer(None, strategy)
@@ -144,7 +170,7 @@ def test_launch(tmp_path):
 
     done = launch("--gpus", "0")
     assert (done.returncode, done.stdout) == (3, "['--lr', '1']\n")
-    assert "several processes" in launch("--gpus=0,1").stderr
+    assert "needs --master" in launch("--nnodes=2").stderr
 
 
 def test_lazy_guard_holds_initializers_back():

@@ -1,20 +1,25 @@
-"""The collective mode of fleet, on one process."""
+"""The collective mode of fleet."""
 
 from __future__ import annotations
 
 from typing import Any, TypeVar
 
+from paddle import _job
 from paddle.distributed.collective import (
     Group,
     get_rank,
     get_world_size,
     is_initialized,
     join_world,
+    new_group,
 )
 from paddle.distributed.communication import barrier
 from paddle.distributed.fleet import utils
-from paddle.distributed.fleet.strategy import DistributedStrategy, check_strategy
+from paddle.distributed.fleet.strategy import DistributedStrategy, check_strategy, sharding_degree
 from paddle.distributed.fleet.utils import recompute
+from paddle.distributed.parallel import DataParallel, refuse_static_graph
+from paddle.distributed.sharding import shard_optimizer
+from paddle.nn.layer.norm import SyncBatchNorm
 
 __all__ = [
     "DistributedStrategy",
@@ -28,6 +33,7 @@ __all__ = [
     "is_first_worker",
     "is_server",
     "is_worker",
+    "local_rank",
     "recompute",
     "save_persistables",
     "utils",
@@ -39,26 +45,73 @@ T = TypeVar("T")
 
 
 class HybridCommunicateGroup:
-    """This process's place along each kind of parallelism: first of one."""
+    """This process's place along each kind of parallelism. Neighbouring ranks share a state."""
 
-    def __init__(self, world: Group) -> None:
+    def __init__(self, world: Group, shards: int = 1) -> None:
+        ranks = world.ranks
         self._world = world
+        self._alone = Group(0, -1, [world.rank])
+        self._replicas = self._own_group([ranks[i::shards] for i in range(shards)])
+        self._shards = self._own_group([ranks[i : i + shards] for i in ranks[::shards]])
 
-    def _rank(self) -> int:
+    def _own_group(self, partition: list[list[int]]) -> Group:
+        if len(partition) == 1:
+            return self._world
+        own = next(ranks for ranks in partition if self._world.rank in ranks)
+        return new_group(own) if len(own) > 1 else self._alone
+
+    def get_global_rank(self) -> int:
         return self._world.rank
 
-    def _size(self) -> int:
-        return self._world.nranks
+    def get_data_parallel_group(self) -> Group:
+        return self._replicas
 
-    def _group(self) -> Group:
-        return self._world
+    def get_data_parallel_rank(self) -> int:
+        return self._replicas.rank
 
-    get_data_parallel_rank = get_model_parallel_rank = get_sharding_parallel_rank = _rank
-    get_global_rank = get_stage_id = _rank
-    get_data_parallel_world_size = get_model_parallel_world_size = _size
-    get_sharding_parallel_world_size = get_pipe_parallel_world_size = _size
-    get_data_parallel_group = get_model_parallel_group = _group
-    get_sharding_parallel_group = get_pipe_parallel_group = _group
+    def get_data_parallel_world_size(self) -> int:
+        return self._replicas.nranks
+
+    def get_sharding_parallel_group(self) -> Group:
+        return self._shards
+
+    def get_sharding_parallel_rank(self) -> int:
+        return self._shards.rank
+
+    def get_sharding_parallel_world_size(self) -> int:
+        return self._shards.nranks
+
+    def get_model_parallel_group(self) -> Group:
+        return self._alone
+
+    def get_model_parallel_rank(self) -> int:
+        return 0
+
+    def get_model_parallel_world_size(self) -> int:
+        return 1
+
+    get_pipe_parallel_group = get_model_parallel_group
+    get_stage_id = get_model_parallel_rank
+    get_pipe_parallel_world_size = get_model_parallel_world_size
+
+
+class _Fleet:
+    strategy = DistributedStrategy()
+    layout: HybridCommunicateGroup | None = None
+
+    def layout_for(self, op: str, strategy: DistributedStrategy | None) -> HybridCommunicateGroup:
+        check_strategy(op, strategy)
+        self.strategy = strategy or self.strategy
+        world, layout = join_world(op), self.layout
+        if world.nranks > 1:
+            refuse_static_graph(op)
+        shards = sharding_degree(self.strategy)
+        if layout is None or layout._world is not world or layout._shards.nranks != shards:
+            self.layout = layout = HybridCommunicateGroup(world, shards)
+        return layout
+
+
+_fleet = _Fleet()
 
 
 def init(
@@ -67,34 +120,42 @@ def init(
     strategy: DistributedStrategy | None = None,
     log_level: int | str = "INFO",
 ) -> None:
-    """Joins the job as its one worker."""
+    """Joins the job as one of its workers."""
     if role_maker is not None:
         raise NotImplementedError("(Unimplemented) fleet.init: there are no role makers")
-    check_strategy("fleet.init", strategy)
-    join_world("fleet.init")
+    _fleet.layout_for("fleet.init", strategy or DistributedStrategy())
 
 
 def get_hybrid_communicate_group() -> HybridCommunicateGroup:
     if not is_initialized():
         raise AssertionError("get_hybrid_communicate_group: call fleet.init first")
-    return HybridCommunicateGroup(join_world("get_hybrid_communicate_group"))
+    return _fleet.layout_for("get_hybrid_communicate_group", None)
 
 
-def distributed_model(model: T) -> T:
-    """The model itself, whose gradients are already those of the whole job."""
-    join_world("fleet.distributed_model")
-    return model
+def distributed_model(model: Any) -> Any:
+    """The model in `DataParallel`, set up as the strategy says. With one rank, the model itself."""
+    _fleet.layout_for("fleet.distributed_model", None)
+    if get_world_size() == 1 or isinstance(model, DataParallel):
+        return model
+    strategy = _fleet.strategy
+    return DataParallel(
+        SyncBatchNorm.convert_sync_batchnorm(model) if strategy.sync_batch_norm else model,
+        comm_buffer_size=strategy.fuse_grad_size_in_MB,
+        last_comm_buffer_size=strategy.last_comm_group_size_MB,
+        find_unused_parameters=strategy.find_unused_parameters,
+    )
 
 
-def distributed_optimizer(optimizer: T, strategy: DistributedStrategy | None = None) -> T:
-    """The optimizer itself, which already sees all the gradients."""
-    check_strategy("fleet.distributed_optimizer", strategy)
-    join_world("fleet.distributed_optimizer")
+def distributed_optimizer(optimizer: Any, strategy: DistributedStrategy | None = None) -> Any:
+    """The optimizer itself, with its state shared out if the strategy has a sharding degree."""
+    op = "fleet.distributed_optimizer"
+    if (group := _fleet.layout_for(op, strategy).get_sharding_parallel_group()).nranks > 1:
+        shard_optimizer(op, optimizer, group)
     return optimizer
 
 
 def distributed_scaler(scaler: T) -> T:
-    """The loss scaler itself, which already sees every overflow."""
+    """The loss scaler itself. Averaged gradients overflow on all ranks or on none."""
     join_world("fleet.distributed_scaler")
     return scaler
 
@@ -114,6 +175,11 @@ def worker_index() -> int:
 
 def worker_num() -> int:
     return get_world_size()
+
+
+def local_rank() -> int:
+    """This rank's position among those of its host."""
+    return _job.local_rank()
 
 
 def is_first_worker() -> bool:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from paddle._errors import wrong_type
-from paddle.distributed.collective import too_many_ranks
+from paddle._errors import invalid_argument, wrong_type
+from paddle.distributed.collective import get_world_size, no_model_parallelism
 
 # These change what training computes, and nothing here applies them.
 _UNSUPPORTED = {
@@ -16,6 +16,8 @@ _UNSUPPORTED = {
 }
 # These choose how ranks share work or memory, so one rank's results are the same either way.
 _NEUTRAL = ("a_sync", "recompute", "sharding", "tensor_parallel", "localsgd", "adaptive_localsgd")
+_ONE_RANK_ONLY = ("a_sync", "localsgd", "adaptive_localsgd", "fp16_allreduce")
+_DATA_DEGREES = ("dp_degree", "sharding_degree")
 _SWITCHES = (
     *("find_unused_parameters", "sync_batch_norm", "fp16_allreduce", "fuse_grad_merge"),
     *("use_hierarchical_allreduce", "cudnn_exhaustive_search", "heter_ccl_mode"),
@@ -74,5 +76,26 @@ def check_strategy(op: str, strategy: DistributedStrategy | None) -> None:
             )
     for name in ("hybrid", *(name for name in _NEUTRAL if getattr(strategy, name))):
         for key, degree in getattr(strategy, f"{name}_configs").items():
-            if key.endswith("_degree") and degree > 1:
-                raise too_many_ranks(op, f"{key}={degree}")
+            if key.endswith("_degree") and key not in _DATA_DEGREES and degree > 1:
+                raise no_model_parallelism(op, f"{key}={degree}")
+    if (size := get_world_size()) > 1:
+        for name in _ONE_RANK_ONLY:
+            if getattr(strategy, name):
+                raise NotImplementedError(
+                    f"(Unimplemented) {op}: there is no strategy.{name} for several ranks"
+                )
+        if strategy.gradient_scale_configs.get("scale_strategy", "avg") != "avg":
+            raise NotImplementedError(f"(Unimplemented) {op}: gradients can only be averaged")
+    replicas, shards = strategy.hybrid_configs["dp_degree"], sharding_degree(strategy)
+    if size % shards or replicas not in (-1, 1, size // shards):
+        raise invalid_argument(
+            op, f"dp_degree={replicas} and sharding_degree={shards} do not make {size} ranks"
+        )
+
+
+def sharding_degree(strategy: DistributedStrategy) -> int:
+    """Among how many ranks the optimizer's state is shared out."""
+    degree = strategy.hybrid_configs["sharding_degree"]
+    if strategy.sharding and degree <= 1:
+        degree = strategy.sharding_configs.get("sharding_degree", get_world_size())
+    return max(degree, 1)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import os
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 
+from paddle._job import rank_and_size
 from paddle.io._checks import is_count, require
 from paddle.io.dataloader.dataset import IterableDataset
 from paddle.io.dataloader.sampler import RandomSampler, Sampler, SequenceSampler
@@ -67,8 +67,8 @@ class BatchSampler(Sampler[list[int]]):
 class DistributedBatchSampler(BatchSampler):
     """The batches of one process among `num_replicas`. Some samples repeat, to even the shares.
 
-    The defaults come from `PADDLE_TRAINERS_NUM` and `PADDLE_TRAINER_ID`. Shuffling is seeded by
-    the epoch, which advances with each pass.
+    The defaults are the job's size and this rank. Shuffling is seeded by the epoch, which advances
+    with each pass.
     """
 
     def __init__(
@@ -82,9 +82,9 @@ class DistributedBatchSampler(BatchSampler):
     ) -> None:
         self._set_batching(batch_size, shuffle, drop_last)
         if num_replicas is None:
-            num_replicas = int(os.environ.get("PADDLE_TRAINERS_NUM", 1))
+            num_replicas = rank_and_size()[1]
         if rank is None:
-            rank = int(os.environ.get("PADDLE_TRAINER_ID", 0))
+            rank = rank_and_size()[0]
         message = f"needs 0 <= rank < num_replicas, but got {rank} and {num_replicas}"
         require(is_count(num_replicas) and 0 <= rank < num_replicas, self, message)
         self.dataset, self.nranks, self.local_rank, self.epoch = dataset, num_replicas, rank, 0

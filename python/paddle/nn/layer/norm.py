@@ -9,6 +9,7 @@ from typing import Any
 
 from paddle._aliases import aliases
 from paddle._C import Tensor
+from paddle._job import rank_and_size
 from paddle.framework.dtype import HALVES, get_default_dtype, to_dtype
 from paddle.framework.param_attr import ParamAttr, ParamAttrLike
 from paddle.nn import functional as F
@@ -236,7 +237,7 @@ class BatchNorm3D(_BatchNormBase):
 
 
 class SyncBatchNorm(_BatchNormBase):
-    """Batch normalisation over the batches of all processes, of which there is one."""
+    """Batch normalisation over the batches of all ranks, which must all call it in training."""
 
     def __init__(
         self,
@@ -257,7 +258,17 @@ class SyncBatchNorm(_BatchNormBase):
             self.bias = self._frozen(num_features, 0.0, is_bias=True)
 
     def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x)
+        learns = self.training if self._use_global_stats is None else not self._use_global_stats
+        if not learns or rank_and_size()[1] == 1:
+            return super().forward(x)
+        from paddle.distributed._sync_norm import sync_batch_norm
+
+        self._check_input_dim(x)
+        axis = 1 if self._data_format.startswith("NC") else x.ndim - 1
+        running = self._mean, self._variance
+        return sync_batch_norm(
+            x, running, self.weight, self.bias, self._momentum, self._epsilon, axis
+        )
 
     @classmethod
     def convert_sync_batchnorm(cls, layer: Layer) -> Layer:

@@ -1,4 +1,4 @@
-"""Models that are split among the ranks, of which there is one."""
+"""Models that could be split among ranks. Each rank holds them whole."""
 
 from paddle.distributed.fleet.layers.mpu import (
     ColumnParallelLinear,

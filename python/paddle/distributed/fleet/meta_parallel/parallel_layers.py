@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from paddle._errors import wrong_type
-from paddle.distributed.collective import require_one_process, too_many_ranks
+from paddle.distributed.collective import no_model_parallelism
 from paddle.nn.layer.container import LayerDict
 from paddle.nn.layer.layers import Layer
 
@@ -59,9 +59,8 @@ class PipelineLayer(Layer):
         use_dualpipev: bool = False,
     ) -> None:
         super().__init__()
-        require_one_process("PipelineLayer")
         if num_stages not in (None, 1):
-            raise too_many_ranks("PipelineLayer", f"num_stages={num_stages}")
+            raise no_model_parallelism("PipelineLayer", f"num_stages={num_stages}")
         self._loss_fn = loss_fn
         self.shared_layers = LayerDict()
         self.run_function = [self._build(str(i), step) for i, step in enumerate(layers)]

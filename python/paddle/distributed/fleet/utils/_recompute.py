@@ -78,7 +78,7 @@ class _Replay:
         pairs = zip(outputs, grads, strict=True)
         if live := [(y, grad) for y, grad in pairs if grad is not None and not y.stop_gradient]:
             # The history of a tensor that the function closes over is needed again later.
-            _C.backward([y for y, _ in live], [grad for _, grad in live], True)
+            backward_mode.run([y for y, _ in live], [grad for _, grad in live], True)
         for buffer, version, value in before:  # Batch norm must count the batch once.
             if buffer.inplace_version != version:
                 _C.assign_(buffer.detach(), value)

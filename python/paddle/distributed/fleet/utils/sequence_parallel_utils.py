@@ -1,14 +1,12 @@
-"""Splitting a sequence among the ranks. The one rank has all of it."""
+"""Splitting a sequence among the ranks. Each rank has all of it."""
 
 from paddle._C import Tensor
-from paddle.distributed.collective import require_one_process
 from paddle.distributed.fleet.layers.mpu import ColumnParallelLinear, RowParallelLinear
 
 
 class _Exchange:
     @classmethod
     def apply(cls, input: Tensor) -> Tensor:
-        require_one_process(cls.__name__)
         return input
 
 

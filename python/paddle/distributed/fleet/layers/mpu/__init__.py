@@ -1,4 +1,4 @@
-"""Tensor parallelism. The one rank holds every weight whole."""
+"""Tensor parallelism. Each rank holds every weight whole."""
 
 from paddle.distributed.fleet.layers.mpu.mp_layers import (
     ColumnParallelLinear,

@@ -1,7 +1,7 @@
-"""Layers whose weights are split among the ranks, of which there is one."""
+"""Layers whose weights could be split among ranks. Each rank holds them whole."""
 
 from paddle._C import Tensor
-from paddle.distributed.collective import Group, require_one_process
+from paddle.distributed.collective import Group, require_whole
 from paddle.framework.dtype import get_default_dtype
 from paddle.framework.param_attr import ParamAttrLike
 from paddle.nn import functional as F
@@ -17,7 +17,7 @@ class _Shard(Layer):
         self, shape: list[int], attr: ParamAttrLike, group: Group | None, name: str | None
     ) -> None:
         super().__init__(dtype=get_default_dtype())
-        require_one_process(type(self).__name__)
+        require_whole(type(self).__name__, group)
         self.model_parallel_group, self._weight_attr, self._name = group, attr, name
         self.weight = self.create_parameter(shape, attr)
 

@@ -1,7 +1,7 @@
-"""Differentiable collectives among the ranks that share a layer."""
+"""Differentiable collectives among the ranks that share a layer, of which there is one."""
 
 from paddle._C import Tensor
-from paddle.distributed.collective import Group, require_one_process
+from paddle.distributed.collective import Group, require_whole
 from paddle.distributed.communication import ReduceOp
 
 
@@ -9,19 +9,19 @@ def _c_identity(
     tensor: Tensor, group: Group | None = None, skip_c_identity_dynamic: bool = False
 ) -> Tensor:
     """The tensor, whose gradient is summed over the ranks."""
-    require_one_process("_c_identity")
+    require_whole("_c_identity", group)
     return tensor
 
 
 def _c_concat(tensor: Tensor, group: Group | None = None) -> Tensor:
     """The ranks' parts, joined along the last axis."""
-    require_one_process("_c_concat")
+    require_whole("_c_concat", group)
     return tensor
 
 
 def _c_split(tensor: Tensor, group: Group | None = None) -> Tensor:
     """This rank's part of the last axis."""
-    require_one_process("_c_split")
+    require_whole("_c_split", group)
     return tensor
 
 
@@ -34,5 +34,5 @@ def _mp_allreduce(
     skip_c_identity_dynamic: bool = False,
 ) -> Tensor:
     """The tensor, reduced over the ranks."""
-    require_one_process("_mp_allreduce")
+    require_whole("_mp_allreduce", group)
     return tensor

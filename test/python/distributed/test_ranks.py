@@ -1,0 +1,251 @@
+"""Real jobs of several processes. Each runs many checks, which are in ranks/."""
+
+import contextlib
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import sysconfig
+import time
+from pathlib import Path
+
+import pytest
+
+import paddle
+import paddle.distributed as dist
+from paddle.distributed._launching.node import usable_gpus
+
+SCRIPTS = Path(__file__).with_name("ranks")
+LAUNCH = [sys.executable, "-m", "paddle.distributed.launch"]
+MPIEXEC = Path(sysconfig.get_path("scripts"), "mpiexec.gforker")
+PATIENCE_S = 300
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts a command in the test's folder. Nothing outlives the test."""
+    started = []
+
+    def start(*command, **variables):
+        inherited = {k: v for k, v in os.environ.items() if k != "OMP_NUM_THREADS"}
+        process = subprocess.Popen(
+            list(map(str, command)),
+            cwd=tmp_path,
+            env=inherited | {"CUDA_VISIBLE_DEVICES": "", "PADDLE_PG_TIMEOUT": "120000"} | variables,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        process.terminate()
+        process.wait()
+        process.stdout.close()
+
+
+def finish(process):
+    output = process.communicate(timeout=PATIENCE_S)[0]
+    return process.returncode, output
+
+
+def assert_all_passed(process, *modules):
+    status, output = finish(process)
+    assert status == 0, output
+    texts = [(SCRIPTS / f"{module}.py").read_text() for module in modules]
+    expected = re.findall(r"^def (check_\w+)", "\n".join(texts), re.M)
+    assert set(re.findall(r"passed (check_[a-z_]+)", output)) == set(expected)
+
+
+def wait_until(condition, seconds=PATIENCE_S):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def processes_in(folder):
+    """Those that run there, as all of a job's do."""
+    found = []
+    for entry in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            found += [entry] if (entry / "cwd").readlink() == folder else []
+    return found
+
+
+def assert_ended_promptly(folder):
+    wait_until(lambda: not processes_in(folder), 10)
+    assert time.time() - (folder / "mishap").stat().st_mtime < 10
+
+
+def mishap(start, how):
+    return start(*LAUNCH, "--nproc_per_node=2", SCRIPTS / "mishaps.py", how)
+
+
+@pytest.mark.parametrize("ranks", [2, 4])
+def test_collectives_and_training(start, ranks):
+    modules = "collectives", "training"
+    job = start(*LAUNCH, f"--nproc_per_node={ranks}", SCRIPTS / "checks.py", *modules)
+    assert_all_passed(job, *modules)
+
+
+def test_plain_mpiexec(start):
+    command = MPIEXEC, "-n", 2, sys.executable, SCRIPTS / "checks.py", "collectives"
+    assert_all_passed(start(*command, UCX_TLS="self,sm"), "collectives")
+
+
+@pytest.mark.parametrize(
+    ("how", "status", "cause"),
+    [
+        ("raise", 1, "rank 1 ended with status 1.*ZeroDivisionError: the cause"),
+        ("exit", 3, "rank 1 ended with status 3"),
+        ("return", 1, "rank 0 is at the all_reduce of the gradients.*rank 1 is at the end of its"),
+        ("absent", 1, "TimeoutError: all_reduce timed out after 2 seconds"),
+    ],
+)
+def test_a_failure_ends_the_job(start, tmp_path, how, status, cause):
+    ended, output = finish(mishap(start, how))
+    assert ended == status and re.search(cause, output, re.S), output
+    assert_ended_promptly(tmp_path)
+
+
+def test_a_killed_job_resumes_to_the_same_weights(start, tmp_path):
+    status, output = finish(mishap(start, "kill"))
+    assert status == 137 and "rank 1 was ended by signal 9" in output, output
+    assert_ended_promptly(tmp_path)
+    resumed = finish(mishap(start, "none"))
+    (tmp_path / "checkpoint").unlink()
+    status, output = finish(mishap(start, "none"))
+    assert status == 0 and output.startswith("from step 0: [[")
+    assert resumed == (0, output.replace("step 0", "step 3"))
+
+
+def test_ranks_end_with_a_launcher_that_is_killed(start, tmp_path):
+    job = mishap(start, "sleep")
+    wait_until((tmp_path / "mishap").exists)
+    job.kill()
+    wait_until(lambda: not processes_in(tmp_path), 10)
+
+
+def listening_addresses(processes):
+    sockets = {str(fd.readlink()) for process in processes for fd in (process / "fd").iterdir()}
+    rows = [
+        line.split()
+        for table in Path("/proc/net").glob("[tu][cd]p*")
+        for line in table.read_text().splitlines()[1:]
+    ]
+    return {
+        row[1][:-5] for row in rows if row[3] in ("0A", "07") and f"socket:[{row[9]}]" in sockets
+    }
+
+
+def test_one_host_listens_on_loopback_only_waits_idly_and_ends_on_ctrl_c(start, tmp_path):
+    job = mishap(start, "sleep")
+    wait_until((tmp_path / "mishap").exists)
+    processes = processes_in(tmp_path)
+    assert len(processes) >= 5 and listening_addresses(processes) <= {"0100007F"}
+
+    def cpu_seconds():
+        stats = [(process / "stat").read_text().rpartition(")")[2].split() for process in processes]
+        return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
+
+    before = cpu_seconds()
+    time.sleep(1)
+    assert cpu_seconds() - before < 0.3
+
+    (tmp_path / "mishap").touch()
+    job.send_signal(signal.SIGINT)
+    status, output = finish(job)
+    assert status == 130 and "got SIGINT" in output, output
+    assert_ended_promptly(tmp_path)
+
+
+@pytest.fixture
+def two_hosts():
+    """The command prefixes for two network namespaces with one cable between them."""
+    names = [f"paddle{os.getpid()}{end}" for end in "ab"]
+
+    def ip(*arguments):
+        return subprocess.run(["ip", *arguments], capture_output=True, text=True)
+
+    if not shutil.which("ip"):
+        pytest.skip("network namespaces need iproute2")
+    cable = "link", "add", "eth0", "type", "veth", "peer", "name", "eth0", "netns", names[1]
+    steps = [*(("netns", "add", name) for name in names), ("-n", names[0], *cable)]
+    for host, name in enumerate(names, 1):
+        steps.append(("-n", name, "address", "add", f"10.0.0.{host}/24", "dev", "eth0"))
+        steps += [("-n", name, "link", "set", device, "up") for device in ("lo", "eth0")]
+    try:
+        for step in steps:
+            if (done := ip(*step)).returncode:
+                pytest.skip(f"network namespaces cannot be made here: {done.stderr.strip()}")
+        yield [("ip", "netns", "exec", name) for name in names]
+    finally:
+        for name in names:
+            ip("netns", "delete", name)
+
+
+def test_two_hosts(two_hosts, start, tmp_path):
+    def launch_both(counts, *script):
+        # The hosts share memory, which MPI must not use. The second starts first.
+        launch = *LAUNCH, "--master=10.0.0.1:6070", "--nnodes=2", "--nproc_per_node"
+        pairs = reversed(list(zip(two_hosts, counts, strict=True)))
+        return [start(*host, *launch, count, *script, UCX_TLS="tcp") for host, count in pairs]
+
+    modules = "collectives", "training"
+    for job in launch_both([3, 1], SCRIPTS / "checks.py", *modules):
+        assert_all_passed(job, *modules)
+    received = start(*two_hosts[1], "cat", "/sys/class/net/eth0/statistics/rx_bytes")
+    assert int(finish(received)[1]) > 10_000_000
+
+    for job in launch_both([1, 1], SCRIPTS / "mishaps.py", "raise"):
+        status, output = finish(job)
+        assert status == 1 and "ZeroDivisionError: the cause" in output, output
+    assert_ended_promptly(tmp_path)
+
+
+def test_a_node_of_another_job_is_refused(start):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        options = f"--master=127.0.0.1:{free.getsockname()[1]}", "--nnodes=2"
+    master = start(*LAUNCH, *options, "--rank=0", "--job_id=a", SCRIPTS / "checks.py")
+    assert "waiting for 2 nodes" in master.stdout.readline()
+    status, output = finish(start(*LAUNCH, *options, "--job_id=b", SCRIPTS / "checks.py"))
+    assert status == 1 and "the master runs job 'a'" in output, output
+
+
+def test_spawn(start, tmp_path):
+    status, output = finish(start(sys.executable, SCRIPTS / "spawned.py"))
+    assert status == 0, output
+    wait_until(lambda: not processes_in(tmp_path), 10)
+
+
+def test_ranks_that_mpi_did_not_start_are_refused(start):
+    command = sys.executable, "-c", "import paddle; paddle.distributed.init_parallel_env()"
+    status, output = finish(start(*command, PADDLE_TRAINERS_NUM="2", UCX_TLS="self,sm"))
+    assert status == 1 and "rank 0 of 2, but to MPI it is 0 of 1" in output
+
+
+@pytest.mark.gpu
+def test_nccl_on_one_gpu(monkeypatch):
+    monkeypatch.setenv("NCCL_SOCKET_IFNAME", "lo")
+    engines = dist._engines
+    nccl = engines.Nccl(paddle._C.nccl_unique_id(), 0, 1)
+    for kind in ("all_reduce", "reduce", "reduce_scatter", "broadcast", "all_gather", "gather"):
+        x, y = paddle.arange(4, dtype="float32"), paddle.zeros([4])
+        call = engines.Call(kind, kind, 0, "sum" if "reduce" in kind else "")
+        dist._tasks.Task(kind, nccl.run([(call, x, y)]), 60).wait()
+        assert y.tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.gpu
+def test_nccl_on_two_gpus(start):
+    if len(gpus := usable_gpus()) < 2:
+        pytest.skip("needs two GPUs")
+    modules, pair = ("collectives", "training"), ",".join(gpus[:2])
+    command = *LAUNCH, "--gpus", pair, SCRIPTS / "checks.py", *modules
+    assert_all_passed(start(*command, FLAGS_cudnn_allow_tf32="0"), *modules)
