@@ -21,7 +21,7 @@ set_source_files_properties(${eigen_sources} PROPERTIES
   COMPILE_OPTIONS "-isystem${eigen_headers};-O2" COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # Complex products vectorise if they need not turn a NaN back into an infinity.
-  set_property(SOURCE backends/cpu/elimination.cc backends/cpu/eigen/fourier.cc
+  set_property(SOURCE backends/cpu/elimination.cc backends/cpu/simd/fourier.cc
     APPEND PROPERTY COMPILE_OPTIONS -O3 -fcx-fortran-rules)
 endif()
 

@@ -59,6 +59,29 @@ class Pass {
  public:
   explicit Pass(bool retain_graph) : retain_graph_(retain_graph) {}
 
+  // Gives each of the leaves a turn just after the last node that sends to it. Precedes `seed`.
+  void watch(TensorList outputs, TensorList leaves, const std::function<void(size_t)>& on_kept) {
+    on_kept_ = &on_kept;
+    for (size_t i = 0; i < leaves.size(); ++i) {
+      if (Edge edge = edge_of(leaves[i])) watched_.try_emplace(edge.node.get(), Watched{edge, i});
+    }
+    std::vector<Node*> reached;
+    std::unordered_set<Node*> seen;
+    const auto reach = [&](const Edge& edge) {
+      if (edge && seen.insert(edge.node.get()).second) reached.push_back(edge.node.get());
+    };
+    for (const Tensor& output : outputs) reach(edge_of(output));
+    while (!reached.empty()) {
+      const Node* node = reached.back();
+      reached.pop_back();
+      for (const Edge& edge : node->inputs) {
+        reach(edge);
+        if (const auto leaf = watched_.find(edge.node.get()); leaf != watched_.end())
+          leaf->second.follows = std::min(leaf->second.follows, node->sequence);
+      }
+    }
+  }
+
   void seed(TensorList outputs, TensorList seeds) {
     check(seeds.size() == outputs.size(), "{} outputs need as many gradients, but got {}",
           outputs.size(), seeds.size());
@@ -99,7 +122,7 @@ class Pass {
 
     std::vector<Node*> reached;
     std::unordered_set<Node*> seen;
-    for (const auto& [sequence, pending] : pending_) {
+    for (const auto& [turn, pending] : pending_) {
       if (seen.insert(pending.node.get()).second) reached.push_back(pending.node.get());
     }
     for (size_t i = 0; i < reached.size(); ++i) {
@@ -141,6 +164,24 @@ class Pass {
     size_t position;
   };
 
+  struct Watched {
+    Edge edge;
+    size_t position;
+    uint64_t follows = UINT64_MAX;
+  };
+  // The greatest goes first.
+  using Turn = std::pair<uint64_t, uint64_t>;
+
+  const Watched* watched(const Node& node) const {
+    const auto found = watched_.empty() ? watched_.end() : watched_.find(&node);
+    return found == watched_.end() ? nullptr : &found->second;
+  }
+
+  Turn turn_of(const Node& node) const {
+    const Watched* leaf = watched(node);
+    return leaf ? Turn{leaf->follows, node.sequence} : Turn{node.sequence, UINT64_MAX};
+  }
+
   bool wants(const Edge& edge) const {
     return edge && (!aimed_ || useful_.contains(edge.node.get())) &&
            std::ranges::none_of(blocked_, [&](const Edge& blocked) {
@@ -162,7 +203,7 @@ class Pass {
 
   void send(const Edge& edge, Tensor grad, Tensor arrives = {}) {
     grad = fitted(grad, edge.node->outputs[edge.slot]);
-    Pending& pending = pending_[edge.node->sequence];
+    Pending& pending = pending_[turn_of(*edge.node)];
     if (!pending.node) pending = {edge.node, Tensors(edge.node->outputs.size())};
     Tensor& total = pending.grads[edge.slot];
     if (arrives || !pending.arrivals.empty()) [[unlikely]] {
@@ -214,6 +255,7 @@ class Pass {
       Tensor arrives = arrival(slot);
       settle(grad, arrives);
       keep(node, slot, node.is_leaf() ? std::move(grad) : grad);
+      if (const Watched* leaf = watched(node)) (*on_kept_)(leaf->position);
     }
     for (auto [target, last] = targets_.equal_range(&node); target != last; ++target) {
       const uint32_t slot = target->second.edge.slot;
@@ -240,7 +282,9 @@ class Pass {
   AutocastMode as_recorded_{nullptr};
   bool retain_graph_;
   bool aimed_ = false;
-  std::map<uint64_t, Pending> pending_;
+  std::map<Turn, Pending> pending_;
+  std::unordered_map<const Node*, Watched> watched_;
+  const std::function<void(size_t)>* on_kept_ = nullptr;
   std::vector<Edge> blocked_;
   std::unordered_multimap<Node*, Target> targets_;
   std::unordered_set<Node*> useful_;
@@ -250,9 +294,15 @@ class Pass {
 }  // namespace
 
 void backward(TensorList outputs, TensorList seeds, bool retain_graph) {
+  backward_watching(outputs, seeds, retain_graph, {}, {});
+}
+
+void backward_watching(TensorList outputs, TensorList seeds, bool retain_graph, TensorList leaves,
+                       const std::function<void(size_t)>& on_kept) {
   if (modes().tracer) tracer().touch_gradients();
   const GradMode no_grad(false);
   Pass pass(retain_graph);
+  if (!leaves.empty()) pass.watch(outputs, leaves, on_kept);
   pass.seed(outputs, seeds);
   pass.run();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "paddle/core/tensor.h"
@@ -9,6 +10,11 @@ namespace paddle::autograd {
 
 // Adds to the gradient of every leaf that the outputs depend on.
 void backward(TensorList outputs, TensorList seeds, bool retain_graph);
+
+// The same, but each of `leaves` gets its gradient as soon as that is complete, and not at the end.
+// `on_kept` is then called with its position.
+void backward_watching(TensorList outputs, TensorList seeds, bool retain_graph, TensorList leaves,
+                       const std::function<void(size_t)>& on_kept);
 
 // The gradient for each input, undefined if it is not reached. Nothing flows through `blocked`.
 Tensors grad(TensorList outputs, TensorList seeds, TensorList inputs, TensorList blocked,

@@ -1,6 +1,7 @@
 #include "paddle/ir/executor.h"
 
 #include "paddle/dispatch/apply.h"
+#include "paddle/ops/collective.h"
 #include "paddle/ops/creation.h"
 
 #include "paddle/ops/sizes.h"
@@ -38,6 +39,14 @@ bool may_decline(const Program& program, const Node& node) {
          std::ranges::any_of(regions_of(node), [](const ProgramRef* region) {
            return std::ranges::any_of(
                (*region)->nodes, [&](const Node& inner) { return may_decline(**region, inner); });
+         });
+}
+
+// Whether other processes see the node run, so that it cannot be run again.
+bool communicates(const Node& node) {
+  return node.is(ops::kCollective) ||
+         std::ranges::any_of(regions_of(node), [](const ProgramRef* region) {
+           return std::ranges::any_of((*region)->nodes, communicates);
          });
 }
 
@@ -310,7 +319,9 @@ Tensors Executor::run(Tensors inputs, const Binding& binding) const {
     } catch (Error& error) {
       explain(error, node);
       // That kind tells the caller that nothing was done.
-      if (i > first_overwrite_ && error.kind() == ErrorKind::kUncapturable)
+      if (error.kind() == ErrorKind::kUncapturable &&
+          (i > first_overwrite_ ||
+           std::ranges::any_of(std::span(program_.nodes).first(i + 1), communicates)))
         error.recast(ErrorKind::kInvalidArgument);
       throw;
     }

@@ -15,6 +15,20 @@ namespace {
 constexpr int64_t kMostIntegers = int64_t{2} * kMaxRank;
 constexpr int kDeepestDerivation = 256;
 
+// Whether the node makes a great many elements out of fewer. That is left for the program to do:
+// otherwise a small file could make its loader take any amount of memory.
+bool inflates(const Program& program, const Node& node) {
+  const auto largest = [&](const Values& values) {
+    int64_t most = int64_t{1} << 24;
+    for (Value value : values) {
+      if (value != kAbsent && is_known(program.types[value].shape))
+        most = std::max(most, product(program.types[value].shape).value());
+    }
+    return most;
+  };
+  return largest(node.outputs) > largest(node.inputs);
+}
+
 Dim is_nonzero(Dim value) { return min(Dim(1), max(value, 0 - value)); }
 
 std::optional<Dim> evaluate_on_sizes(const expr::Expression& expression, const Shape& arguments) {
@@ -96,7 +110,7 @@ void Graph::add(Node node) {
     differentiable |= facts_[input].differentiable;
     constant &= facts_[input].constant;
   }
-  constant = constant && symbols_of(program_, node).empty();
+  constant = constant && symbols_of(program_, node).empty() && !inflates(program_, node);
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     facts_[node.outputs[i]] = {static_cast<int>(program_.nodes.size()),
                                differentiable && passes_gradient(program_, node, i), constant};

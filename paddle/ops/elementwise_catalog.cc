@@ -53,6 +53,7 @@ const Elementwise& neg = define<kNeg>("neg", kArithmetic);
 const Elementwise& abs = define<kAbs>("abs", kArithmetic);
 const Elementwise& conj = define<kConj>("conj", kArithmetic);
 const Elementwise& relu = define<kRelu>("relu", kArithmetic);
+const Elementwise& relu6 = define("relu6", kArithmetic, [](T x) { return T(kSaturate, x, 0, 6); });
 const Elementwise& sqrt = define<kSqrt>("sqrt", kFloating);
 const Elementwise& exp = define<kExp>("exp", kFloating);
 const Elementwise& log = define<kLog>("log", kFloating);
@@ -161,7 +162,6 @@ void define_predicates() {
 }
 
 void define_activations() {
-  define("relu6", kArithmetic, [](T x) { return saturate(x, 0, 6); });
   define("hardtanh", kFloating, saturate);
 
   define("gelu", kFloating, [](T x) { return x * T(kNormalCdf, x); });
@@ -185,8 +185,7 @@ void define_activations() {
     return select(x * beta > threshold, x, softplus(x * beta) / beta);
   });
   define("hardshrink", kFloating, [](T x, T bound) { return select(abs(x) <= bound, 0, x); });
-  define("softshrink", kFloating,
-         [](T x, T bound) { return select(abs(x) <= bound, 0, x - sign(x) * bound); });
+  define("softshrink", kFloating, [](T x, T bound) { return x - T(kClamp, x, -bound, bound); });
   define("thresholded_relu", kFloating,
          [](T x, T threshold, T value) { return select(x <= threshold, value, x); });
 }

@@ -8,7 +8,7 @@
 namespace paddle::ops {
 namespace {
 
-// The library counts in 32 bits, and a prime length is padded to less than four times as much.
+// A prime length is padded to as much as four times this.
 constexpr int64_t kLongest = int64_t{1} << 27;
 
 Specs infer(TensorList inputs, Attributes attributes) {

@@ -2,6 +2,7 @@
 
 #include "paddle/ops/checks.h"
 #include "paddle/ops/matmul.h"
+#include "paddle/ops/normalization.h"
 
 namespace paddle::ops {
 namespace {
@@ -47,9 +48,14 @@ const Primitive kFusedMatmul{
     .traits = kUpdatesInputs | kMadeByPasses,
 };
 
+bool can_follow_conv(const Elementwise& activation) {
+  return &activation == &relu || &activation == &hardswish || &activation == &silu ||
+         &activation == &relu6;
+}
+
 const Primitive kFusedConv{
     .name = "fused_conv",
-    .operands = "xx??",
+    .operands = "xx????",
     .attributes = &kAttributes<FusedConvolution>,
     .infer =
         [](TensorList inputs, Attributes attributes) {
@@ -60,7 +66,9 @@ const Primitive kFusedConv{
       const auto& [conv, activation, steady] = attributes.as<FusedConvolution>();
       Tensor y = apply1(kConv, inputs.first(3), conv);
       if (inputs[3]) y = y + inputs[3];
-      return {activation == &identity ? y : (*activation)(y)};
+      if (activation != &identity) y = (*activation)(y);
+      if (!inputs[4]) return {y};
+      return {scale(y, per_channel(inputs[4], y.rank()), per_channel(inputs[5], y.rank()))};
     },
     .traits = kMadeByPasses,
 };

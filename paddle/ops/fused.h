@@ -35,7 +35,7 @@ extern const Primitive kFusedMatmul;
 
 struct FusedConvolution {
   Convolution conv;
-  const Elementwise* activation = &identity;  // or relu, hardswish or silu
+  const Elementwise* activation = &identity;  // or one that `can_follow_conv`
   bool steady = false;
 
   Fields fields() {
@@ -46,7 +46,11 @@ struct FusedConvolution {
   }
 };
 
-// Takes the operands of kConv, then an optional addend, which comes before the activation.
+extern const Elementwise& relu6;
+bool can_follow_conv(const Elementwise& activation);
+
+// activation(conv + addend) * factor + shift. It takes the operands of kConv, then those three if
+// they are wanted. The last two come together, and have a value for each channel.
 extern const Primitive kFusedConv;
 
 }  // namespace paddle::ops

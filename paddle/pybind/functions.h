@@ -5,9 +5,11 @@
 namespace paddle::python {
 
 void add_ops(py::module_& module);
+void add_formulas(py::module_& module);
 void add_numerics(py::module_& module);
 void add_autograd(py::module_& module);
 void add_devices(py::module_& module);
+void add_distributed(py::module_& module);
 void add_modes(py::module_& module);
 void add_guards(py::module_& module);
 void add_dim(py::module_& module);

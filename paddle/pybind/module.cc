@@ -65,9 +65,11 @@ void define_module(py::module_& m) {
 
   add_tensor_type(m);
   add_ops(m);
+  add_formulas(m);
   add_numerics(m);
   add_autograd(m);
   add_devices(m);
+  add_distributed(m);
   add_modes(m);
   add_guards(m);
   add_dim(m);

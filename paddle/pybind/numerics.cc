@@ -1,13 +1,34 @@
-// Positional bindings of linear algebra, Fourier transforms and views of raw storage.
+// Positional bindings of linear algebra, transforms, rearrangements and views of raw storage.
 
 #include "paddle/autograd/reinterpret.h"
 #include "paddle/ops/decompositions.h"
 #include "paddle/ops/elimination.h"
 #include "paddle/ops/fourier.h"
+#include "paddle/ops/rearranging.h"
+#include "paddle/ops/resampling.h"
+#include "paddle/ops/scan.h"
+#include "paddle/ops/search.h"
+#include "paddle/ops/views.h"
 #include "paddle/pybind/arguments.h"
 #include "paddle/pybind/functions.h"
 
 namespace paddle::python {
+namespace {
+
+Tensor resize(const Tensor& x, const Shape& size, std::string_view mode, std::string_view placement,
+              py::handle factors) {
+  Tensors operands;
+  for (const py::handle factor : factors) operands.push_back(from_python<Operand>(factor));
+  return ops::resize(x, size, mode, placement, operands);
+}
+
+// Unlike `swap_axes`, it never gives x itself.
+Tensor swapped(const Tensor& x, int64_t a, int64_t b) {
+  const Tensor y = ops::swap_axes(x, a, b);
+  return y.is(x) ? ops::view_as(x, x.shape()) : y;
+}
+
+}  // namespace
 
 void add_numerics(py::module_& m) {
   def<ops::cholesky>(m, "cholesky");
@@ -22,6 +43,20 @@ void add_numerics(py::module_& m) {
   def<ops::eig>(m, "eig");
   def<ops::pinv>(m, "pinv");
   def<ops::fft>(m, "fft");
+  def<resize>(m, "resize");
+  def<ops::sample>(m, "sample");
+  def<ops::scan>(m, "scan");
+  def<ops::searchsorted>(m, "searchsorted");
+  def<swapped>(m, "swapaxes");
+  def<ops::move_axes>(m, "moveaxis");
+  def<ops::unflatten>(m, "unflatten");
+  def<ops::reversed>(m, "flip");
+  def<ops::roll>(m, "roll");
+  def<ops::diagonal>(m, "diagonal");
+  def<ops::diagonal_scatter>(m, "diagonal_scatter");
+  def<ops::diagonal_matrices>(m, "diag_embed");
+  def<ops::tril>(m, "tril");
+  def<ops::triu>(m, "triu");
   def<autograd::byte_offset>(m, "byte_offset");
   def<autograd::reinterpret>(m, "as_strided");
 }

@@ -61,9 +61,15 @@ bool is_numpy_number(py::handle object) {
 Tensor from_numpy(py::handle object, Place place) {
   py::array array = py::reinterpret_borrow<py::object>(object);
   const DType dtype = dtype_of(array.dtype());
-  if (!is_native(array)) array = array.attr("astype")(numpy_dtype(dtype), py::arg("order") = "C");
-  const Tensor view = view_of(array, dtype);
   const TracerMode running(nullptr);
+  if (!is_native(array)) {
+    // NumPy converts it straight into the tensor.
+    const std::vector<py::ssize_t> shape(array.shape(), array.shape() + array.ndim());
+    const Tensor copy = Tensor::empty({shape.begin(), shape.end()}, dtype);
+    py::array(numpy_dtype(dtype), shape, copy.bytes(), py::none())[py::ellipsis()] = array;
+    return ops::transfer(copy, place);
+  }
+  const Tensor view = view_of(array, dtype);
   return place.is_host() ? ops::clone(view) : ops::transfer(view, place);
 }
 

@@ -10,6 +10,7 @@
 #include "paddle/ops/normalization.h"
 #include "paddle/ops/optimizers.h"
 #include "paddle/ops/pooling.h"
+#include "paddle/ops/quantization.h"
 #include "paddle/ops/random.h"
 #include "paddle/ops/recurrent.h"
 #include "paddle/ops/reduction.h"
@@ -21,25 +22,6 @@
 
 namespace paddle::python {
 namespace {
-
-// `context` is the op's position in the catalog.
-template <bool kInPlace>
-PyObject* call_elementwise(PyObject* context, PyObject* const* arguments, Py_ssize_t count) {
-  const ops::Elementwise& op = *ops::elementwise_catalog()[PyLong_AsSize_t(context)];
-  return guarded(op.name(), [&] {
-    check<ErrorKind::kInvalidType>(count == op.arity(), "takes {} arguments, but got {}",
-                                   op.arity(), count);
-    Tensors operands;
-    for (PyObject* argument : std::span(arguments, count)) {
-      const bool needs_tensor = operands.empty() && (kInPlace || count == 1);
-      operands.push_back(needs_tensor ? from_python<Tensor>(argument)
-                                      : from_python<Operand>(argument));
-    }
-    if (!kInPlace) return wrap(op.call(operands));
-    op.call_in_place(operands);
-    return wrap(operands[0]);
-  });
-}
 
 // The lookups of the reference differ in what a bad index raises.
 template <class Run>
@@ -100,12 +82,6 @@ Tensor assign(const Tensor& target, const Operand& value) { return ops::assign(t
 }  // namespace
 
 void add_ops(py::module_& m) {
-  size_t position = 0;
-  for (const ops::Elementwise* op : ops::elementwise_catalog()) {
-    const py::int_ context(position++);
-    add_function(m, op->name(), call_elementwise<false>, context);
-    add_function(m, op->name() + "_", call_elementwise<true>, context);
-  }
   def_creation<full>(m, "full");
   def_creation<ops::uniform>(m, "uniform");
   def_creation<ops::normal>(m, "normal");
@@ -161,6 +137,12 @@ void add_ops(py::module_& m) {
   def<ops::batch_norm, 3, 4>(m, "batch_norm");
   def<ops::attention, 3>(m, "attention");
   def<ops::recurrent, 3, 4>(m, "recurrent");
+  def<ops::quantize>(m, "quantize");
+  def<ops::dequantize>(m, "dequantize");
+  def<ops::fake_quantize>(m, "fake_quantize");
+  def<ops::expect_range>(m, "expect_range");
+  def<ops::restore_weight>(m, "restore_weight");
+  def<ops::weight_only_linear, 3>(m, "weight_only_linear");
   def<ops::sgd, 4>(m, "sgd_");
   def<ops::momentum, 5>(m, "momentum_");
   def<ops::adam, 10>(m, "adam_");

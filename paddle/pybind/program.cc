@@ -19,7 +19,7 @@ using ir::Node;
 using ir::Program;
 using ir::Value;
 
-constexpr size_t kMostInstructions = 1024;
+constexpr size_t kMostInstructions = 4096;
 constexpr int kMostOperands = 64;
 
 py::list plain_list(const Shape& sizes) {

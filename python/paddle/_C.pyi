@@ -94,6 +94,12 @@ def __getattr__(name: str) -> Callable[..., Tensor]:
     """Each elementwise op of paddle/ops/elementwise_catalog.cc, as `name(*operands)` and as
     `name_(*operands)`, which writes into its first operand."""
 
+def define_elementwise(
+    name: str, kind: str, arity: int, steps: Sequence[tuple[str, list[int | float]]]
+) -> Callable[..., Tensor]:
+    """A new elementwise op, for `paddle._formula`. A step is an op of the catalog, or "detach", on
+    floats and on the positions of values: the operands, and then the earlier steps."""
+
 # Set-up and modes
 
 def bind_types(
@@ -218,8 +224,8 @@ def address(x: Tensor) -> int:
     write there must be followed by `mark_written`."""
 
 def mark_written(x: Tensor) -> None: ...
-def set_thread_count(count: int) -> None:
-    """For the kernels that this thread starts."""
+def set_thread_count(count: int) -> int:
+    """For the kernels that this thread starts. Returns the count that was in place."""
 
 def backward_watching(
     outputs: Sequence[Tensor],
@@ -231,7 +237,14 @@ def backward_watching(
     """`backward`, which calls `on_kept(i)` as soon as it has added to the gradient of leaf i."""
 
 def collective(
-    x: Tensor, op: str, kind: str, channel: int, peer: int, reduction: str, shape: Ints, counts: Ints
+    x: Tensor,
+    op: str,
+    kind: str,
+    channel: int,
+    peer: int,
+    reduction: str,
+    shape: Ints,
+    counts: Ints,
 ) -> Tensor:
     """What the transport returns for these arguments: a new tensor of `shape`, otherwise like `x`.
     In a program it is an ordered effect. An "all_reduce" by "sum" has a gradient."""
@@ -272,6 +285,22 @@ def squeeze(x: Tensor, axes: Ints) -> Tensor:
 
 def unsqueeze(x: Tensor, axes: Ints) -> Tensor: ...
 def flatten(x: Tensor, start_axis: int, stop_axis: int) -> Tensor: ...
+def unflatten(x: Tensor, axis: int, sizes: Ints) -> Tensor: ...
+def swapaxes(x: Tensor, a: int, b: int) -> Tensor: ...
+def moveaxis(x: Tensor, sources: Ints, destinations: Ints) -> Tensor: ...
+def flip(x: Tensor, axes: Ints) -> Tensor:
+    """A view."""
+
+def roll(x: Tensor, shifts: Ints, axes: Ints) -> Tensor:
+    """No axes means along the flattened tensor."""
+
+def diagonal(x: Tensor, offset: int, axis1: int, axis2: int) -> Tensor:
+    """As the last axis. It is a view if the two axes are neighbours in memory."""
+
+def diagonal_scatter(x: Tensor, values: Tensor, offset: int, axis1: int, axis2: int) -> Tensor: ...
+def diag_embed(vectors: Tensor, offset: int, padding: Scalar) -> Tensor: ...
+def tril(x: Tensor, offset: int) -> Tensor: ...
+def triu(x: Tensor, offset: int) -> Tensor: ...
 def split(x: Tensor, sections: Ints, axis: int) -> list[Tensor]:
     """Views of the given sizes, one of which may be -1."""
 
@@ -318,6 +347,9 @@ def nonzero(x: Tensor) -> Tensor: ...
 def argsort(x: Tensor, axis: int, descending: bool, count: int) -> Tensor:
     """Stable, with NaN largest. The first `count` positions, or all for -1."""
 
+def searchsorted(rows: Tensor, values: Tensor, right: bool) -> Tensor:
+    """Where each value would go in its row, which is in the order of `argsort`."""
+
 # Reductions. No axes means all of them, and the result has the dtype of `x`.
 
 def sum(x: Tensor, axes: Ints, keepdim: bool) -> Tensor: ...
@@ -330,6 +362,8 @@ def min(x: Tensor, axes: Ints, keepdim: bool) -> Tensor:
 def argmax(x: Tensor, axis: int, keepdim: bool) -> Tensor: ...
 def argmin(x: Tensor, axis: int, keepdim: bool) -> Tensor: ...
 def cumsum(x: Tensor, axis: int) -> Tensor: ...
+def scan(x: Tensor, axis: int, combine: str) -> Tensor:
+    """The running "multiply", "maximum", "minimum" or "logaddexp", along an axis of known size."""
 
 # Linear algebra, on the last two axes. Without `basis`, a decomposition gives only one result.
 
@@ -423,6 +457,17 @@ def avg_pool(
 
 def adaptive_max_pool(x: Tensor, output_size: Ints) -> list[Tensor]: ...
 def adaptive_avg_pool(x: Tensor, output_size: Ints) -> Tensor: ...
+def resize(
+    x: Tensor, size: Ints, mode: str, placement: str, factors: Sequence[float | Tensor]
+) -> Tensor:
+    """`mode` is "nearest", "linear" or "cubic", and `placement` is ONNX's "asymmetric" (the only
+    one for "nearest"), "half_pixel" or "align_corners". Pixels are placed by the `factors`, which
+    are 0-D float64 if they are tensors, or with none by the sizes. Channels-last stays so."""
+
+def sample(x: Tensor, coordinates: Sequence[Tensor], nearest: bool) -> Tensor:
+    """Reads images, with zeros around them, at points that are [batch, ...] in pixels along each
+    spatial axis. Gives [batch, channels, ...], blended linearly unless `nearest`."""
+
 def softmax(x: Tensor, axis: int) -> Tensor: ...
 def log_softmax(x: Tensor, axis: int) -> Tensor: ...
 def cross_entropy(logits: Tensor, label: Tensor, ignore_index: int, reduction: str) -> Tensor:

@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
+#include <random>
+
 #include "paddle/autograd/engine.h"
 #include "paddle/autograd/history.h"
 #include "paddle/backends/cpu/allocator.h"
@@ -9,6 +11,7 @@
 #include "paddle/ops/convolution.h"
 #include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
+#include "paddle/ops/fused.h"
 #include "paddle/ops/matmul.h"
 #include "paddle/ops/normalization.h"
 #include "paddle/ops/optimizers.h"
@@ -80,10 +83,65 @@ TEST_P(Kernels, MatchTheirDefinitions) {
                             norm);
   expect_matches_definition(
       ops::kLstm, {random({5, 15, 76}), random({15, 19}), random({15, 19}), random({76, 19})});
-  for (int64_t stride : {1, 2}) {
-    expect_matches_definition(ops::kConv,
-                              {random({5, 35, 18, 15}), random({41, 35, 3, 3}), random({41})},
-                              ops::Convolution{{stride, stride}, {1, 0}, {1, 2}, {1, 1}});
+  expect_matches_definition(
+      ops::kLstm, {random({5, 1, 512}), random({1, 128}), random({1, 128}), random({512, 128})});
+}
+
+struct ConvCase {
+  Shape image, weight;
+  ops::Convolution conv;
+};
+
+void expect_right(const ConvCase& test, const ops::Elementwise& activation) {
+  SCOPED_TRACE(format("{} by {}, strides {}", test.image, test.weight, test.conv.strides));
+  const Shape channels = {test.weight[0]};
+  Tensors inputs = {random(test.image), random(test.weight), random(channels)};
+  expect_matches_definition(ops::kConv, inputs, test.conv);
+  const GradMode no_grad(false);
+  inputs.push_back(random(apply1(ops::kConv, inputs, test.conv).shape()));
+  inputs.append(Tensors{random(channels), random(channels)});
+  for (bool steady : {false, true})
+    expect_matches_definition(ops::kFusedConv, inputs,
+                              ops::FusedConvolution{test.conv, &activation, steady});
+}
+
+TEST_P(Kernels, EachConvolutionMethodMatchesTheDefinition) {
+  const std::vector<ConvCase> cases = {
+      {{5, 35, 18, 15}, {41, 35, 3, 3}, {{1, 1}, {1, 0}, {1, 2}, {1, 1}}},     // Winograd
+      {{3, 32, 19, 22}, {48, 32, 3, 3}, {{1, 1}, {2, 2}, {2, 2}, {2, 2}}},     // the same, dilated
+      {{5, 35, 18, 15}, {41, 35, 3, 3}, {{2, 2}, {1, 0}, {1, 2}, {1, 1}}},     // patches
+      {{2, 600, 5, 7}, {88, 600, 1, 1}, {{1, 1}, {0, 0}, {0, 0}, {1, 1}}},     // deep pixels
+      {{2, 9, 12, 10}, {20, 9, 2, 2}, {{2, 2}, {0, 0}, {0, 0}, {1, 1}}},       // windows that tile
+      {{2, 37, 60, 45}, {37, 1, 5, 5}, {{2, 1}, {2, 2}, {2, 1}, {1, 1}, 37}},  // depthwise
+      {{1, 11, 23, 9}, {11, 1, 1, 1}, {{2, 2}, {0, 0}, {0, 0}, {1, 1}, 11}},   // tiny filters
+      {{2, 40, 9, 11}, {40, 4, 3, 3}, {{1, 1}, {1, 1}, {1, 1}, {1, 1}, 10}},   // narrow groups
+      {{1, 4, 5, 6, 7}, {9, 4, 2, 3, 2}, {{1, 2, 1}, {1, 0, 0}, {0, 1, 1}, {1, 1, 2}}},  // oneDNN
+  };
+  for (const ConvCase& test : cases) expect_right(test, ops::hardswish);
+}
+
+TEST_P(Kernels, ConvolutionsOfAnySizeMatchTheDefinition) {
+  std::mt19937 engine(0);
+  const auto between = [&](int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(engine() % (high - low + 1));
+  };
+  const std::array activations = {&ops::identity, &ops::relu, &ops::relu6, &ops::silu};
+  for (int i = 0; i < 240; ++i) {
+    const int64_t groups = i % 3 == 0 ? 1 : between(2, 19);
+    const int64_t inputs = groups == 1 ? between(1, 40) : between(1, 4);
+    const int64_t outputs = i % 3 == 1 ? inputs : between(1, groups == 1 ? 60 : 5);
+    ConvCase test{{between(1, 3), groups * inputs}, {groups * outputs, inputs}, {.groups = groups}};
+    for (int axis = i % 5 == 0; axis < 2; ++axis) {
+      const int64_t taps = between(1, 4);
+      const int64_t dilation = between(1, 2);
+      test.weight.push_back(taps);
+      test.image.push_back(taps * dilation + between(0, 14));
+      test.conv.strides.push_back(between(1, 3));
+      test.conv.pad_before.push_back(between(0, 2));
+      test.conv.pad_after.push_back(between(0, 2));
+      test.conv.dilations.push_back(dilation);
+    }
+    expect_right(test, *activations[i % activations.size()]);
   }
 }
 

@@ -3,8 +3,19 @@
 #include "paddle/core/tensor.h"
 #include "paddle/ops/fused.h"
 
-// Methods that beat direct convolution on some problems, and return false for the others.
+// Our own convolutions, which need no plan for a new shape. Each method returns false for the
+// problems that it doesn't suit.
 namespace paddle::cpu {
+
+// What follows the forward form; see kFusedConv. The addend is laid out like y.
+struct Epilogue {
+  const float* addend = nullptr;
+  const ops::Elementwise* activation = &ops::identity;
+  const float* factor = nullptr;
+  const float* shift = nullptr;
+
+  bool is_empty() const { return !addend && activation == &ops::identity && !factor; }
+};
 
 // Images are float32 and channels-last, and the weight is row-major. Which of the three is the
 // result depends on the function.
@@ -14,11 +25,29 @@ struct ConvProblem {
   const Tensor& y;
   const float* bias;
   const ops::Convolution& conv;
-  // For the forward form alone; see kFusedConv. The addend is laid out like y.
-  const float* addend = nullptr;
-  const ops::Elementwise* activation = &ops::identity;
+  Epilogue epilogue;
   bool steady = false;
+
+  // The weight as `pack` lays it out. A steady one is packed once.
+  Ref<Storage> packed_weight(int64_t layout, size_t bytes,
+                             const std::function<void(std::byte*)>& pack) const;
 };
+
+// How the windows of a convolution move along one axis.
+struct ConvAxis {
+  int64_t size = 1, results = 1, taps = 1, stride = 1, dilation = 1, padding = 0;
+
+  // Counts spatial axes from the last, so that a sequence is an image with one row.
+  ConvAxis(const ConvProblem& problem, int from_last);
+
+  int64_t start(int64_t result) const { return result * stride - padding; }
+  int64_t reach() const { return (taps - 1) * dilation + 1; }
+  bool holds(int64_t position) const { return 0 <= position && position < size; }
+};
+
+// Runs the epilogue on a rectangle of y [pixels, channels].
+inline void (*finish_pixels)(const ConvProblem&, int64_t first_pixel, int64_t pixels,
+                             int64_t first_channel, int64_t channels) = nullptr;
 
 // F(4x4, 3x3), which multiplies a quarter as often. It also declines when its result is not finite,
 // since a NaN or an infinity would have spread over a whole tile.
@@ -28,9 +57,16 @@ inline bool (*input_grad)(const ConvProblem&) = nullptr;
 inline bool (*weight_grad)(const ConvProblem&) = nullptr;
 }  // namespace winograd
 
-// One long product of the image's patches and the result's gradient.
-namespace patches {
-bool weight_grad(const ConvProblem& problem);
+// Groups of one channel, or of a few.
+namespace depthwise {
+inline bool (*forward)(const ConvProblem&) = nullptr;
 }
+
+// Matrix products with the image's patches.
+namespace patches {
+inline bool (*forward)(const ConvProblem&) = nullptr;
+inline bool (*input_grad)(const ConvProblem&) = nullptr;
+inline bool (*weight_grad)(const ConvProblem&) = nullptr;
+}  // namespace patches
 
 }  // namespace paddle::cpu

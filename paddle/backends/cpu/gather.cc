@@ -11,9 +11,38 @@ namespace paddle::cpu {
 namespace {
 
 [[noreturn]] void fail_index(const ops::Lookup& lookup, int64_t lowest, int64_t size,
-                             int64_t position) {
+                             const Tensor& index) {
+  const Tensor dense = row_major(index);
+  const int64_t* first = dense.data<int64_t>();
+  const int64_t* stray = std::find_if(first, first + dense.numel() - 1, [=](int64_t position) {
+    return position < lowest || position >= size;
+  });
   throw Error(lookup.bad_index,
-              format("an index must be in [{}, {}), but got {}", lowest, size, position));
+              format("an index must be in [{}, {}), but got {}", lowest, size, *stray));
+}
+
+// Adds one index's share to the rows of a block of picks, and tells whether it was in range.
+bool add_positions(Block picks, Block index, int64_t lines, int64_t cols, int64_t lowest,
+                   int64_t size, bool is_first) {
+  if (cols < 8 && lines > cols) {  // the long side goes in the inner loop
+    std::swap(lines, cols);
+    std::swap(picks.row_stride, picks.col_stride);
+    std::swap(index.row_stride, index.col_stride);
+  }
+  bool strays = false;
+  for (int64_t line = 0; line < lines; ++line) {
+    auto* row = reinterpret_cast<uint64_t*>(picks.data) + line * picks.row_stride;
+    const auto* from = reinterpret_cast<const int64_t*>(index.data) + line * index.row_stride;
+    for (int64_t i = 0; i < cols; ++i, row += picks.col_stride, from += index.col_stride) {
+      int64_t position = *from;
+      if (static_cast<uint64_t>(position) >= static_cast<uint64_t>(size)) [[unlikely]] {
+        strays |= position < lowest || position >= 0;
+        position += size;
+      }
+      *row = is_first ? position : *row * size + position;
+    }
+  }
+  return !strays;
 }
 
 // A lookup sees x as [outer, rows, inner], and its result as [outer, picks, inner].
@@ -21,63 +50,53 @@ struct Picks {
   Picks(const Tensor& x, TensorList indices, const ops::Lookup& lookup)
       : shape(ops::index_shape(indices)),
         outer(product(axes_of(x.shape(), 0, lookup.axis)).value()),
+        rows(product(axes_of(x.shape(), lookup.axis, lookup.axis + indices.size())).value()),
         count(product(shape).value()),
         inner(product(axes_of(x.shape(), lookup.axis + indices.size(), x.rank())).value()),
         picked(Tensor::empty(shape, DType::kInt64)),
         row(picked.data<int64_t>()) {
-    int axis = lookup.axis;
-    for (const Tensor& index : indices) add_axis(index, x.size(axis++), lookup);
-  }
-
-  void add_axis(const Tensor& index, int64_t size, const ops::Lookup& lookup) {
-    if (count > 0) {
-      const int64_t lowest = lookup.allows_negative ? -size : 0;
-      const bool first = rows == 1;  // until then, every pick is row 0
-      const Tensor wide = index.dtype() == DType::kInt64 ? index : row_major(index, DType::kInt64);
-      const StridedLoop loop({picked, wide}, kGrain / 8);
-      const auto add_block = [=, &lookup](const Block* blocks, int64_t lines, int64_t cols) {
-        const auto [to, from] = std::pair(blocks[0], blocks[1]);
-        for (int64_t line = 0; line < lines; ++line) {
-          auto* row = reinterpret_cast<int64_t*>(to.data) + line * to.row_stride;
-          const auto* positions = reinterpret_cast<int64_t*>(from.data) + line * from.row_stride;
-          for (int64_t i = 0; i < cols; ++i) {
-            const int64_t position = positions[i * from.col_stride];
-            if (position < lowest || position >= size) [[unlikely]]
-              fail_index(lookup, lowest, size, position);
-            row[i] = (first ? 0 : row[i] * size) + (position < 0 ? position + size : position);
-          }
-        }
-      };
-      loop.run(2, add_block);
+    if (count == 0) return;
+    Tensors operands = {picked};
+    for (const Tensor& index : indices)
+      operands.push_back(index.dtype() == DType::kInt64 ? index : row_major(index, DType::kInt64));
+    const auto add_block = [&](const Block* blocks, int64_t lines, int64_t cols) {
+      for (size_t i = 0; i < indices.size(); ++i) {
+        const int64_t size = x.shape()[lookup.axis + i].value();
+        const int64_t lowest = lookup.allows_negative ? -size : 0;
+        if (!add_positions(blocks[0], blocks[i + 1], lines, cols, lowest, size, i == 0))
+          fail_index(lookup, lowest, size, operands[i + 1]);
+      }
+    };
+    // Small indices of one shape skip the walk over strides.
+    if (count > kGrain / 8 ||
+        !std::ranges::all_of(operands, [&](const Tensor& each) { return is_flat(each, count); })) {
+      StridedLoop(operands, kGrain / 8).run(2.0 * std::ssize(indices), std::cref(add_block));
+      return;
     }
-    rows *= size;
+    SmallVector<Block, 6> blocks;
+    for (const Tensor& operand : operands) blocks.push_back({operand.bytes(), 0, 1});
+    add_block(blocks.data(), 1, count);
   }
 
   Shape shape;
-  int64_t outer, rows = 1, count, inner;
+  int64_t outer, rows, count, inner;
   Tensor picked;  // the row of each pick
   const int64_t* row;
 };
 
 template <class T>
-void copy_row(T* target, const T* source, int64_t count) {
-  if (count == 1) {
-    *target = *source;
-  } else {
-    std::memcpy(target, source, count * sizeof(T));
-  }
+T sum_of(T a, T b) {
+  using Wide = std::conditional_t<kHalves.contains(kDTypeOf<T>), float, T>;
+  return convert<T>(static_cast<Wide>(convert<Wide>(a) + convert<Wide>(b)));
 }
 
 template <class T>
 void add_row(T* target, const T* source, int64_t count) {
-  using Wide = std::conditional_t<kHalves.contains(kDTypeOf<T>), float, T>;
   if (const TileLoop add = tile_loop(kDTypeOf<T>, expr::Opcode::kAdd); add && count >= 16) {
     const TileOperand operands[] = {{target, -1}, {source, -1}};
     return add(target, operands, count);
   }
-  for (int64_t i = 0; i < count; ++i) {
-    target[i] = convert<T>(static_cast<Wide>(convert<Wide>(target[i]) + convert<Wide>(source[i])));
-  }
+  for (int64_t i = 0; i < count; ++i) target[i] = sum_of(target[i], source[i]);
 }
 
 void take(const Call& call) {
@@ -94,10 +113,13 @@ void take(const Call& call) {
         const T* from = source + slab * picks.rows * inner;
         T* to = target + first * inner;
         const int64_t width = inner;
-        for (int64_t i = std::max<int64_t>(begin - first, 0),
-                     last = std::min(picks.count, end - first);
-             i < last; ++i)
-          copy_row(to + i * width, from + row[i] * width, width);
+        const int64_t last = std::min(picks.count, end - first);
+        int64_t i = std::max<int64_t>(begin - first, 0);
+        if (width == 1) {
+#pragma GCC unroll 4
+          for (; i < last; ++i) to[i] = from[row[i]];
+        }
+        for (; i < last; ++i) std::memcpy(to + i * width, from + row[i] * width, width * sizeof(T));
       }
     });
   });
@@ -112,7 +134,9 @@ void put(const Call& call) {
   Shape shape = axes_of(output.shape(), 0, lookup.axis);
   shape.append(picks.shape);
   shape.append(output.shape().begin() + lookup.axis + indices.size(), output.shape().end());
-  const bool broadcast = call.inputs[1].shape() != shape;
+  // Where rows are single elements, one value serves all picks as it is.
+  const bool repeats = picks.inner == 1 && call.inputs[1].numel() == 1;
+  const bool broadcast = !repeats && call.inputs[1].shape() != shape;
   const Tensor values =
       broadcast ? Tensor::empty(shape, output.dtype()) : row_major(call.inputs[1]);
   if (broadcast) copy(call.inputs[1], values);
@@ -122,6 +146,21 @@ void put(const Call& call) {
     const T* source = values.data<T>();
     T* target = output.data<T>();
     const int64_t inner = picks.inner;
+    if (inner == 1) {
+      // Too little work lies in one pick for threads to share a slab.
+      return parallel_for(picks.outer, 2 * picks.count, [&](int64_t begin, int64_t end) {
+        const int64_t step = repeats ? 0 : 1;
+        const bool accumulates = lookup.accumulate;
+        for (int64_t slab = begin; slab < end; ++slab) {
+          T* to = target + slab * picks.rows;
+          const T* value = source + slab * picks.count * step;
+          for (const int64_t row : std::span(picks.row, picks.count)) {
+            to[row] = accumulates ? sum_of(to[row], *value) : *value;
+            value += step;
+          }
+        }
+      });
+    }
     // A thread owns a range of the target's rows and sees their picks in order, so equal indices
     // neither race nor depend on the number of threads.
     const int64_t cost = std::max<int64_t>(picks.count * inner / picks.rows, 1);
@@ -131,7 +170,11 @@ void put(const Call& call) {
           const int64_t row = slab * picks.rows + picks.row[pick];
           if (row < begin || row >= end) continue;
           const T* value = source + (slab * picks.count + pick) * inner;
-          (lookup.accumulate ? add_row<T> : copy_row<T>)(target + row * inner, value, inner);
+          if (lookup.accumulate) {
+            add_row(target + row * inner, value, inner);
+          } else {
+            std::memcpy(target + row * inner, value, inner * sizeof(T));
+          }
         }
       }
     });

@@ -1,4 +1,5 @@
 #include "paddle/ir/control.h"
+#include "paddle/ir/passes/int8.h"
 #include "paddle/ir/passes/passes.h"
 
 namespace paddle::ir {
@@ -6,7 +7,8 @@ namespace {
 
 // The passes that follow `simplify`.
 Program speed_up(const Program& simplified, bool may_be_steady) {
-  Program program = fuse_elementwise(fuse_products(simplified, may_be_steady));
+  const Program quantized = compute_in_int8(simplified, may_be_steady);
+  Program program = fuse_elementwise(fuse_products(quantized, may_be_steady));
   for (Node& node : program.nodes) {
     if (node.attributes.type() != &kAttributes<Control>) continue;
     if (node.attributes.as<Control>().taped) continue;

@@ -1,5 +1,6 @@
 #include "paddle/ir/passes/passes.h"
 #include "paddle/ir/passes/rewriter.h"
+#include "paddle/ir/passes/steadiness.h"
 #include "paddle/ops/fused.h"
 #include "paddle/ops/matmul.h"
 #include "paddle/ops/normalization.h"
@@ -8,39 +9,21 @@
 namespace paddle::ir {
 namespace {
 
-const ops::Elementwise* op_of(const Node& node) {
-  return node.is(ops::kElementwise) ? node.attributes.as<ops::ElementwiseAttributes>().op : nullptr;
+// The operands of kFusedConv.
+enum : uint8_t { kImage, kWeight, kBias, kAddend, kFactor, kShift, kOperandCount };
+
+const ops::Elementwise* activation_of(const Node& conv) {
+  return conv.attributes.as<ops::FusedConvolution>().activation;
 }
 
-// Which values follow from constants and unwritten inputs through cheap ops alone.
-class Steadiness {
- public:
-  Steadiness(const Program& program, bool may_be_steady) : steady_(program.types.size()) {
-    for (Value input : program.inputs)
-      steady_[input] = may_be_steady && is_known(program.types[input].shape);
-    for (const auto& [output, input] : program.overwrites) steady_[program.inputs[input]] = false;
-  }
-
-  bool operator()(const Program& program, Value value) {
-    steady_.resize(program.types.size());
-    for (; seen_ < program.nodes.size(); ++seen_) {
-      const Node& node = program.nodes[seen_];
-      const bool steady =
-          (node.primitive->view || op_of(node)) && symbols_of(program, node).empty() &&
-          std::ranges::all_of(node.inputs, [&](Value input) { return holds(program, input); });
-      for (Value output : node.outputs) steady_[output] = steady;
-    }
-    return holds(program, value);
-  }
-
- private:
-  bool holds(const Program& program, Value value) const {
-    return value == kAbsent || steady_[value] || program.constants.contains(value);
-  }
-
-  std::vector<bool> steady_;
-  size_t seen_ = 0;
-};
+// Of an op that is a line in the operand `x`: which operand is the slope, or else `x` itself.
+std::optional<size_t> slope_operand(const ops::Elementwise* op, size_t x) {
+  if (op == &ops::add || (op == &ops::subtract && x == 0)) return x;
+  if (op == &ops::multiply) return 1 - x;
+  if (op == &ops::scale && x == 0) return 1;
+  if (op == &ops::normalize() && x == 0) return 2;
+  return std::nullopt;
+}
 
 class ProductFusion {
  public:
@@ -52,9 +35,9 @@ class ProductFusion {
       const ops::Elementwise* op = op_of(node);
       if (node.is(ops::kConv)) start_conv(node);
       if (node.is(ops::kMatmul)) start_matmul(node);
-      if (op == &ops::normalize()) fold_batch_norm(node);
-      if (op == &ops::add) take_addend(node);
-      if (op == &ops::relu || op == &ops::hardswish || op == &ops::silu) take_activation(node);
+      if (!op || fold_affine(node)) return false;
+      if (op == &ops::add && !take_bias(node)) take_addend(node);
+      if (ops::can_follow_conv(*op)) take_activation(node);
       return false;
     });
   }
@@ -79,8 +62,9 @@ class ProductFusion {
   // The same, for a convolution with nothing after it but perhaps an addend.
   std::optional<Node> open_conv(const Node& reader, size_t operand) {
     std::optional<Node> conv = sole_source(reader, operand, ops::kFusedConv);
-    if (conv && conv->attributes.as<ops::FusedConvolution>().activation != &ops::identity)
+    if (conv && (activation_of(*conv) != &ops::identity || conv->inputs[kFactor] != kAbsent))
       conv.reset();
+
     return conv;
   }
 
@@ -93,8 +77,8 @@ class ProductFusion {
     if (graph_.type(node.outputs[0]).dtype != DType::kFloat32) return;
     node.primitive = &ops::kFusedConv;
     node.attributes = OwnedAttributes(ops::FusedConvolution{
-        .conv = node.attributes.as<ops::Convolution>(), .steady = is_steady(node.inputs[1])});
-    node.inputs.push_back(kAbsent);
+        .conv = node.attributes.as<ops::Convolution>(), .steady = is_steady(node.inputs[kWeight])});
+    while (node.inputs.size() < kOperandCount) node.inputs.push_back(kAbsent);
   }
 
   void start_matmul(Node& node) {
@@ -106,29 +90,65 @@ class ProductFusion {
     node.inputs.insert(0, kAbsent);
   }
 
-  void fold_batch_norm(Node& node) {
-    std::optional<Node> conv = open_conv(node, 0);
-    if (!conv || conv->inputs[3] != kAbsent || !is_steady(conv->inputs[1]) ||
-        !is_steady(conv->inputs[2]))
-      return;
-    const Tensors norm = rewriter_.tensors(node.inputs);
-    const Tensor weight = rewriter_.tensor(conv->inputs[1]);
-    Shape per_filter(weight.rank(), 1);
-    per_filter[0] = weight.dim(0);
-    for (size_t i = 1; i < norm.size(); ++i) {
-      const bool fits = norm[i].shape() == axes_of(per_filter, 0, per_filter.size() - 1) &&
-                        norm[i].dtype() == DType::kFloat32;
-      if (!is_steady(node.inputs[i]) || !(fits || (i == 3 && norm[i].rank() == 0))) return;
+  // Whether the value is steady, and the same for all pixels of images of this rank.
+  bool is_per_channel(Value value, size_t rank) {
+    const Shape& shape = graph_.type(value).shape;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] != 1 && axis + rank - shape.size() != 1) return false;
     }
-    const auto flat = [](const Tensor& x) {
-      return ops::cast(ops::flatten(x, 0, -1), DType::kFloat32);
+    return is_known(shape) && is_steady(value);
+  }
+
+  // Batch norm and the like go into a convolution's weights, or else follow its activation.
+  bool fold_affine(Node& node) {
+    const ops::Elementwise* op = op_of(node);
+    const size_t x = node.inputs.size() == 2 && is_steady(node.inputs[0]);
+    const std::optional<size_t> slope = slope_operand(op, x);
+    if (!slope) return false;
+    std::optional<Node> conv = sole_source(node, x, ops::kFusedConv);
+    if (!conv || !is_steady(conv->inputs[kWeight]) || !is_steady(conv->inputs[kBias])) return false;
+    const Tensor weight = rewriter_.tensor(conv->inputs[kWeight]);
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (i != x && !is_per_channel(node.inputs[i], weight.rank())) return false;
+    }
+    const bool is_bare = open_conv(node, x) && conv->inputs[kAddend] == kAbsent;
+    // After a sum, this would keep the activation that follows from joining the convolution.
+    if (!is_bare && open_conv(node, x)) return false;
+
+    const Shape channels = {weight.dim(0)};
+    const auto per_filter = [&](Value value, const Scalar& otherwise) {
+      const Tensor values = value == kAbsent ? Tensor::literal(otherwise) : rewriter_.tensor(value);
+      return ops::broadcast_to(ops::cast(ops::flatten(values, 0, -1), DType::kFloat32), channels);
     };
-    const Tensor bias =
-        conv->inputs[2] == kAbsent ? Tensor::literal(0) : rewriter_.tensor(conv->inputs[2]);
-    conv->inputs[1] = rewriter_.value(weight * ops::view_as(norm[2], per_filter));
-    conv->inputs[2] =
-        rewriter_.value(ops::normalize()(bias, flat(norm[1]), flat(norm[2]), flat(norm[3])));
+    Value& shift = conv->inputs[is_bare ? kBias : kShift];
+    Tensors operands;
+    for (size_t i = 0; i < node.inputs.size(); ++i)
+      operands.push_back(per_filter(i == x ? shift : node.inputs[i], 0));
+    shift = rewriter_.value(op->call(operands));
+    if (!is_bare) {
+      Value& factor = conv->inputs[kFactor];
+      factor = rewriter_.value(per_filter(factor, 1) *
+                               (slope == x ? Tensor::literal(1) : operands[*slope]));
+    } else if (slope != x) {
+      Shape column(weight.rank(), 1);
+      column[0] = channels[0];
+      conv->inputs[kWeight] = rewriter_.value(weight * ops::view_as(operands[*slope], column));
+    }
     take_over(node, *std::move(conv));
+    return true;
+  }
+
+  bool take_bias(Node& node) {
+    std::optional<Node> product = sole_source(node, 0, ops::kFusedMatmul);
+    if (!product || product->inputs[0] != kAbsent || product->inputs[3] != kAbsent) return false;
+    const TensorSpec& result = graph_.type(node.outputs[0]);
+    const TensorSpec& bias = graph_.type(node.inputs[1]);
+    if (bias.shape != Shape{result.shape.back()} || bias.dtype != result.dtype ||
+        bias.place != result.place)
+      return false;
+    product->inputs[3] = node.inputs[1];
+    take_over(node, *std::move(product));
+    return true;
   }
 
   // The later product takes the sum, so that the earlier result can be written over.
@@ -138,8 +158,9 @@ class ProductFusion {
     for (const size_t operand : {later, 1 - later}) {
       const Value addend = node.inputs[1 - operand];
       if (!has_type_of(node, addend)) continue;
-      if (std::optional<Node> conv = open_conv(node, operand); conv && conv->inputs[3] == kAbsent) {
-        conv->inputs[3] = addend;
+      if (std::optional<Node> conv = open_conv(node, operand);
+          conv && conv->inputs[kAddend] == kAbsent) {
+        conv->inputs[kAddend] = addend;
         return take_over(node, *std::move(conv));
       }
       // Unless the addend dies here, it would be copied, which is no cheaper than adding it.
@@ -173,12 +194,12 @@ void unfuse(Node& node) {
     node.primitive = &ops::kMatmul;
     node.attributes = {};
     node.inputs.erase(0);
-  } else if (node.is(ops::kFusedConv) && node.inputs[3] == kAbsent) {
+  } else if (node.is(ops::kFusedConv) && node.inputs[kAddend] == kAbsent) {
     const ops::FusedConvolution fused = node.attributes.as<ops::FusedConvolution>();
     if (fused.steady || fused.activation != &ops::identity) return;
     node.primitive = &ops::kConv;
     node.attributes = OwnedAttributes(fused.conv);
-    node.inputs.pop_back();
+    node.inputs.resize(kAddend);
   }
 }
 
@@ -195,7 +216,9 @@ Program fuse_products(const Program& program, bool may_be_steady) {
   Steadiness is_steady(result, may_be_steady);
   std::vector<Value> weights;
   for (const Node& node : result.nodes) {
-    const size_t count = node.is(ops::kFusedConv) ? 2 : op_of(node) == &ops::normalize() ? 3 : 0;
+    const size_t count = node.is(ops::kFusedConv)           ? kShift
+                         : op_of(node) == &ops::normalize() ? 3
+                                                            : 0;
     for (size_t i = 1; i <= count; ++i) {
       if (node.inputs[i] != kAbsent && is_steady(result, node.inputs[i]))
         weights.push_back(node.inputs[i]);

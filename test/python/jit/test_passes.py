@@ -134,7 +134,7 @@ class Block(nn.Layer):
 KERNELS = pytest.mark.parametrize(
     ("channels", "kernel", "groups"), [(35, 3, 1), (5, 3, 1), (24, 1, 1), (24, 3, 24)]
 )
-ACTIVATIONS = pytest.mark.parametrize("activation", [F.relu, F.hardswish, F.silu])
+ACTIVATIONS = pytest.mark.parametrize("activation", [F.relu, F.relu6, F.hardswish, F.silu])
 
 
 @KERNELS
@@ -180,6 +180,36 @@ def test_a_convolution_takes_in_an_activation_alone(activation):
     captured = Captured(lambda x: activation(conv(x)), x)
     assert captured.ops == ["fused_conv"]
     close(captured(), activation(conv(x)))
+
+
+@KERNELS
+def test_a_convolution_takes_in_the_scales_and_shifts_around_its_activation(
+    channels, kernel, groups
+):
+    block, gain, shift = Block(channels, kernel, groups, F.relu), draw(1), draw(channels, 1, 1)
+
+    def function(x):
+        return block.norm(shift + F.hardswish(gain * block.conv(x) - shift) * gain)
+
+    x = draw(2, channels, 15, 17)
+    captured = Captured(function, x)
+    assert [op for op in captured.ops if op != "once"] == ["fused_conv"]
+    close(captured(), function(x))
+    gain.set_value(draw(1))
+    close(captured(), function(x))
+
+
+@pytest.mark.parametrize("shape", [[17], [15, 1], [2, 1, 1, 1], [3, 1, 1, 1, 1]])
+def test_a_factor_that_is_not_one_per_channel_stays_out_of_the_weights(shape):
+    conv, gain, x = nn.Conv2D(17, 17, 1), draw(*shape), draw(2, 17, 15, 17)
+    close(Captured(lambda x: conv(x) * gain, x)(), conv(x) * gain)
+
+
+def test_a_product_takes_in_a_bias_that_is_added_afterwards():
+    weight, bias, x = draw(9, 21), draw(21), draw(4, 9)
+    captured = Captured(lambda x: x @ weight + bias, x)
+    assert captured.ops == ["fused_matmul"]
+    close(captured(), x @ weight + bias)
 
 
 def test_the_gradients_of_two_halves_are_joined():

@@ -96,7 +96,8 @@ class Problem {
       return;
     }
     set_spectrum(Eigen::SelfAdjointEigenSolver<Matrix>(
-        x_, basis_.wanted ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly));
+                     x_, basis_.wanted ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly),
+                 x_.rows());
   }
 
   void eig() {
@@ -104,14 +105,19 @@ class Problem {
     using Solver = std::conditional_t<std::is_same_v<T, double>, Eigen::EigenSolver<Matrix>,
                                       Eigen::ComplexEigenSolver<Matrix>>;
     require(x_.allFinite(), "has NaN or infinity");
-    set_spectrum(Solver(x_, basis_.wanted));
+    // The solver walks along rows, whose items would all fall in a few sets of the cache. A row and
+    // a column of zeros avoid that, and for the real solver add only a last value.
+    const int64_t n = x_.rows();
+    if (std::is_same_v<T, double> && n % 32 == 0)
+      x_.conservativeResizeLike(Matrix::Zero(n + 1, n + 1));
+    set_spectrum(Solver(x_, basis_.wanted), n);
   }
 
   template <class Solver>
-  void set_spectrum(const Solver& solver) {
+  void set_spectrum(const Solver& solver, int64_t n) {
     require(solver.info() == Eigen::Success, "did not converge");
-    set(0, solver.eigenvalues());
-    if (basis_.wanted) set(1, solver.eigenvectors());
+    set(0, solver.eigenvalues().head(n).eval());
+    if (basis_.wanted) set(1, solver.eigenvectors().topLeftCorner(n, n).eval());
   }
 
   template <class Item, int kColumns>

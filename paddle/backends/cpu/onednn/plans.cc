@@ -65,8 +65,9 @@ Plan::Plan(const dnnl::primitive_desc_base& description, const std::vector<Argum
   for (const auto& [name, layout, is_output] : arguments) {
     Binding binding{.given = unbound(layout), .is_output = is_output};
     binding.chosen = binding.given;
+    // It has no say in the layout of scales.
     if (const auto chosen = description.query_md(dnnl::query::exec_arg_md, name);
-        chosen != layout) {
+        chosen != layout && (name & DNNL_ARG_ATTR_SCALES) == 0) {
       binding.chosen = unbound(chosen);
       binding.reorder = is_output ? dnnl::reorder(binding.chosen, binding.given)
                                   : dnnl::reorder(binding.given, binding.chosen);
@@ -107,7 +108,7 @@ void Plan::run(std::initializer_list<const void*> addresses, const Tensor& stead
   }
 }
 
-Plan& cached_plan(const PlanKey& key, const std::function<Plan()>& make) {
+Plan& cached_plan(const PlanKey& problem, const std::function<Plan()>& make) {
   struct Entry {
     Plan plan;
     uint64_t last_use;
@@ -115,6 +116,8 @@ Plan& cached_plan(const PlanKey& key, const std::function<Plan()>& make) {
   static thread_local std::map<PlanKey, Entry, KeyOrder> plans;
   static thread_local uint64_t clock = 0;
 
+  PlanKey key = problem;
+  key.push_back(thread_count());  // a primitive is made for one number of threads
   auto found = plans.find(key);
   if (found == plans.end()) {
     while (!plans.empty() && plans.size() >= FLAGS_onednn_cache_capacity) {

@@ -26,7 +26,10 @@ HWY_INLINE void copy_dense(To* to, const From* from, int64_t count, const Conver
                                       hn::DemoteTo(halves, at.load(from))));
     });
   } else {
-    if (std::is_same_v<To, From> && count * sizeof(To) >= 2048) {
+    // On Zen 3, memmove is ten times slower if the two sides are differently aligned.
+    const bool aligned =
+        (reinterpret_cast<uintptr_t>(to) ^ reinterpret_cast<uintptr_t>(from)) % 32 == 0;
+    if (std::is_same_v<To, From> && aligned && count * sizeof(To) >= 2048) {
       return void(std::memmove(static_cast<void*>(to), from, count * sizeof(To)));
     }
 #pragma omp simd

@@ -18,6 +18,19 @@ inline constexpr int kTileVectors = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 2 : 
 template <class T>
 inline constexpr int64_t kPanelCols = kTileVectors * kLanes<T>;
 
+// sum += a * b. Left to choose the instruction in an unrolled loop, GCC shuffles the sums between
+// registers and reloads the operands, which costs a tenth of the speed.
+template <class V>
+HWY_INLINE void add_product(V& sum, V a, V b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  if constexpr (std::is_same_v<hn::TFromV<V>, float>) {
+    asm("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    return;
+  }
+#endif
+  sum = hn::MulAdd(a, b, sum);
+}
+
 // One tile: c [rows, cols] = start + a [rows, depth] * b [depth, cols]. `start` has rows of its
 // own stride, which is 0 for a bias, or is null. The rows of b hold whole vectors.
 template <class T>
@@ -60,7 +73,7 @@ HWY_NOINLINE void multiply_tile(const Tile<T>& tile) {
     for (int row = 0; row < kRows; ++row) {
       const auto left = splat(a[row * a_row]);
 #pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) sums[row][v] = hn::MulAdd(left, right[v], sums[row][v]);
+      for (int v = 0; v < kVectors; ++v) add_product(sums[row][v], left, right[v]);
     }
   }
 
@@ -134,21 +147,192 @@ void pack_panels(Matrix<const T> b, int64_t depth, int64_t cols, T* packed) {
   }
 }
 
-// c [rows, cols] = start + a * b, with b packed. For a few rows, which stay in cache while each
-// panel is read once.
+// Whole tiles in a line, down a panel or across several, where a has dense rows. With every step
+// of the inner loop a constant, it is little but loads and multiplications.
 template <class T>
-void multiply_few_rows(Matrix<const T> a, const T* packed, Matrix<const T> start, Matrix<T> c,
-                       int64_t rows, int64_t depth, int64_t cols) {
+struct Strip {
+  Matrix<const T> a;
+  const T* panels;
+  int64_t pitch;  // from one panel to the next
+  Matrix<const T> start;
+  Matrix<T> c;
+  int64_t depth, tiles;
+  bool runs_down;
+};
+
+template <class T, int kRows, int kVectors>
+HWY_NOINLINE void multiply_strip(const Strip<T>& strip) {
   constexpr int64_t kCols = kPanelCols<T>;
-  for (int64_t col = 0; col < cols; col += kCols) {
-    for (int64_t row = 0, count = 0; row < rows; row += count) {
-      count = next_tile_rows(rows - row);
-      multiply_tile<T>({a.at(row, 0), packed + col * depth, kCols,
-                        start.data ? start.at(row, col).data : nullptr, start.row_stride,
-                        c.at(row, col).data, c.row_stride, depth, std::min(kCols, cols - col)},
-                       count);
+  constexpr int64_t kLine = 64 / sizeof(T);
+  const Tag<T> tag;
+  const int64_t pitch = strip.pitch;
+  const int64_t next_row = strip.runs_down ? kRows : 0;
+  const int64_t next_col = strip.runs_down ? 0 : kVectors * kLanes<T>;
+  // The next panel arrives during four tiles of this one.
+  const T* upcoming = strip.panels + pitch * ceil_div(kVectors, kTileVectors);
+  for (int64_t tile = 0; tile < strip.tiles; ++tile) {
+    const int64_t top = tile * next_row;
+    const int64_t left = tile * next_col;
+    T* c = strip.c.data + top * strip.c.row_stride + left;
+    const T* b = strip.panels + left / kCols * pitch;
+    const T* a[kRows];
+    Vec<T> sums[kRows][kVectors];
+#pragma GCC unroll 6
+    for (int row = 0; row < kRows; ++row) {
+      a[row] = strip.a.data + (top + row) * strip.a.row_stride;
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v) {
+        sums[row][v] = hn::Zero(tag);
+        if (v * kLanes<T> % kLine == 0)
+          __builtin_prefetch(c + row * strip.c.row_stride + v * kLanes<T>, 1);
+      }
+    }
+    const auto add_products = [&](int k) PADDLE_VECTOR {
+      Vec<T> right[kVectors];
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v) {
+        right[v] =
+            hn::LoadU(tag, b + v / kTileVectors * pitch + k * kCols + v % kTileVectors * kLanes<T>);
+      }
+#pragma GCC unroll 6
+      for (int row = 0; row < kRows; ++row) {
+        const auto factor = splat(a[row][k]);
+#pragma GCC unroll 8
+        for (int v = 0; v < kVectors; ++v) add_product(sums[row][v], factor, right[v]);
+      }
+    };
+    const auto advance = [&](int steps) PADDLE_VECTOR {
+      b += steps * kCols;
+#pragma GCC unroll 6
+      for (const T*& row : a) row += steps;
+    };
+    if (tile % 4 == 0 && tile > 0) upcoming -= strip.depth / 4 * 4 * kCols;
+    for (int64_t k = strip.depth / 4; k > 0; --k, advance(4), upcoming += kCols) {
+      for (int i = 0; kRows > 1 && i < kCols; i += kLine) __builtin_prefetch(upcoming + i, 0, 2);
+#pragma GCC unroll 4
+      for (int i = 0; i < 4; ++i) add_products(i);
+    }
+#pragma GCC unroll 1
+    for (int64_t k = strip.depth % 4; k > 0; --k, advance(1)) add_products(0);
+
+    const int64_t c_stride = strip.c.row_stride;
+    const int64_t start_stride = strip.start.row_stride;
+    if (const T* start = strip.start.data) {
+      start += top * start_stride + left;
+#pragma GCC unroll 24
+      for (int i = 0; i < kRows * kVectors; ++i) {
+        Vec<T>& sum = sums[i / kVectors][i % kVectors];
+        sum = sum + hn::LoadU(tag, start + i / kVectors * start_stride + i % kVectors * kLanes<T>);
+      }
+    }
+#pragma GCC unroll 24
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      hn::StoreU(sums[i / kVectors][i % kVectors], tag,
+                 c + i / kVectors * c_stride + i % kVectors * kLanes<T>);
     }
   }
+}
+
+// c [rows, cols] = start + a * b, where b is panels that lie `pitch` apart. For a few rows, which
+// stay in cache while each panel is read once.
+template <class T>
+void multiply_few_rows(Matrix<const T> a, const T* panels, int64_t pitch, Matrix<const T> start,
+                       Matrix<T> c, int64_t rows, int64_t depth, int64_t cols) {
+  constexpr int64_t kCols = kPanelCols<T>;
+  const auto strip_at = [&](int64_t row, int64_t col, int64_t tiles, bool runs_down) {
+    return Strip<T>{a.at(row, 0),   panels + col / kCols * pitch,
+                    pitch,          start.data ? start.at(row, col) : start,
+                    c.at(row, col), depth,
+                    tiles,          runs_down};
+  };
+  const auto finish_panel = [&](int64_t row, int64_t col) HWY_ATTR {
+    for (int64_t count = 0; row < rows; row += count) {
+      count = next_tile_rows(rows - row);
+      const Strip<T> rest = strip_at(row, col, 1, true);
+      multiply_tile<T>({rest.a, rest.panels, kCols, rest.start.data, start.row_stride, rest.c.data,
+                        c.row_stride, depth, std::min(kCols, cols - col)},
+                       count);
+    }
+  };
+  int64_t col = 0;
+  if (a.col_stride == 1 && rows == 1) {
+    // A lone row has too few sums in one panel to keep the multipliers busy.
+    multiply_strip<T, 1, 8>(strip_at(0, 0, cols / (8 * kLanes<T>), false));
+    col = cols / (8 * kLanes<T>)*(8 * kLanes<T>);
+  } else if (a.col_stride == 1) {
+    // So has a last panel of one vector, which joins the one before.
+    const bool joins = cols > kCols && cols % kCols == kLanes<T>;
+    const int64_t whole = cols / kCols - joins;
+    // A very flat last tile is slow, so the last two share their rows evenly.
+    const int64_t tiles =
+        rows / kTileRows - (rows > kTileRows && rows % kTileRows != 0 && rows % kTileRows < 4);
+    // If all panels stay in L1, the result is best written in the order in which it lies.
+    const bool runs_down = depth * cols * int64_t{sizeof(T)} > 16384;
+    for (int64_t tile = 0; !runs_down && tile < tiles; ++tile)
+      multiply_strip<T, kTileRows, kTileVectors>(strip_at(tile * kTileRows, 0, whole, false));
+    for (; col < whole * kCols; col += kCols) {
+      if (runs_down) multiply_strip<T, kTileRows, kTileVectors>(strip_at(0, col, tiles, true));
+      finish_panel(tiles * kTileRows, col);
+    }
+    if (joins) multiply_strip<T, 4, kTileVectors + 1>(strip_at(0, col, rows / 4, true));
+    for (; joins && col < cols; col += kCols) finish_panel(rows / 4 * 4, col);
+  }
+  for (; col < cols; col += kCols) finish_panel(0, col);
+}
+
+// A product on this thread, whose b is the panels of all its depth.
+template <class T>
+void multiply_by_panels(const Gemm<T>& product) {
+  constexpr int64_t kMostDepth = 512;
+  const auto& [m, n, k, a, b, c, bias, accumulate] = product;
+  const int64_t block_depth = k <= kMostDepth ? k : even_part(k, kMostDepth, 4);
+  for (int64_t level = 0; level < k; level += block_depth) {
+    const bool adds = accumulate || level > 0;
+    multiply_few_rows<T>(a.at(0, level), b.data + level * kPanelCols<T>, k * kPanelCols<T>,
+                         {adds ? c.data : bias, adds ? c.row_stride : 0, 1}, c, m,
+                         std::min(block_depth, k - level), n);
+  }
+}
+
+// The threads that a product of these sizes can use.
+template <class T>
+int64_t threads_for(int64_t m, int64_t n, int64_t k) {
+  const int64_t work = std::max<int64_t>(m, 4) * n * (k + 8) / kLanes<T>;
+  return work < 2 * kGrain ? 1 : std::min<int64_t>(work / kGrain, thread_count());
+}
+
+// In rows of a product, what it costs to pack b, and to read it if it is packed already.
+inline constexpr int64_t kPackingRows = 24;
+inline constexpr int64_t kReadingRows = 8;
+
+struct Rectangle {
+  int64_t row, rows, col, cols;
+};
+
+// Gives each thread a rectangle of a result [m, n], which starts at a multiple of `unit` columns.
+// Getting at its columns of b costs a thread as much as `setup` more rows. Threads that write into
+// the same rows take cache lines from each other.
+template <class T, class Body>
+void share_result(int64_t m, int64_t n, int64_t k, int64_t unit, int64_t setup, const Body& body) {
+  const int64_t threads = threads_for<T>(m, n, k);
+  int64_t rows = m;
+  int64_t cols = n;
+  double least = std::numeric_limits<double>::infinity();
+  for (int64_t across = 1; across <= threads; ++across) {
+    const int64_t height = ceil_div(m, threads / across);
+    const int64_t width = round_up(ceil_div(n, across), unit);
+    const double time = static_cast<double>(height + setup) * static_cast<double>(width + 12) *
+                        static_cast<double>(k + (across > 1 ? 32 : 1));
+    if (time < least) std::tie(least, rows, cols) = std::tuple(time, height, width);
+  }
+  const int64_t across = ceil_div(n, cols);
+  parallel_for(ceil_div(m, rows) * across, kGrain, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const int64_t row = i / across * rows;
+      const int64_t col = i % across * cols;
+      body(Rectangle{row, std::min(rows, m - row), col, std::min(cols, n - col)});
+    }
+  });
 }
 
 }  // namespace paddle::cpu::HWY_NAMESPACE

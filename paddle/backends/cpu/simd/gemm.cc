@@ -164,8 +164,18 @@ void multiply_by_depth(const Gemm<T>& product, int64_t shares) {
     std::copy_n(sums.data() + row * n, n, product.c.at(row, 0).data);
 }
 
-// Threads take rectangles of the result. Each packs its own columns of b, so they divide the
-// columns first, unless the rows are far more or divide far more evenly.
+template <class T>
+Gemm<T> part_of(const Gemm<T>& product, const Rectangle& part, Matrix<const T> b) {
+  return {part.rows,
+          part.cols,
+          product.k,
+          product.a.at(part.row, 0),
+          b,
+          product.c.at(part.row, part.col),
+          product.bias ? product.bias + part.col : nullptr,
+          product.accumulate};
+}
+
 template <class T>
 void multiply(const Gemm<T>& product) {
   const int64_t m = product.m;
@@ -180,54 +190,24 @@ void multiply(const Gemm<T>& product) {
                         nullptr,
                         product.accumulate});
   }
-  const int64_t work = std::max<int64_t>(m, 4) * n * (product.k + 8) / kLanes<T>;
-  const int64_t threads =
-      std::clamp<int64_t>(work / kGrain, 1, work < 2 * kGrain ? 1 : thread_count());
+  const int64_t threads = threads_for<T>(m, n, product.k);
   if (threads == 1) return multiply_serial(product);
   if (!product.accumulate && product.k >= 2 * threads * (m + n))
     return multiply_by_depth(product, threads);
-
-  int64_t rows = m;
-  int64_t cols = n;
-  double least = std::numeric_limits<double>::infinity();
-  for (int64_t across = 1; across <= threads; ++across) {
-    const int64_t height = ceil_div(m, threads / across);
-    const int64_t width = round_up(ceil_div(n, across), kLanes<T>);
-    const double time = static_cast<double>(height + 24) * static_cast<double>(width + 12);
-    if (time < least) std::tie(least, rows, cols) = std::tuple(time, height, width);
-  }
-  const int64_t across = ceil_div(n, cols);
-  parallel_for(ceil_div(m, rows) * across, kGrain, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const int64_t row = i / across * rows;
-      const int64_t col = i % across * cols;
-      multiply_serial<T>({std::min(rows, m - row), std::min(cols, n - col), product.k,
-                          product.a.at(row, 0), product.b.at(0, col), product.c.at(row, col),
-                          product.bias ? product.bias + col : nullptr, product.accumulate});
-    }
+  share_result<T>(m, n, product.k, kLanes<T>, kPackingRows, [&](const Rectangle& part) {
+    multiply_serial(part_of(product, part, product.b.at(0, part.col)));
   });
 }
 
-void multiply_by_panels(const Gemm<float>& product) {
-  constexpr int64_t kCols = kPanelCols<float>;
-  const auto& [m, n, k, a, b, c, bias, accumulate] = product;
-  const int64_t block_depth = even_part(k, 2 * kBlockDepth, 1);
-  parallel_for(ceil_div(n, kCols), m * k * kTileVectors,
-               [&, m = m, n = n, k = k](int64_t begin, int64_t end) {
-                 for (int64_t level = 0; level < k; level += block_depth) {
-                   for (int64_t col = begin * kCols; col < std::min(end * kCols, n); col += kCols) {
-                     const Matrix<float> target = product.c.at(0, col);
-                     const Matrix<const float> start =
-                         product.accumulate || level > 0
-                             ? Matrix<const float>{target.data, target.row_stride, 1}
-                             : Matrix<const float>{product.bias ? product.bias + col : nullptr, 0,
-                                                   1};
-                     multiply_few_rows(product.a.at(0, level),
-                                       product.b.data + col * k + level * kCols, start, target, m,
-                                       std::min(block_depth, k - level), std::min(kCols, n - col));
-                   }
-                 }
-               });
+void multiply_packed(const Gemm<float>& product) {
+  share_result<float>(
+      product.m, product.n, product.k, kPanelCols<float>, kReadingRows, [&](const Rectangle& all) {
+        const int64_t block = even_part(all.rows, 32 * kTileRows, kTileRows);
+        for (Rectangle part = all; part.row < all.row + all.rows; part.row += block) {
+          part.rows = std::min(block, all.row + all.rows - part.row);
+          multiply_by_panels(part_of(product, part, {product.b.data + part.col * product.k}));
+        }
+      });
 }
 
 template <class T>
@@ -262,7 +242,7 @@ double peak_gflops(DType dtype) {
 
 void register_kernels() {
   panels = {[](int64_t k, int64_t n) { return packed_size<float>(k, n) * sizeof(float); },
-            pack_panels<float>, multiply_by_panels};
+            pack_panels<float>, multiply_packed};
   gemm<float> = multiply<float>;
   gemm<double> = multiply<double>;
   gemm<int32_t> = multiply<int32_t>;

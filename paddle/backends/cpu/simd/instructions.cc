@@ -9,6 +9,9 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace paddle::cpu::HWY_NAMESPACE {
+namespace sleef {
+PADDLE_UNARY(exp2, u10)
+}
 namespace {
 
 using enum expr::Opcode;
@@ -48,12 +51,17 @@ void power_loop(void* result, const TileOperand* operands, int64_t count) {
   const auto run = [&]<class Fn>(Fn /*power*/) { loop<T, kCopy, Fn>(result, operands, count); };
   if (operands[1].mask == 0) {
     const T exponent = *static_cast<const T*>(operands[1].data);
+    if (exponent == 0) return run([](V) PADDLE_VECTOR { return splat<T>(1); });
     if (exponent == 1) return run([](V x) PADDLE_VECTOR { return x; });
     if (exponent == 2) return run([](V x) PADDLE_VECTOR { return x * x; });
     if (exponent == 3) return run([](V x) PADDLE_VECTOR { return x * x * x; });
     if (exponent == -1) return run([](V x) PADDLE_VECTOR { return splat<T>(1) / x; });
     if (exponent == 0.5) return run([](V x) PADDLE_VECTOR { return hn::Sqrt(x); });
     if (exponent == -0.5) return run([](V x) PADDLE_VECTOR { return splat<T>(1) / hn::Sqrt(x); });
+  }
+  if (operands[0].mask == 0 && *static_cast<const T*>(operands[0].data) == 2) {
+    const auto exp2 = [](V y) PADDLE_VECTOR { return sleef::exp2(y); };
+    return loop<T, kCopy, decltype(exp2)>(result, operands + 1, count);
   }
   const auto power = [](V x, V y) PADDLE_VECTOR { return sleef::pow(x, y); };
   loop<T, kPow, decltype(power)>(result, operands, count);
@@ -87,6 +95,21 @@ HWY_INLINE Vec<T> log1p(Vec<T> x) {
   const auto far = hn::Gt(x, splat<T>(1e30));
   const auto near = sleef::log1p(x);
   return hn::AllFalse(Tag<T>(), far) ? near : hn::IfThenElse(far, sleef::log(x), near);
+}
+
+HWY_INLINE Vec<double> erfinv(Vec<double> x) { return math::erfinv(x); }
+
+// Giles, Approximating the erfinv function (2010).
+HWY_INLINE Vec<float> erfinv(Vec<float> x) {
+  const auto one = splat(1.0F);
+  const auto w = hn::Neg(sleef::log((one - x) * (one + x)));
+  const auto central = math::polynomial(w - splat(2.5F), 2.81022636e-08, 3.43273939e-07,
+                                        -3.5233877e-06, -4.39150654e-06, 0.00021858087,
+                                        -0.00125372503, -0.00417768164, 0.246640727, 1.50140941);
+  const auto tail = math::polynomial(hn::Sqrt(w) - splat(3.0F), -0.000200214257, 0.000100950558,
+                                     0.00134934322, -0.00367342844, 0.00573950773, -0.0076224613,
+                                     0.00943887047, 1.00167406, 2.83297682);
+  return x * hn::IfThenElse(hn::IsInf(w), w, hn::IfThenElse(hn::Lt(w, splat(5.0F)), central, tail));
 }
 
 // The remainder of x / y rounded towards zero, which is always exact.
@@ -201,7 +224,7 @@ void define_float() {
   UNARY(kAcosh, or_log_of_twice<T>(sleef::acosh(x), x));
   UNARY(kAtanh, sleef::atanh(x));
   UNARY(kErf, math::erf(x));
-  UNARY(kErfinv, math::erfinv(x));
+  UNARY(kErfinv, erfinv(x));
   UNARY(kSigmoid, math::sigmoid(x));
   UNARY(kSoftplus, math::softplus(x));
   UNARY(kNormalCdf, math::normal_cdf(x));

@@ -1,5 +1,6 @@
 // Rows of a batch never meet in an LSTM. So each thread takes some rows through all steps, with no
-// barrier, over weights that are packed once.
+// barrier, over weights that are packed once. With too few rows for that, threads share the units
+// of each step, and each keeps its part of the weight in its own cache.
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "paddle/backends/cpu/simd/lstm.cc"
@@ -16,25 +17,33 @@ namespace {
 template <class T>
 class PackedWeight {
  public:
-  PackedWeight(Matrix<const T> weight, int64_t depth, int64_t cols)
-      : depth_(depth), cols_(cols), panels_(packed_size<T>(depth, cols)) {
-    constexpr int64_t kCols = kPanelCols<T>;
-    parallel_for(ceil_div(cols, kCols), depth * kCols, [&](int64_t begin, int64_t end) {
-      const int64_t first = begin * kCols;
-      pack_panels(weight.at(0, first), depth, std::min(end * kCols, cols) - first,
-                  panels_.data() + first * depth);
-    });
+  // `matrix` is the weight or its transpose.
+  PackedWeight(const Tensor& weight, Matrix<const T> matrix, int64_t depth, int64_t cols)
+      : depth_(depth), cols_(cols) {
+    copy_ = packed(
+        weight, {depth, cols, matrix.row_stride}, packed_size<T>(depth, cols) * sizeof(T),
+        [&](std::byte* target) {
+          constexpr int64_t kCols = kPanelCols<T>;
+          parallel_for(ceil_div(cols, kCols), depth * kCols, [&](int64_t begin, int64_t end) {
+            const int64_t first = begin * kCols;
+            pack_panels(matrix.at(0, first), depth, std::min(end * kCols, cols) - first,
+                        reinterpret_cast<T*>(target) + first * depth);
+          });
+        });
   }
 
-  // result = start + x * weight, where all three have dense rows and `start` may be null.
-  void multiply(const T* x, const T* start, T* result, int64_t rows) const {
-    multiply_few_rows<T>({x, depth_, 1}, panels_.data(), {start, cols_, 1}, {result, cols_, 1},
-                         rows, depth_, cols_);
+  // result = start + x * weight, where all three have dense rows and `start` may be null. It makes
+  // `cols` columns from `first`, where a panel starts.
+  void multiply(const T* x, const T* start, T* result, int64_t rows, int64_t first,
+                int64_t cols) const {
+    multiply_few_rows<T>({x, depth_, 1}, reinterpret_cast<const T*>(copy_->data()) + first * depth_,
+                         depth_ * kPanelCols<T>, {start ? start + first : start, cols_, 1},
+                         {result + first, cols_, 1}, rows, depth_, cols);
   }
 
  private:
   int64_t depth_, cols_;
-  Scratch<T> panels_;
+  Ref<Storage> copy_;
 };
 
 // Calls `body(first, rows)` on groups of rows that are few enough to stay in cache.
@@ -49,16 +58,15 @@ void each_row_group(const Tensor& gates, const Body& body) {
 }
 
 template <class T>
-HWY_INLINE void cell(T* gates, const T* old_c, T* c, T* h, int64_t hidden) {
-  const auto activate = [](T* values, int64_t count, auto function) PADDLE_VECTOR {
-    each_vector<T>(count,
+HWY_INLINE void cell(T* gates, const T* old_c, T* c, T* h, int64_t hidden, int64_t units) {
+  const auto activate = [=](T* values, auto function) PADDLE_VECTOR {
+    each_vector<T>(units,
                    [=](auto at) PADDLE_VECTOR { at.store(values, function(at.load(values))); });
   };
-  const auto sigmoid = [](Vec<T> x) PADDLE_VECTOR { return math::sigmoid(x); };
-  activate(gates, 2 * hidden, sigmoid);
-  activate(gates + 2 * hidden, hidden, [](Vec<T> x) PADDLE_VECTOR { return math::tanh(x); });
-  activate(gates + 3 * hidden, hidden, sigmoid);
-  each_vector<T>(hidden, [=](auto at) PADDLE_VECTOR {
+  for (int gate : {0, 1, 3})
+    activate(gates + gate * hidden, [](Vec<T> x) PADDLE_VECTOR { return math::sigmoid(x); });
+  activate(gates + 2 * hidden, [](Vec<T> x) PADDLE_VECTOR { return math::tanh(x); });
+  each_vector<T>(units, [=](auto at) PADDLE_VECTOR {
     const auto state = hn::MulAdd(at.load(gates + hidden), at.load(old_c),
                                   at.load(gates) * at.load(gates + 2 * hidden));
     at.store(c, state);
@@ -97,23 +105,36 @@ void lstm(const Call& call) {
   const Tensor weight = row_major(call.inputs[3]);
   const int64_t batch = inputs.size(1);
   const int64_t hidden = weight.size(1);
-  const PackedWeight<T> packed({weight.data<T>(), 1, hidden}, hidden, 4 * hidden);
+  const PackedWeight<T> packed(weight, {weight.data<T>(), 1, hidden}, hidden, 4 * hidden);
   const T* x = inputs.data<T>();
   T* h = call.outputs[0].data<T>();
   T* c = call.outputs[1].data<T>();
   T* gates = call.outputs[2].data<T>();
-  each_row_group(inputs, [&](int64_t first, int64_t rows) HWY_ATTR {
-    const T* old_h = first_h.data<T>() + first * hidden;
-    const T* old_c = first_c.data<T>() + first * hidden;
-    for (int64_t step = 0; step < inputs.size(0); ++step) {
-      const int64_t at = (step * batch + first) * hidden;
-      packed.multiply(old_h, x + 4 * at, gates + 4 * at, rows);
-      for (int64_t i = 0; i < rows * hidden; i += hidden) {
-        cell(gates + 4 * (at + i), old_c + i, c + at + i, h + at + i, hidden);
-      }
-      old_h = h + at;
-      old_c = c + at;
+  const auto advance = [&](int64_t step, int64_t first, int64_t rows, int64_t unit,
+                           int64_t units) HWY_ATTR {
+    const int64_t at = (step * batch + first) * hidden;
+    const T* old_h = step == 0 ? first_h.data<T>() + at : h + at - batch * hidden;
+    const T* old_c = step == 0 ? first_c.data<T>() + at : c + at - batch * hidden;
+    const int parts = units == hidden ? 1 : 4;
+    for (int gate = 0; gate < parts; ++gate)
+      packed.multiply(old_h, x + 4 * at, gates + 4 * at, rows, gate * hidden + unit,
+                      4 * units / parts);
+    for (int64_t i = 0; i < rows * hidden; i += hidden) {
+      cell(gates + 4 * (at + i) + unit, old_c + i + unit, c + at + i + unit, h + at + i + unit,
+           hidden, units);
     }
+  };
+  constexpr int64_t kCols = kPanelCols<T>;
+  if (batch <= 2 * thread_count() && hidden >= 128 && hidden % kCols == 0) {
+    for (int64_t step = 0; step < inputs.size(0); ++step) {
+      parallel_for(hidden / kCols, 2 * hidden * kCols, [&](int64_t begin, int64_t end) {
+        advance(step, 0, batch, begin * kCols, (end - begin) * kCols);
+      });
+    }
+    return;
+  }
+  each_row_group(inputs, [&](int64_t first, int64_t rows) {
+    for (int64_t step = 0; step < inputs.size(0); ++step) advance(step, first, rows, 0, hidden);
   });
 }
 
@@ -123,7 +144,7 @@ void lstm_grad(const Call& call) {
   for (const Tensor& input : call.inputs) inputs.push_back(row_major(input));
   const int64_t batch = inputs[0].size(1);
   const int64_t hidden = inputs[3].size(1);
-  const PackedWeight<T> packed({inputs[3].data<T>(), hidden, 1}, 4 * hidden, hidden);
+  const PackedWeight<T> packed(inputs[3], {inputs[3].data<T>(), hidden, 1}, 4 * hidden, hidden);
   const T* gates = inputs[0].data<T>();
   const T* c = inputs[1].data<T>();
   const T* gh = data_or_null<T>(inputs[4]);
@@ -140,7 +161,7 @@ void lstm_grad(const Call& call) {
         cell_grad(gates + 4 * (at + i), old_c + i, c + at + i, gh ? gh + at + i : gh,
                   gc ? gc + at + i : gc, dh + i, dc + i, dgates + 4 * (at + i), hidden);
       }
-      packed.multiply(dgates + 4 * at, nullptr, dh, rows);
+      packed.multiply(dgates + 4 * at, nullptr, dh, rows, 0, hidden);
     }
   });
 }

@@ -143,6 +143,23 @@ bool is_dense(const Tensor& x) {
   return sorted.is_contiguous();
 }
 
+// The most common small case, short rows that lie in order, needs one level and no copy.
+template <class T, Fold kFold>
+bool fold_rows(const Tensor& x, const Ints& axes, const Tensor& output) {
+  const bool trails = !axes.empty() && axes[0] + std::ssize(axes) == x.rank();
+  if (!trails || !x.is_contiguous() || !output.is_contiguous() || output.dtype() != kDTypeOf<T>)
+    return false;
+  const int64_t rows = output.numel();
+  const int64_t length = x.numel() / rows;
+  const Level<T, kFold == Fold::kMean ? Fold::kSum : kFold> level(rows, length, 1);
+  if (level.runs() > 1) return false;
+  level.fold(x.data<T>(), output.data<T>());
+  if constexpr (kFold == Fold::kMean) {
+    for (T& total : std::span(output.data<T>(), rows)) total /= static_cast<T>(length);
+  }
+  return true;
+}
+
 template <class T, Fold kFold>
 void reduce_as(const Tensor& input, const Ints& axes, const Tensor& output) {
   if (input.is_empty()) {
@@ -151,6 +168,7 @@ void reduce_as(const Tensor& input, const Ints& axes, const Tensor& output) {
   }
   Tensor x = input.physical();
   if (x.dtype() != kDTypeOf<T> || !is_dense(x)) x = row_major(x, kDTypeOf<T>);
+  if (fold_rows<T, kFold>(x, axes, output)) return;
   const auto is_reduced = [&](int64_t axis) { return std::ranges::binary_search(axes, axis); };
 
   // From the innermost axis out, each group of adjacent reduced axes folds away.
@@ -201,6 +219,7 @@ void reduce(const Call& call) {
   if (x.dtype() == DType::kFloat64) return reduce_as<double, kFold>(x, axes, output);
   if (kFloats.contains(x.dtype())) return reduce_as<float, kFold>(x, axes, output);
   if constexpr (kFold == Fold::kMax || kFold == Fold::kMin) {
+    if (x.dtype() == DType::kBool) return reduce_as<uint8_t, kFold>(x, axes, output);
     if (x.dtype() != DType::kInt64) return reduce_as<int32_t, kFold>(x, axes, output);
   }
   reduce_as<int64_t, kFold>(x, axes, output);

@@ -1,4 +1,4 @@
-// Kernels that go through a row in order: sorting, scanning and listing.
+// Kernels that go through a row in order: sorting, searching, scanning and listing.
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "paddle/backends/cpu/simd/sequential.cc"
@@ -10,6 +10,7 @@
 
 #include "paddle/backends/cpu/simd/vectors-inl.h"
 #include "paddle/ops/reduction.h"
+#include "paddle/ops/scan.h"
 #include "paddle/ops/search.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -59,6 +60,17 @@ int64_t first_least(int64_t length, const Key& key) {
   return position;
 }
 
+// For a row this short, comparing all pairs is quicker than setting a sort up.
+constexpr int64_t kShortRow = 8;
+
+template <class Entry>
+void rank_by_counting(const Entry* entries, int64_t length, int64_t count, int64_t* positions) {
+  int64_t order[kShortRow];
+  for (int64_t i = 0; i < length; ++i)
+    order[std::count_if(entries, entries + length, [&](Entry e) { return e < entries[i]; })] = i;
+  for (int64_t i = 0; i < count; ++i) positions[i] = order[i];
+}
+
 template <class T>
 void argsort_rows(const Tensor& x, bool descending, const Tensor& output) {
   using Key = decltype(sort_key(T()));
@@ -79,6 +91,10 @@ void argsort_rows(const Tensor& x, bool descending, const Tensor& output) {
             continue;
           }
           for (int64_t i = 0; i < length; ++i) entries[i] = entry_of(key(i), i);
+          if (length <= kShortRow) {
+            rank_by_counting(entries.data(), length, count, positions + row * count);
+            continue;
+          }
           if (count * 64 < length) {
             std::partial_sort(entries.data(), entries.data() + count, entries.data() + length);
           } else {
@@ -89,36 +105,101 @@ void argsort_rows(const Tensor& x, bool descending, const Tensor& output) {
       });
 }
 
+// Calls `visitor<T>()` with the 32-bit or 64-bit type that holds the values of a real dtype.
+template <class Visitor>
+void visit_keys(DType dtype, bool wide, const Visitor& visitor) {
+  wide |= item_size(dtype) == 8;
+  if (kIntegral.contains(dtype))
+    return wide ? visitor.template operator()<int64_t>() : visitor.template operator()<int32_t>();
+  wide ? visitor.template operator()<double>() : visitor.template operator()<float>();
+}
+
 void argsort(const Call& call) {
-  DType dtype = call.inputs[0].dtype();
+  const Tensor& x = call.inputs[0];
   // An entry with a 32-bit key has 32 bits for the position.
-  const bool wide = item_size(dtype) == 8 || call.inputs[0].size(-1) > UINT32_MAX;
-  dtype = kIntegral.contains(dtype) ? (wide ? DType::kInt64 : DType::kInt32)
-                                    : (wide ? DType::kFloat64 : DType::kFloat32);
-  const Tensor x = row_major(call.inputs[0], dtype);
-  const auto sort = kIntegral.contains(dtype)
-                        ? (wide ? argsort_rows<int64_t> : argsort_rows<int32_t>)
-                        : (wide ? argsort_rows<double> : argsort_rows<float>);
-  sort(x, call.attributes.as<ops::Ordering>().descending, call.outputs[0]);
+  visit_keys(x.dtype(), x.size(-1) > UINT32_MAX, [&]<class T>() {
+    argsort_rows<T>(row_major(x, kDTypeOf<T>), call.attributes.as<ops::Ordering>().descending,
+                    call.outputs[0]);
+  });
+}
+
+// Several searches go in step, so that their loads overlap.
+template <class T>
+void search_row(const T* row, int64_t length, const T* values, int64_t count, bool right,
+                int64_t* places) {
+  constexpr int64_t kAbreast = 16;
+  for (int64_t first = 0; first < count; first += kAbreast) {
+    const int64_t width = std::min(kAbreast, count - first);
+    int64_t* found = places + first;
+    decltype(sort_key(T())) keys[kAbreast];
+    for (int64_t i = 0; i < width; ++i) keys[i] = sort_key(values[first + i]);
+    std::fill_n(found, width, 0);
+    for (int64_t span = length; span > 0; span /= 2) {
+      const int64_t step = (span + 1) / 2;
+      for (int64_t i = 0; i < width; ++i) {
+        const auto probe = sort_key(row[found[i] + step - 1]);
+        found[i] += step * ((probe < keys[i]) | (right & (probe == keys[i])));
+      }
+    }
+  }
+}
+
+void searchsorted(const Call& call) {
+  const bool right = call.attributes.as<ops::Insertion>().right;
+  auto* places = call.outputs[0].data<int64_t>();
+  visit_keys(call.inputs[0].dtype(), false, [&]<class T>() {
+    const Tensor rows = row_major(call.inputs[0], kDTypeOf<T>);
+    const Tensor values = row_major(call.inputs[1], kDTypeOf<T>);
+    const int64_t length = rows.size(-1);
+    const int64_t count = values.size(-1);
+    parallel_for(values.numel(), 32, [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin / count; row * count < end; ++row) {
+        const int64_t first = std::max(begin, row * count);
+        search_row(rows.data<T>() + row * length, length, values.data<T>() + first,
+                   std::min(end, (row + 1) * count) - first, right, places + first);
+      }
+    });
+  });
+}
+
+// The running `combine(total, value)` of each row, with totals of the widest type of their kind.
+template <class T, class Combine>
+void scan_rows(const Call& call, const Combine& combine) {
+  using Wide =
+      std::conditional_t<std::is_integral_v<T>, int64_t,
+                         std::conditional_t<kComplexes.contains(kDTypeOf<T>), Complex128, double>>;
+  const Tensor x = row_major(call.inputs[0]);
+  const int64_t length = x.size(-1);
+  const T* values = x.data<T>();
+  T* totals = call.outputs[0].data<T>();
+  parallel_for(x.numel() / length, 4 * length, [=](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      auto total = convert<Wide>(totals[row * length] = values[row * length]);
+      for (int64_t i = row * length + 1; i < (row + 1) * length; ++i)
+        totals[i] = convert<T>(total = combine(total, convert<Wide>(values[i])));
+    }
+  });
 }
 
 void cumsum(const Call& call) {
-  const Tensor x = row_major(call.inputs[0]);
-  const int64_t length = x.size(-1);
-  visit_dtype(x.dtype(), [&]<class T>() {
-    using Wide = std::conditional_t<
-        std::is_integral_v<T>, int64_t,
-        std::conditional_t<kComplexes.contains(kDTypeOf<T>), Complex128, double>>;
-    const T* values = x.data<T>();
-    T* sums = call.outputs[0].data<T>();
-    parallel_for(x.numel() / length, 4 * length, [&](int64_t begin, int64_t end) {
-      for (int64_t row = begin; row < end; ++row) {
-        Wide total = 0;
-        for (int64_t i = row * length; i < (row + 1) * length; ++i) {
-          sums[i] = convert<T>(total += convert<Wide>(values[i]));
-        }
-      }
-    });
+  visit_dtype(call.inputs[0].dtype(), [&]<class T>() { scan_rows<T>(call, std::plus()); });
+}
+
+void scan(const Call& call) {
+  const std::string& combine = call.attributes.as<ops::Scan>().combine;
+  visit_keys(call.inputs[0].dtype(), false, [&]<class T>() {
+    if (combine == "multiply") return scan_rows<T>(call, std::multiplies());
+    // NaN wins from either side.
+    if (combine == "maximum")
+      return scan_rows<T>(call, [](auto a, auto b) { return b == b ? std::max(a, b) : b; });
+    if (combine == "minimum")
+      return scan_rows<T>(call, [](auto a, auto b) { return b == b ? std::min(a, b) : b; });
+    if constexpr (std::is_floating_point_v<T>) {
+      scan_rows<T>(call, [](double a, double b) {
+        const auto gap = static_cast<T>(a == b ? 0 : -std::abs(a - b));  // infinities may be equal
+        return std::max(a, b) + std::log1p(std::exp(gap));
+      });
+    }
   });
 }
 
@@ -173,6 +254,9 @@ void nonzero(const Call& call) {
 void register_kernels() {
   ops::kArgsort.implement(DeviceKind::kCpu, kIntegral | kWideFloats, argsort);
   ops::kCumsum.implement(DeviceKind::kCpu, kAllDTypes, cumsum);
+  ops::kScan.implement(DeviceKind::kCpu, kWideFloats | DTypeSet{DType::kInt32, DType::kInt64},
+                       scan);
+  ops::kSearchSorted.implement(DeviceKind::kCpu, kReals, searchsorted);
   ops::kNonzero.implement(DeviceKind::kCpu, {DType::kBool}, nonzero);
 }
 

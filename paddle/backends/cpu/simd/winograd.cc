@@ -6,9 +6,8 @@
 #define HWY_TARGET_INCLUDE "paddle/backends/cpu/simd/winograd.cc"
 #include <hwy/foreach_target.h>
 
-#include "paddle/backends/cpu/fast_convolutions.h"
+#include "paddle/backends/cpu/simd/epilogue-inl.h"
 #include "paddle/backends/cpu/simd/gemm-inl.h"
-#include "paddle/backends/cpu/simd/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace paddle::cpu::HWY_NAMESPACE {
@@ -140,18 +139,26 @@ class Stack {
   float* values_;
 };
 
+// With a dilation, that many tiles interleave along an axis.
+int64_t tiles_along(int64_t size, int64_t dilation) {
+  const int64_t span = kOutputs * dilation;
+  return size / span * dilation + std::min(size % span, dilation);
+}
+
 // An image, cut into the overlapping squares that belong to the 4x4 tiles of `tiled`.
 class Squares {
  public:
-  Squares(const Tensor& image, const Tensor& tiled, int64_t top, int64_t left)
+  Squares(const Tensor& image, const Tensor& tiled, int64_t dilation, int64_t top = 0,
+          int64_t left = 0)
       : channels(image.size(1)),
         data_(image.data<float>()),
         height_(image.size(2)),
         width_(image.size(3)),
+        dilation_(dilation),
         top_(top),
         left_(left),
-        down_(ceil_div(tiled.size(2), kOutputs)),
-        across_(ceil_div(tiled.size(3), kOutputs)),
+        down_(tiles_along(tiled.size(2), dilation)),
+        across_(tiles_along(tiled.size(3), dilation)),
         count_(image.size(0) * down_ * across_),
         zeros_(channels) {}
 
@@ -170,59 +177,45 @@ class Squares {
     });
   }
 
-  // Writes one tile from a row of each matrix. Returns whether it is finite.
-  bool write(int64_t tile, const Stack& stack, int64_t row, const float* bias,
-             float* outside) const {
-    const auto pixels = locate<kOutputs>(tile, outside);
+  // Writes one tile from a row of each matrix. Returns whether its sums are finite.
+  bool write(int64_t tile, const Stack& stack, int64_t row, const ConvProblem& problem) const {
+    const auto pixels = locate<kOutputs, float>(tile, nullptr);
     const float* source = stack.row(row);
     const int64_t pitch = stack.pitch;
+    const float* bias = problem.bias ? problem.bias : zeros_.data();
     V spoiled = splat(0.0F);
-    each_vector<float>(channels, [&](auto at) PADDLE_VECTOR {
-      const V addend = at.load(bias ? bias : zeros_.data());
-      transform<Collect<kOutputs>>([&](int i) PADDLE_VECTOR { return at.load(source + i * pitch); },
-                                   [&](int i, V value) PADDLE_VECTOR {
-                                     spoiled = hn::Or(spoiled, value * splat(0.0F));
-                                     at.store(pixels[i], value + addend);
-                                   });
+    with_epilogue(problem.epilogue, [&, y = data_](auto finish) PADDLE_VECTOR {
+      each_vector<float>(channels, [&](auto at) PADDLE_VECTOR {
+        V sums[kOutputs * kOutputs];
+        transform<Collect<kOutputs>>([&](int i)
+                                         PADDLE_VECTOR { return at.load(source + i * pitch); },
+                                     [&](int i, V value) PADDLE_VECTOR { sums[i] = value; });
+        const V start = at.load(bias);
+#pragma GCC unroll 2
+        for (int i = 0; i < kOutputs * kOutputs; ++i) {
+          spoiled = hn::Or(spoiled, sums[i] * splat(0.0F));
+          if (pixels[i]) at.store(pixels[i], finish(at, pixels[i] - y, sums[i] + start));
+        }
+      });
     });
     return hn::AllFalse(Tag<float>(), hn::IsNaN(spoiled));
-  }
-
-  // Adds the addend to a tile that has just been written, and activates it.
-  void finish(int64_t tile, const ConvProblem& problem) const {
-    const auto run = [&](auto activate) HWY_ATTR {
-      for (float* pixel : locate<kOutputs, float>(tile, nullptr)) {
-        if (!pixel) continue;
-        const float* addend = problem.addend ? problem.addend + (pixel - data_) : zeros_.data();
-        each_vector<float>(channels, [&](auto at) PADDLE_VECTOR {
-          at.store(pixel, activate(at.load(pixel) + at.load(addend)));
-        });
-      }
-    };
-    if (problem.activation == &ops::relu) {
-      run([](V x) PADDLE_VECTOR { return hn::IfThenZeroElse(hn::Le(x, splat(0.0F)), x); });
-    } else if (problem.activation == &ops::silu) {
-      run([](V x) PADDLE_VECTOR { return x * math::sigmoid(x); });
-    } else if (problem.activation == &ops::hardswish) {
-      run([](V x) PADDLE_VECTOR {
-        return x * (hn::Clamp(x + splat(3.0F), splat(0.0F), splat(6.0F)) * splat(1.0F / 6));
-      });
-    } else if (problem.addend) {
-      run([](V x) PADDLE_VECTOR { return x; });
-    }
   }
 
   const int64_t channels;
 
  private:
+  HWY_INLINE std::array<int64_t, 3> corner(int64_t tile) const {
+    const auto start = [&](int64_t i) { return i * kOutputs - i % dilation_ * (kOutputs - 1); };
+    return {tile / (down_ * across_), start(tile / across_ % down_) - top_,
+            start(tile % across_) - left_};
+  }
+
   template <int kSide, class T>
   HWY_INLINE std::array<T*, kSide * kSide> locate(int64_t tile, T* outside) const {
-    const int64_t image = tile / (down_ * across_);
-    const int64_t top = tile / across_ % down_ * kOutputs - top_;
-    const int64_t left = tile % across_ * kOutputs - left_;
+    const auto [image, top, left] = corner(tile);
     std::array<T*, kSide * kSide> pixels;
-    for (int64_t y = top, i = 0; y < top + kSide; ++y) {
-      for (int64_t x = left; x < left + kSide; ++x) {
+    for (int64_t y = top, i = 0; y < top + kSide * dilation_; y += dilation_) {
+      for (int64_t x = left; x < left + kSide * dilation_; x += dilation_) {
         const bool inside = 0 <= y && y < height_ && 0 <= x && x < width_;
         pixels[i++] = inside ? data_ + ((image * height_ + y) * width_ + x) * channels : outside;
       }
@@ -231,19 +224,20 @@ class Squares {
   }
 
   float* data_;
-  int64_t height_, width_, top_, left_, down_, across_, count_;
+  int64_t height_, width_, dilation_, top_, left_, down_, across_, count_;
   std::vector<float> zeros_;
 };
 
 // The transforms must be repaid by enough channels and tiles, and tiles must not be mostly empty.
 bool pays(const ConvProblem& problem, const Tensor& tiled) {
-  const auto& [x, weight, y, bias, conv, addend, activation, steady] = problem;
-  const Ints ones = {1, 1};
-  if (conv.strides != ones || conv.dilations != ones || conv.groups != 1) return false;
+  const auto& [x, weight, y, bias, conv, epilogue, steady] = problem;
+  const int64_t dilation = conv.dilations[0];
+  if (conv.strides != Ints{1, 1} || conv.dilations[1] != dilation || conv.groups != 1) return false;
   if (weight.size(2) != kTaps || weight.size(3) != kTaps) return false;
-  const int64_t tiles = ceil_div(tiled.size(2), kOutputs) * ceil_div(tiled.size(3), kOutputs);
-  return std::min(x.size(1), y.size(1)) >= 32 && tiles * x.size(0) >= (steady ? 12 : 32) &&
-         2 * tiled.size(2) * tiled.size(3) > tiles * kOutputs * kOutputs;
+  const int64_t tiles = tiles_along(tiled.size(2), dilation) * tiles_along(tiled.size(3), dilation);
+  return std::min(x.size(1), y.size(1)) >= (steady ? 16 : 32) &&
+         tiles * x.size(0) >= (steady ? 12 : 32) &&
+         (steady ? 3 : 2) * tiled.size(2) * tiled.size(3) > tiles * kOutputs * kOutputs;
 }
 
 // A weight as a matrix [inputs, outputs] of filters.
@@ -284,13 +278,10 @@ bool convolve(const Squares& patches, const Filters& filters, const ConvProblem&
   const int64_t inputs = patches.channels;
   const int64_t outputs = tiles.channels;
   const int64_t rows = ceil_div(outputs, kCols) * inputs;
-  const auto pack = [&](std::byte* target) {
-    pack_filters(filters, inputs, outputs, Stack(rows, kCols, target));
-  };
-  const size_t bytes = Stack::bytes(rows, kCols);
-  const Ref<Storage> copy = problem.steady ? packed(problem.weight, {kPoints}, bytes, pack)
-                                           : Ref<Storage>::make(Place(), bytes);
-  if (!problem.steady) pack(copy->data());
+  const Ref<Storage> copy =
+      problem.packed_weight(kPoints, Stack::bytes(rows, kCols), [&](std::byte* target) {
+        pack_filters(filters, inputs, outputs, Stack(rows, kCols, target));
+      });
   const Stack packed(rows, kCols, copy->data());
 
   std::atomic<bool> finite = true;
@@ -299,17 +290,16 @@ bool convolve(const Squares& patches, const Filters& filters, const ConvProblem&
         even_part(end - begin, inputs + outputs > 128 ? kBlockTiles : kBlockTiles / 2, kTileRows);
     const Stack sources(block, inputs);
     const Stack products(block, outputs);
-    const Scratch<float> outside(outputs);
+
     for (int64_t first = begin; first < end; first += block) {
       const int64_t count = std::min(block, end - first);
       for (int64_t i = 0; i < count; ++i) patches.read<Spread>(first + i, sources, i);
       for (int point = 0; point < kPoints; ++point) {
-        multiply_few_rows(sources.matrix(point), packed.row(0, point), {},
+        multiply_few_rows(sources.matrix(point), packed.row(0, point), inputs * kCols, {},
                           products.matrix<float>(point), count, inputs, outputs);
       }
       for (int64_t i = 0; i < count; ++i) {
-        if (!tiles.write(first + i, products, i, problem.bias, outside.data())) finite = false;
-        tiles.finish(first + i, problem);
+        if (!tiles.write(first + i, products, i, problem)) finite = false;
       }
     }
   });
@@ -317,19 +307,21 @@ bool convolve(const Squares& patches, const Filters& filters, const ConvProblem&
 }
 
 bool forward(const ConvProblem& problem) {
-  const auto& [x, weight, y, bias, conv, addend, activation, steady] = problem;
+  const auto& [x, weight, y, bias, conv, epilogue, steady] = problem;
   return pays(problem, y) &&
-         convolve({x, y, conv.pad_before[0], conv.pad_before[1]},
+         convolve({x, y, conv.dilations[0], conv.pad_before[0], conv.pad_before[1]},
                   {{weight.data<float>(), weight.stride(1), weight.stride(0)}, false}, problem,
-                  {y, y, 0, 0});
+                  {y, y, conv.dilations[0]});
 }
 
 bool input_grad(const ConvProblem& problem) {
-  const auto& [x, weight, y, bias, conv, addend, activation, steady] = problem;
+  const auto& [x, weight, y, bias, conv, epilogue, steady] = problem;
+  const int64_t dilation = conv.dilations[0];
+  const int64_t gap = (kTaps - 1) * dilation;
   return pays(problem, x) &&
-         convolve({y, x, kTaps - 1 - conv.pad_before[0], kTaps - 1 - conv.pad_before[1]},
+         convolve({y, x, dilation, gap - conv.pad_before[0], gap - conv.pad_before[1]},
                   {{weight.data<float>(), weight.stride(0), weight.stride(1)}, true}, problem,
-                  {x, x, 0, 0});
+                  {x, x, dilation});
 }
 
 // Takes [outputs, inputs] sums at each point back to filters. Returns whether they are finite.
@@ -362,8 +354,9 @@ bool collect_filters(const Stack& sums, const Tensor& weight) {
 bool weight_grad(const ConvProblem& problem) {
   const Tensor& y = problem.y;
   if (!pays(problem, y)) return false;
-  const Squares patches(problem.x, y, problem.conv.pad_before[0], problem.conv.pad_before[1]);
-  const Squares tiles(y, y, 0, 0);
+  const ops::Convolution& conv = problem.conv;
+  const Squares patches(problem.x, y, conv.dilations[0], conv.pad_before[0], conv.pad_before[1]);
+  const Squares tiles(y, y, conv.dilations[0]);
   const int64_t inputs = patches.channels;
   const int64_t outputs = tiles.channels;
   const int64_t block = even_part(tiles.count(), 256, 1);

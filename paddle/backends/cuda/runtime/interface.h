@@ -59,6 +59,30 @@ struct Conv {
   int64_t allows_tf32, deterministic;
 };
 
+inline constexpr size_t kUniqueIdBytes = 128;
+
+// One call of NCCL, with its names: "all_reduce" of "float32" by "sum", say.
+struct Transfer {
+  const char* kind;
+  const void* source;
+  void* target;
+  size_t count;
+  const char* element;
+  const char* reduction;
+  int peer;
+};
+
+// The GPUs of a group of processes. It lives as long as the process.
+class Communicator {
+ public:
+  // Starts these as one, after the work queued so far and beside later work. Gives a ticket.
+  virtual uint64_t start(const Transfer* transfers, size_t count) = 0;
+  virtual bool has_finished(uint64_t ticket) = 0;
+
+ protected:
+  ~Communicator() = default;
+};
+
 class Runtime {
  public:
   virtual const Description& description() = 0;
@@ -83,6 +107,10 @@ class Runtime {
   // A stable sort of pairs, by the lowest `bits` of their keys.
   virtual void sort(const uint64_t* keys, const int64_t* values, uint64_t* sorted_keys,
                     int64_t* sorted_values, int64_t count, int bits) = 0;
+
+  // One process makes the id, and all of the group open it together.
+  virtual void make_unique_id(char* id) = 0;
+  virtual Communicator* open_communicator(const char* id, int rank, int size) = 0;
 
  protected:
   ~Runtime() = default;

@@ -60,6 +60,7 @@ void* open_library(Library library) {
       fail(Failure::kUnavailable, "there is no NVIDIA driver (libcuda.so.1 was not found)");
     case Library::kNvrtc: return open_nvrtc();
     case Library::kCublasLt: return require("libcublasLt.so.", CUBLAS_VER_MAJOR, "cublas");
+    case Library::kNccl: return require("libnccl.so.", kNcclMajor, "nccl");
     case Library::kCudnn: break;
   }
   return require("libcudnn.so.", CUDNN_MAJOR, "cudnn");
@@ -81,7 +82,7 @@ void fail(Failure failure, const std::string& message) {
 
 void* load(Library library) {
   static std::mutex mutex;
-  static std::array<void*, 4> handles;
+  static std::array<void*, 5> handles;
   const std::lock_guard lock(mutex);
   void*& handle = handles[static_cast<int>(library)];
   return handle ? handle : handle = open_library(library);

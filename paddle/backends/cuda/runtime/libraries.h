@@ -10,7 +10,8 @@ namespace paddle::cuda {
 void configure(const Options& options);
 [[noreturn]] void fail(Failure failure, const std::string& message);
 
-enum class Library : uint8_t { kDriver, kNvrtc, kCublasLt, kCudnn };
+enum class Library : uint8_t { kDriver, kNvrtc, kCublasLt, kCudnn, kNccl };
+inline constexpr int kNcclMajor = 2;
 
 // Fails with a message that names the library, and how to install it.
 void* load(Library library);

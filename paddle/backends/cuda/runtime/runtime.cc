@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "paddle/backends/cuda/runtime/collectives.h"
 #include "paddle/backends/cuda/runtime/compiler.h"
 #include "paddle/backends/cuda/runtime/plans.h"
 
@@ -107,6 +108,16 @@ class Gpu final : public Runtime {
     run_sort(keys, values, sorted_keys, sorted_values, count, bits, *allocator_);
   }
 
+  void make_unique_id(char* id) override {
+    enter().unlock();
+    make_nccl_id(id);
+  }
+
+  Communicator* open_communicator(const char* id, int rank, int size) override {
+    enter().unlock();
+    return open_nccl(id, rank, size, context_);
+  }
+
  private:
   void describe() {
     const auto attribute = [&](CUdevice_attribute name) {
@@ -153,7 +164,7 @@ class Gpu final : public Runtime {
 };
 
 // Compiles kernels and does nothing else, so it needs no driver.
-class CompileOnly final : public Runtime {
+class CompileOnly final : public Runtime, Communicator {
  public:
   explicit CompileOnly(const int* architectures) {
     for (; *architectures != 0; ++architectures) architectures_.push_back(*architectures);
@@ -177,6 +188,10 @@ class CompileOnly final : public Runtime {
   bool gemm(const Gemm&, const void*, const void*, const void*, void*) override { return true; }
   bool convolve(const Conv&, void*, void*, void*) override { return true; }
   void sort(const uint64_t*, const int64_t*, uint64_t*, int64_t*, int64_t, int) override {}
+  void make_unique_id(char*) override {}
+  Communicator* open_communicator(const char*, int, int) override { return this; }
+  uint64_t start(const Transfer*, size_t) override { return 0; }
+  bool has_finished(uint64_t) override { return true; }
 
  private:
   std::vector<int> architectures_;

@@ -1,0 +1,225 @@
+// Products and pooling of int8 levels. A matrix product runs as a convolution of one pixel, whose
+// kernels take packed weights on every instruction set.
+
+#include "paddle/ops/int8.h"
+
+#include <bit>
+
+#include "paddle/backends/cpu/allocator.h"
+#include "paddle/backends/cpu/backend.h"
+#include "paddle/backends/cpu/layout.h"
+#include "paddle/backends/cpu/onednn/images.h"
+
+namespace paddle::cpu::onednn {
+namespace {
+
+using dnnl::algorithm;
+using dnnl::memory;
+using Type = memory::data_type;
+using enum ops::Int8Product::Operand;
+
+// Without VNNI, x86 adds pairs of byte products in 16 bits. Levels from 0 to 127 cannot overflow
+// that, but oneDNN shifts signed ones up by 128 and makes room by dropping a bit of each weight.
+bool multiplies_signed_exactly() {
+#ifdef __x86_64__
+  static const bool exact = [] {
+    const auto has = [](dnnl::cpu_isa isa) {
+      const auto bits = static_cast<unsigned>(isa);
+      return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & bits) == bits;
+    };
+    // oneDNN prefers its AVX-512 kernels, so those must have it where they exist.
+    return has(has(dnnl::cpu_isa::avx512_core) ? dnnl::cpu_isa::avx512_core_vnni
+                                               : dnnl::cpu_isa::avx2_vnni);
+  }();
+  return exact;
+#else
+  return true;
+#endif
+}
+
+// For other groups, oneDNN has only its slow reference code.
+bool has_fast_groups(const Tensor& weight, int64_t groups) {
+  const int64_t inputs = weight.size(1);
+  const int64_t outputs = weight.size(0) / groups;
+  const bool is_depthwise = inputs == 1 && outputs == 1 && weight.rank() < 5;
+  return groups == 1 || is_depthwise || (inputs % 4 == 0 && outputs % 4 == 0);
+}
+
+// Of the operands it reads only the weight, so a pass can ask before it has the others.
+bool is_exact_and_fast(TensorList inputs, Attributes attributes) {
+  constexpr int64_t kLongestSum = INT32_MAX / (255 * 128);
+  const auto& product = attributes.as<ops::Int8Product>();
+  const Tensor& weight = inputs[kWeight];
+  return !weight.is_empty() && weight.numel() / weight.size(product.is_matmul()) <= kLongestSum &&
+         (product.is_unsigned || multiplies_signed_exactly()) &&
+         (product.is_matmul() ||
+          (is_ordinary(product.conv) && has_fast_groups(weight, product.conv.groups)));
+}
+
+Type type_of(const Tensor& x) { return x.dtype() == DType::kInt8 ? Type::s8 : Type::f32; }
+
+// What follows the integer sums. Each stage counts in a unit of its own, the step of the levels
+// that it meets, so that few stages need a multiplication.
+struct Epilogue {
+  Epilogue(TensorList inputs, const ops::Int8Product& product)
+      : activation(product.activation), levels(product.levels), rounds(inputs[kStep]) {
+    const auto step = [&](int operand) {
+      return inputs[operand] ? *inputs[operand].data<float>() : 1;
+    };
+    // Relu commutes with a change of unit, and rounding to levels from 0 up includes it.
+    if (activation == &ops::relu && rounds) {
+      activation = &ops::identity;
+      levels.low = 0;
+    }
+    const bool needs_values = activation != &ops::identity && activation != &ops::relu;
+    result_unit = step(kStep);
+    activation_unit = needs_values ? 1 : result_unit;
+    sum_unit = inputs[kAddend] ? step(kAddendStep) : activation_unit;
+  }
+
+  void add_to(dnnl::post_ops& post_ops) const {
+    const auto rescale = [&](float from, float to) {
+      if (from != to) post_ops.append_eltwise(algorithm::eltwise_linear, from / to, 0);
+    };
+    rescale(sum_unit, activation_unit);
+    if (activation == &ops::relu) post_ops.append_eltwise(algorithm::eltwise_relu, 0, 0);
+    if (activation == &ops::silu) post_ops.append_eltwise(algorithm::eltwise_swish, 1, 0);
+    if (activation == &ops::hardswish)
+      post_ops.append_eltwise(algorithm::eltwise_hardswish, 1.0F / 6, 0.5F);
+    if (activation == &ops::relu6) post_ops.append_eltwise(algorithm::eltwise_clip, 0, 6);
+    rescale(activation_unit, result_unit);
+    if (rounds && (levels.low > INT8_MIN || levels.high < INT8_MAX)) {
+      post_ops.append_eltwise(algorithm::eltwise_clip, static_cast<float>(levels.low),
+                              static_cast<float>(levels.high));
+    }
+  }
+
+  PlanKey key() const {
+    return {reinterpret_cast<intptr_t>(activation), levels.low, levels.high,
+            std::bit_cast<int32_t>(sum_unit / activation_unit),
+            std::bit_cast<int32_t>(activation_unit / result_unit)};
+  }
+
+  const ops::Elementwise* activation;
+  ops::Levels levels;
+  bool rounds;
+  float sum_unit, activation_unit, result_unit;
+};
+
+// A product as a convolution of channels-last images.
+struct Problem {
+  Shape x, y;
+  memory::desc weight;
+  ops::Convolution conv;
+  Type x_type, y_type, addend_type;
+};
+
+Plan make_plan(const Problem& problem, const Epilogue& epilogue) {
+  const ops::Convolution& conv = problem.conv;
+  const memory::desc x = image_layout(problem.x, problem.x_type);
+  const memory::desc y = image_layout(problem.y, problem.y_type);
+  const memory::desc vector({problem.y[1].value()}, Type::f32, memory::format_tag::a);
+  std::vector<Argument> arguments = {{DNNL_ARG_SRC, x},
+                                     {DNNL_ARG_WEIGHTS, problem.weight},
+                                     {DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS, vector},
+                                     {DNNL_ARG_BIAS, vector},
+                                     {DNNL_ARG_DST, y, true}};
+  dnnl::post_ops post_ops;
+  if (problem.addend_type != Type::undef) {
+    const memory::desc addend = image_layout(problem.y, problem.addend_type);
+    post_ops.append_binary(algorithm::binary_add, addend);
+    arguments.push_back({DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1, addend});
+  }
+  epilogue.add_to(post_ops);
+  dnnl::primitive_attr attributes = plan_attributes();
+  attributes.set_post_ops(post_ops);
+  attributes.set_scales_mask(DNNL_ARG_WEIGHTS, conv.groups > 1 ? 0b11 : 0b1);
+
+  memory::dims gaps = dims_of(conv.dilations);
+  for (int64_t& gap : gaps) --gap;
+  const memory::desc any_weight(problem.weight.get_dims(), Type::s8, memory::format_tag::any);
+  return {dnnl::convolution_forward::primitive_desc(
+              engine(), dnnl::prop_kind::forward_inference, algorithm::convolution_direct, x,
+              any_weight, vector, y, dims_of(conv.strides), gaps, dims_of(conv.pad_before),
+              dims_of(conv.pad_after), attributes),
+          arguments};
+}
+
+void multiply(const Call& call) {
+  const auto& product = call.attributes.as<ops::Int8Product>();
+  const bool is_matmul = product.is_matmul();
+  const auto laid_out = [&](const Tensor& x) {
+    return is_matmul || !x ? row_major(x) : channels_last(x);
+  };
+  const Tensor x = laid_out(call.inputs[kX]);
+  const Tensor addend = laid_out(call.inputs[kAddend]);
+  const Tensor weight = row_major(call.inputs[kWeight]);
+  const Tensor y = is_matmul ? call.outputs[0] : call.outputs[0].allocate_channels_last();
+  const int64_t outputs = weight.size(is_matmul);
+
+  const Epilogue epilogue(call.inputs, product);
+  const Scratch<float> terms(2 * outputs);
+  for (const int operand : {kFactor, kBias}) {
+    const Tensor given = row_major(call.inputs[operand]);
+    std::transform(given.data<float>(), given.data<float>() + outputs,
+                   terms.data() + (operand == kBias ? outputs : 0),
+                   [unit = epilogue.sum_unit](float value) { return value / unit; });
+  }
+
+  const ops::Convolution conv = is_matmul ? ops::Convolution{{1}, {0}, {0}, {1}} : product.conv;
+  const Type x_type = product.is_unsigned ? Type::u8 : Type::s8;
+  const Type addend_type = addend ? type_of(addend) : Type::undef;
+  PlanKey key = key_for(ops::kInt8Product, {x.shape(), weight.shape()},
+                        {conv.strides, conv.dilations, conv.pad_before, conv.pad_after});
+  key.append(PlanKey{is_matmul, conv.groups, static_cast<int>(x_type), static_cast<int>(type_of(y)),
+                     static_cast<int>(addend_type)});
+  key.append(epilogue.key());
+  Plan& plan = cached_plan(key, [&] {
+    Problem problem{x.shape(), y.shape(), {}, conv, x_type, type_of(y), addend_type};
+    if (is_matmul) {
+      const int64_t rows = y.numel() / outputs;
+      problem.x = {1, weight.size(0), rows};
+      problem.y = {1, outputs, rows};
+      problem.weight = {{outputs, weight.size(0), 1}, Type::s8, memory::format_tag::wio};
+    } else {
+      problem.weight = weight_layout(weight.shape(), conv.groups, Type::s8);
+    }
+    return make_plan(problem, epilogue);
+  });
+  plan.run({x.bytes(), weight.bytes(), terms.data(), terms.data() + outputs, y.bytes(),
+            addend ? addend.bytes() : nullptr},
+           weight);
+}
+
+void max_pool(const Call& call) {
+  const auto& pool = call.attributes.as<ops::Pooling>();
+  const Tensor x = channels_last(call.inputs[0]);
+  const Tensor y = call.outputs[0].allocate_channels_last();
+  const PlanKey key = key_for(ops::kInt8MaxPool, {x.shape(), y.shape()},
+                              {pool.window, pool.strides, pool.pad_before});
+  cached_plan(key, [&]() -> Plan {
+    const memory::desc from = image_layout(x.shape(), Type::s8);
+    const memory::desc to = image_layout(y.shape(), Type::s8);
+    memory::dims after;
+    for (int axis = 0; axis + 2 < x.rank(); ++axis) {
+      const int64_t reach = (y.size(axis + 2) - 1) * pool.strides[axis] + pool.window[axis];
+      after.push_back(std::max<int64_t>(reach - pool.pad_before[axis] - x.size(axis + 2), 0));
+    }
+    return {dnnl::pooling_forward::primitive_desc(
+                engine(), dnnl::prop_kind::forward_inference, algorithm::pooling_max, from, to,
+                dims_of(pool.strides), dims_of(pool.window), memory::dims(after.size()),
+                dims_of(pool.pad_before), after, plan_attributes()),
+            {{DNNL_ARG_SRC, from}, {DNNL_ARG_DST, to, true}}};
+  }).run({x.bytes(), y.bytes()});
+}
+
+const KernelFile file([] {
+  ops::kInt8Product.implement(DeviceKind::kCpu, {DType::kInt8, DType::kFloat32}, multiply,
+                              is_exact_and_fast);
+  ops::kInt8MaxPool.implement(
+      DeviceKind::kCpu, {DType::kInt8}, max_pool,
+      [](TensorList, Attributes attributes) { return !attributes.as<ops::Pooling>().adaptive; });
+});
+
+}  // namespace
+}  // namespace paddle::cpu::onednn

@@ -1,0 +1,91 @@
+#include "paddle/ops/int8.h"
+
+#include "paddle/ops/checks.h"
+#include "paddle/ops/matmul.h"
+#include "paddle/ops/normalization.h"
+#include "paddle/ops/quantization.h"
+
+namespace paddle::ops {
+namespace {
+
+using enum Int8Product::Operand;
+
+Tensor shape_only(const Tensor& levels) {
+  return Tensor::dataless(levels.shape(), DType::kFloat32);
+}
+
+Tensor values_of(const Tensor& x, const Tensor& step) { return step ? dequantize(x, step) : x; }
+
+Specs infer_product(TensorList inputs, Attributes attributes) {
+  const auto& product = attributes.as<Int8Product>();
+  const Tensors factors = {shape_only(inputs[kX]), shape_only(inputs[kWeight]), inputs[kBias]};
+  Specs specs =
+      product.is_matmul() ? kMatmul.infer(factors, {}) : kConv.infer(factors, product.conv);
+  check_shape(inputs[kAddend], specs[0].shape, "the addend");
+  if (inputs[kStep]) specs[0].dtype = DType::kInt8;
+  return specs;
+}
+
+Tensors define_product(TensorList inputs, Attributes attributes) {
+  const auto& product = attributes.as<Int8Product>();
+  const Tensors factors = {cast(inputs[kX], DType::kFloat32),
+                           cast(inputs[kWeight], DType::kFloat32), Tensor()};
+  Tensor y = product.is_matmul() ? apply1(kMatmul, factors) : apply1(kConv, factors, product.conv);
+  const int rank = product.is_matmul() ? 2 : y.rank();
+  y = y * per_channel(inputs[kFactor], rank) + per_channel(inputs[kBias], rank);
+  if (inputs[kAddend]) y = y + values_of(inputs[kAddend], inputs[kAddendStep]);
+  y = (*product.activation)(y);
+  return {inputs[kStep] ? quantize(y, inputs[kStep], product.levels.low, product.levels.high) : y};
+}
+
+}  // namespace
+
+const Primitive kRequantize{
+    .name = "requantize",
+    .operands = "x?x",
+    .attributes = &kAttributes<Levels>,
+    .infer = [](TensorList inputs, Attributes) -> Specs {
+      return {{inputs[0].shape(), DType::kInt8}};
+    },
+    .definition = [](TensorList inputs, Attributes attributes) -> Tensors {
+      const auto [low, high] = attributes.as<Levels>();
+      return {quantize(values_of(inputs[0], inputs[1]), inputs[2], low, high)};
+    },
+    .traits = kMadeByPasses,
+};
+
+const Primitive kInt8MaxPool{
+    .name = "int8_max_pool",
+    .attributes = &kAttributes<Pooling>,
+    .infer = [](TensorList inputs, Attributes attributes) -> Specs {
+      return {{kMaxPool.infer({shape_only(inputs[0])}, attributes)[0].shape, DType::kInt8}};
+    },
+    .definition = [](TensorList inputs, Attributes attributes) -> Tensors {
+      return {cast(apply1(kMaxPool, {cast(inputs[0], DType::kFloat32)}, attributes), DType::kInt8)};
+    },
+    .traits = kMadeByPasses,
+};
+
+bool covers_image(const Pooling& pool) {
+  for (size_t axis = 0; axis < pool.window.size() && !pool.adaptive; ++axis) {
+    const int64_t overhang = pool.pad_after[axis] + (pool.ceil_mode ? pool.strides[axis] - 1 : 0);
+    if (std::max(pool.pad_before[axis], overhang) >= pool.window[axis]) return false;
+  }
+  return true;
+}
+
+const Primitive kInt8Product{
+    .name = "int8_product",
+    .operands = "xxxx???",
+    .attributes = &kAttributes<Int8Product>,
+    .infer = infer_product,
+    .definition = define_product,
+    .traits = kMadeByPasses,
+};
+
+bool fuses_into_int8(const Elementwise& activation) {
+  return &activation == &relu || &activation == &hardswish || &activation == &silu ||
+         &activation == &relu6;
+}
+
+}  // namespace paddle::ops
