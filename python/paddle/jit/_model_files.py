@@ -251,6 +251,23 @@ def without_suffix(path: str) -> str:
     return stem if suffix in PROGRAM_SUFFIXES else path
 
 
+def is_ours(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(len(_program_file.MAGIC)) == _program_file.MAGIC
+
+
+def _program_at(prefix: str) -> str | None:
+    """Of two programs, the later writer's: ours, then PaddlePaddle 3's, then PaddlePaddle 2's."""
+    found = [prefix + suffix for suffix in PROGRAM_SUFFIXES if os.path.isfile(prefix + suffix)]
+    if len(found) == 2 and not is_ours(found[0]):
+        with open(found[1], "rb") as file:  # It may be any other JSON, such as settings.
+            if b'"base_code"' in file.read(4096):
+                return found[1]
+    return next(iter(found), None)
+
+
 def locate(
     op: str, path: Any, model_filename: str | None = None, params_filename: str | None = None
 ) -> tuple[str, str]:
@@ -258,9 +275,8 @@ def locate(
     path = as_path(op, path)
     if model_filename is None and params_filename is None:
         for prefix in (path, without_suffix(path)):
-            for suffix in PROGRAM_SUFFIXES:
-                if os.path.isfile(prefix + suffix):
-                    return prefix + suffix, prefix + WEIGHTS_SUFFIX
+            if program := _program_at(prefix):
+                return program, prefix + WEIGHTS_SUFFIX
     if not os.path.isdir(path):
         if model_filename is None and params_filename is None:
             raise ValueError(f"{op}: there is no file {without_suffix(path) + '.pdmodel'!r}")

@@ -185,6 +185,8 @@ class _Encoder:
             io_record.write(record, tensor)
             entry.constants.add(value=value, record=record.getvalue())
         for node in program.nodes:
+            if node.op == "collective":
+                raise ValueError(f"a saved model cannot hold the {node.attributes['op']} of a job")
             inputs = [-1 if value is None else value for value in node.inputs]
             saved = entry.nodes.add(op=node.op, inputs=inputs, outputs=node.outputs)
             for name, value in node.attributes.items():
@@ -344,17 +346,23 @@ def _distrusting() -> Iterator[None]:
         raise CheckpointError(f"it is damaged ({type(error).__name__}: {error})") from error
 
 
-def _decode_upstream(data: bytes) -> Model:
+def upstream_graph(data: bytes) -> Any:
+    """The operators of one of PaddlePaddle's own programs."""
     if data.startswith(b"\x0a") and b"\x08\x00\x10" in data[2:9]:  # Block 0, and its parent.
         from paddle.jit.upstream.program_desc import read
     elif data[:4096].removeprefix(b"\xef\xbb\xbf").lstrip()[:1] == b"{" and b'"base_code"' in data:
         from paddle.jit.upstream.pir import read
     else:
         raise CheckpointError(f"it is {describe_foreign(data, 'not a saved program')}")
+    with _distrusting():
+        return read(data)
+
+
+def _decode_upstream(data: bytes) -> Model:
     from paddle.jit.upstream.translate import translate
 
     with _distrusting():
-        return translate(read(data))
+        return translate(upstream_graph(data))
 
 
 def decode(data: bytes) -> Model:

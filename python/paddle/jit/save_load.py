@@ -113,7 +113,8 @@ def save(
 
 
 def load(path: PathLike, **configs: Any) -> TranslatedLayer:
-    """The layer, in eval mode, that `jit.save` or `save_inference_model` wrote under this prefix.
+    """The layer, in eval mode, that `jit.save` or `save_inference_model` wrote under this prefix,
+    here or in PaddlePaddle.
 
     It returns a lone tensor, or else a flat list; with `keep_structure=True`, what the saved
     function returned. In a folder, `model_filename` and `params_filename` name the files.

@@ -39,11 +39,14 @@ concat: | X* AxisTensor -> Out
 conv2d conv3d depthwise_conv2d: conv2d | Input Filter Bias -> Output
 conv2d_transpose depthwise_conv2d_transpose: conv2d_transpose | Input Filter - Bias -> Output
 conv3d_transpose: | Input Filter -> Output
+crop: | X - Offsets -> Out
 crop_tensor: crop | X Shape/ShapeTensor* Offsets/OffsetsTensor* -> Out
+cross: | | dim=axis
 deformable_conv deformable_conv_v1: deformable_conv | Input Offset Filter Mask -> Output
 dequantize_linear quantize_linear: | X Scale ZeroPoint [InAccum] [InState] -> Y
 diag_v2: diag
-diagonal trace: | Input -> Out
+determinant: det | Input -> Out
+diag_embed diagonal trace: | Input -> Out
 distribute_fpn_proposals: | FpnRois RoisNum -> MultiFpnRois* MultiLevelRoIsNum* RestoreIndex
 dropout: | X [Seed] -> Out | dropout_prob=p dropout_implementation=mode
 einsum: | Operands* -> Out
@@ -58,6 +61,7 @@ elementwise_min: minimum
 elementwise_mod: remainder
 elementwise_mul: multiply
 elementwise_sub: subtract
+empty: | ShapeTensor/ShapeTensorList* -> Out
 expand: tile | X ExpandTimes/expand_times_tensor* -> Out | expand_times=repeat_times
 expand_as: tile_as | X target_tensor -> Out
 expand_as_v2: expand_as
@@ -70,6 +74,7 @@ fill_constant_batch_size_like: full_batch_size_like | Input -> Out
 fill_zeros_like: full_like
 flatten flatten2: flatten_to_matrix
 flatten_contiguous_range: flatten
+fold: | X -> Y
 frobenius_norm: | | dim=axis keep_dim=keepdim
 gather: | X Index Axis -> Out
 gather_nd index_sample: | X Index -> Out
@@ -85,6 +90,7 @@ hard_swish: hardswish
 index_add: | X Index AddValue -> Out
 index_put: | x indices* value -> out
 index_select: | X Index -> Out | dim=axis
+inverse: | Input -> Output
 isclose: | Input Other Rtol Atol -> Out
 isfinite: all_finite
 isfinite_v2: isfinite
@@ -92,7 +98,7 @@ isinf: any_infinite
 isinf_v2: isinf
 isnan: any_nan
 isnan_v2: isnan
-kthvalue: | X -> Out Indices
+kthvalue mode: | X -> Out Indices
 leaky_relu: | | alpha=negative_slope
 lerp: | X Y Weight -> Out
 linspace: | Start Stop Num -> Out
@@ -165,6 +171,7 @@ unbind: | X -> Out*
 unfold: | X -> Y
 uniform_random: uniform | ShapeTensor/ShapeTensorList* -> Out
 unique: | X -> Out Indices Index Counts
+unpool: | X Indices -> Out | paddings=padding
 unsqueeze unsqueeze2: unsqueeze | X AxesTensor/AxesTensorList* -> Out | axes=axis
 unstack: | X -> Y*
 where: | Condition X Y -> Out

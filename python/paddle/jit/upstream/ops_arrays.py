@@ -14,7 +14,7 @@ from paddle.tensor._support import normalize_axis
 
 
 @rule("builtin.combine builtin.split assign assign_array share_data memcpy print")
-@rule("memcpy_d2h memcpy_h2d c_identity")
+@rule("memcpy_d2h memcpy_h2d")
 def identity(x: Value) -> Value:
     return x
 
@@ -39,9 +39,8 @@ def _length(array: TensorArray) -> Size:
 
 
 @rule("array_length")
-def array_length(array: Value = None) -> Known:
-    """A ProgramDesc has no operator that creates an array, so an empty one has no value."""
-    return Known([_length(array or TensorArray())], int64)
+def array_length(array: TensorArray) -> Known:
+    return Known([_length(array)], int64)
 
 
 @rule("array_read slice_array_dense")
@@ -49,7 +48,8 @@ def array_read(array: TensorArray, i: Size) -> Tensor:
     return array.items[i] if array.items and isinstance(i, int) else array.rows()[i]
 
 
-def _written(array: TensorArray, x: Tensor, i: Size) -> TensorArray:
+@rule("array_write")
+def array_write(array: TensorArray, x: Tensor, i: Size) -> TensorArray:
     count = _length(array)
     if array.packed is None and isinstance(i, int) and 0 <= i <= count:
         return TensorArray((*array.items[:i], x, *array.items[i + 1 :]))
@@ -63,13 +63,6 @@ def _written(array: TensorArray, x: Tensor, i: Size) -> TensorArray:
             )
         _C.require(_C.number(i == count), "array_write: items of several shapes must be appended")
     return TensorArray(packed=rows.followed_by(Rows.of(x), axis))
-
-
-@rule("array_write")
-def array_write(array: Value = None, x: Tensor | None = None, i: Size = None) -> TensorArray:
-    if x is None or i is None:
-        raise TypeError("it needs a tensor and an index")
-    return _written(array or TensorArray(), x, i)
 
 
 @rule("slice_array")

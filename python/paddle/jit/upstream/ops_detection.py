@@ -10,7 +10,7 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle.framework.dtype import int32
 from paddle.jit.upstream.table import public, rule
-from paddle.jit.upstream.values import constant
+from paddle.jit.upstream.values import Value, as_tensor, constant
 
 public(
     "vision.ops.",
@@ -110,7 +110,7 @@ def anchor_generator(
         for size in anchor_sizes:
             halves += [(size / stride[0] * width - 1) / 2, (size / stride[1] * height - 1) / 2]
     half, steps = constant(halves, [len(halves) // 2, 2], x.dtype), constant(stride, [2], x.dtype)
-    centers = (cell_positions(*x.shape[2:], x) * steps + (steps - 1) * offset)[:, :, None]
+    centers = (cell_positions(x.shape[2], x.shape[3], x) * steps + (steps - 1) * offset)[:, :, None]
     anchors = _C.concat([centers - half, centers + half], 3)
     return anchors, _C.expand(constant(variances, [4], x.dtype), anchors.shape)
 
@@ -119,14 +119,15 @@ def anchor_generator(
 def box_coder(
     prior: Tensor,
     prior_variance: Tensor | None = None,
-    target: Tensor | None = None,
+    target: Value = None,
     code_type: str = "encode_center_size",
     box_normalized: bool = True,
     axis: int = 0,
     variance: Any = (),
 ) -> Tensor:
+    options = code_type, box_normalized, axis
     spread = (variance or [1.0] * 4) if prior_variance is None else prior_variance
-    return paddle.vision.ops.box_coder(prior, spread, target, code_type, box_normalized, axis)
+    return paddle.vision.ops.box_coder(prior, spread, as_tensor(target), *options)
 
 
 @rule("generate_proposals")
@@ -241,6 +242,7 @@ def multiclass_nms(
             found = by_score(found[true_positions(ranks < nms_top_k)])
         corners = _C.reshape(boxes, [-1, 4])[positions(found)]
         kept = _greedy(corners, lambda _: nms_threshold, keep_top_k, found[:, 0], 1 - normalized)
+        kept = kept if is_shared else kept[_C.argsort(found[kept][:, 1], 0, False, -1)]
         found = by_class(found[kept])
         best = table[found[:, 0], found[:, 1]]
         fields = [_C.cast(found[:, :1], best.dtype), best[:, None]]

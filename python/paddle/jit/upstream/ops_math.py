@@ -10,7 +10,7 @@ from typing import Any
 import paddle
 from paddle import _C
 from paddle._C import Tensor
-from paddle.framework.dtype import INTEGERS, DataType, float32, int64
+from paddle.framework.dtype import INTEGERS, DataType, int64
 from paddle.framework.dtype import bool as bool_
 from paddle.jit.upstream.table import public, rule
 from paddle.jit.upstream.values import (
@@ -30,13 +30,13 @@ public(
     abs; acos; acosh; asin; asinh; atan; atanh; ceil; cos; cosh; digamma; erf; erfinv; exp; expm1
     floor; lgamma; log; log10; log1p; log2; reciprocal; rsqrt; sign; sin; sinh; sqrt; square; tan
     tanh; trunc; isfinite; isinf; isnan; logical_not; bitwise_not; real; imag; conj; angle; complex
-    i0; i0e; i1; i1e; as_complex; as_real; round decimals; stanh scale_a scale_b
-    atan2; lerp; where; equal_all; is_empty; add_n; copysign; nextafter; kron; cross axis=dim
+    as_complex; as_real; round decimals; stanh scale_a scale_b
+    atan2; lerp; where; equal_all; is_empty; add_n; kron; cross axis
     bmm; mv; dot; addmm beta alpha; dist p; trace offset axis1 axis2; inverse; bernoulli
     cumprod dim; kthvalue k axis keepdim; mode axis keepdim; searchsorted out_int32 right; nonzero
     """,
 )
-public("linalg.", "determinant=det; solve; cholesky upper; matrix_power n")
+public("linalg.", "det; solve; cholesky upper; matrix_power n")
 
 
 def aligned(x: Tensor, y: Tensor, axis: int) -> tuple[Tensor, Tensor]:
@@ -62,35 +62,17 @@ def _binary(name: str, function: Callable[[Tensor, Tensor], Tensor]) -> None:
         return function(*aligned(x, y, axis))
 
 
-for _name in [
-    "add",
-    "subtract",
-    "multiply",
-    "floor_divide",
-    "remainder",
-    "maximum",
-    "minimum",
-    "fmax",
-    "fmin",
-    "equal",
-    "not_equal",
-    "less_than",
-    "less_equal",
-    "greater_than",
-    "greater_equal",
-    "logical_and",
-    "logical_or",
-    "logical_xor",
-    "bitwise_and",
-    "bitwise_or",
-    "bitwise_xor",
-    "bitwise_left_shift",
-    "bitwise_right_shift",
-]:
+_BINARY = """
+    add subtract multiply floor_divide remainder maximum minimum fmax fmin equal not_equal less_than
+    less_equal greater_than greater_equal logical_and logical_or logical_xor bitwise_and bitwise_or
+    bitwise_xor
+"""
+for _name in _BINARY.split():
     _binary(_name, getattr(_C, _name))
 _binary("divide", _divide)
-_binary("elementwise_pow", _C.pow)
+_binary("elementwise_pow", paddle.pow)
 _binary("heaviside", paddle.heaviside)
+public("", "bitwise_left_shift is_arithmetic; bitwise_right_shift is_arithmetic")
 
 
 @rule("pow")
@@ -143,9 +125,9 @@ def _of_all(name: str, test: Callable[[Tensor], Tensor]) -> None:
         return _C.reshape(test(x), [1])
 
 
-_of_all("all_finite", lambda x: _C.isfinite(x).all())
-_of_all("any_infinite", lambda x: _C.isinf(x).any())
-_of_all("any_nan", lambda x: _C.isnan(x).any())
+_of_all("all_finite", lambda x: paddle.isfinite(x).all())
+_of_all("any_infinite", lambda x: paddle.isinf(x).any())
+_of_all("any_nan", lambda x: paddle.isnan(x).any())
 
 
 @rule("assert")
@@ -174,8 +156,7 @@ def _reduction(name: str, function: Callable[..., Tensor]) -> None:
 
 for _name in ["sum", "mean", "max", "min", "amax", "amin", "prod", "all", "any", "logsumexp"]:
     _reduction(_name, getattr(paddle, _name))
-_reduction("mean_all", paddle.mean)
-_reduction("frobenius_norm", lambda x, **axes: _C.sqrt(paddle.sum(x * x, **axes)))
+_reduction("frobenius_norm", lambda x, **axes: paddle.sqrt(paddle.sum(x * x, **axes)))
 
 
 @rule("p_norm")
@@ -185,7 +166,7 @@ def p_norm(
     return paddle.linalg.vector_norm(x, porder, None if asvector else axis, keepdim)
 
 
-@rule("l2_normalize norm")
+@rule("l2_normalize")
 def l2_normalize(x: Tensor, axis: int = 1, epsilon: float = 1e-10) -> Tensor:
     return x / _C.sqrt(_C.sum(x * x, [axis], True) + epsilon)
 
@@ -266,7 +247,7 @@ def _merged_from(x: Tensor, axis: int) -> Tensor:
     return _C.reshape(x, [*x.shape[:axis], math.prod(x.shape[axis:])])
 
 
-@rule("mul matmul_with_flatten")
+@rule("mul")
 def mul(x: Tensor, y: Value, x_num_col_dims: int = 1, y_num_col_dims: int = 1) -> Value:
     weight = as_tensor(y)
     if weight.ndim == 2:
@@ -295,78 +276,3 @@ def fc(
 @rule("einsum")
 def einsum(operands: Tensors, equation: str) -> Tensor:
     return paddle.einsum(equation, *operands)
-
-
-# Simulated quantization. A scale is the largest magnitude, not the size of a step.
-
-
-def _along(x: Tensor, values: Tensor, axis: int) -> Tensor:
-    return _C.reshape(values, [-1] + [1] * (x.ndim - 1 - axis) if axis >= 0 else [])
-
-
-def _levels(x: Tensor, scale: Tensor, bit_length: int, round_type: int) -> Tensor:
-    """`round_type` 0 rounds halves to even and then clips, and 1 clips and rounds them outwards."""
-    most = 2 ** (min(bit_length, 64) - 1) - 1
-    steps = x * (most / _C.maximum(scale, 1e-30))
-    if round_type == 0:
-        return paddle.clip(_C.round(steps), -most - 1, most)
-    return _C.sign(steps) * _C.floor(_C.minimum(_C.abs(steps), most) + 0.5)
-
-
-@rule("quantize_linear")
-def quantize_linear(
-    x: Tensor,
-    scale: Tensor,
-    zero_point: Value = None,
-    in_accum: Value = None,
-    in_state: Value = None,
-    quant_axis: int = 0,
-    bit_length: int = 8,
-    round_type: int = 0,
-    only_observer: bool = False,
-) -> Tensor:
-    return x if only_observer else _levels(x, _along(x, scale, quant_axis), bit_length, round_type)
-
-
-@rule("dequantize_linear")
-def dequantize_linear(
-    x: Tensor,
-    scale: Tensor,
-    zero_point: Value = None,
-    in_accum: Value = None,
-    in_state: Value = None,
-    quant_axis: int = 0,
-    bit_length: int = 8,
-    only_observer: bool = False,
-) -> Tensor:
-    if only_observer:
-        return x
-    most = 2 ** (min(bit_length, 64) - 1) - 1
-    return _C.cast(x, float32) * (_along(x, scale, quant_axis) / most)
-
-
-@rule("fake_quantize_dequantize_moving_average_abs_max")
-def round_trip(
-    x: Tensor,
-    scale: Tensor,
-    in_accum: Value = None,
-    in_state: Value = None,
-    bit_length: int = 8,
-    round_type: int = 1,
-) -> Tensor:
-    return _levels(x, scale, bit_length, round_type) * (
-        scale / (2 ** (min(bit_length, 64) - 1) - 1)
-    )
-
-
-@rule("fake_quantize_dequantize_abs_max")
-def round_trip_by_tensor(x: Tensor, bit_length: int = 8, round_type: int = 1) -> Tensor:
-    return round_trip(x, _C.max(_C.abs(x), (), False), None, None, bit_length, round_type)
-
-
-@rule("fake_channel_wise_quantize_dequantize_abs_max")
-def round_trip_by_channel(
-    x: Tensor, bit_length: int = 8, round_type: int = 1, quant_axis: int = 0
-) -> Tensor:
-    others = [axis for axis in range(x.ndim) if axis != quant_axis]
-    return round_trip(x, _C.max(_C.abs(x), others, True), None, None, bit_length, round_type)

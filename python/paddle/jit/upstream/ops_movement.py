@@ -148,7 +148,7 @@ def numel(x: Tensor) -> Known:
     return Known([math.prod(x.shape)], int64, 0)
 
 
-@rule("reshape view_shape")
+@rule("reshape")
 def reshape(x: Tensor, shape: Sizes) -> Tensor:
     return _C.reshape(x, shape)
 
@@ -174,9 +174,8 @@ def squeeze(x: Tensor, axis: Sizes = ()) -> Tensor:
         for i, size in enumerate(x.shape)
         if not (i in named if isinstance(size, Dim) else size == 1 and (i in named or not named))
     ]
-    return (
-        _C.reshape(x, kept) if all(isinstance(n, Dim) or n for n in kept) else _C.squeeze(x, axis)
-    )
+    is_empty = any(type(size) is int and size == 0 for size in kept)  # `reshape` reads 0 otherwise.
+    return _C.squeeze(x, axis) if is_empty else _C.reshape(x, kept)
 
 
 @rule("unsqueeze")

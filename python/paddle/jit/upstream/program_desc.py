@@ -43,36 +43,13 @@ _ATTRIBUTE_FIELDS: list[Any] = [
     ("repeated", "Scalar", "scalars", 21),
 ]
 _BOOKKEEPING = frozenset(("op_callstack", "op_device", "op_namescope", "op_role", "op_role_var"))
-_DENSE_TENSOR = 7
+_DENSE_TENSOR, _TENSOR_ARRAY = 7, 13
 # Feed and fetch lists, readers and raw variables are persistable, and yet not stored.
 _NOT_STORED = (9, 10, 15, 17)
 # Before Paddle 2.5 these gave one element where they now give a 0-D tensor.
-_MAY_DROP_ALL_AXES = frozenset(
-    [
-        "slice",
-        "strided_slice",
-        "squeeze",
-        "sum",
-        "mean",
-        "max",
-        "min",
-        "prod",
-        "all",
-        "any",
-        "argmax",
-        "argmin",
-        "numel",
-        "p_norm",
-        "frobenius_norm",
-        "logsumexp",
-        "dot",
-        "dist",
-        "trace",
-        "equal_all",
-        "is_empty",
-        "matmul",
-    ]
-)
+_MAY_DROP_ALL_AXES = {"slice", "strided_slice", "squeeze", "argmax", "argmin", "numel", "p_norm"}
+_MAY_DROP_ALL_AXES |= {"sum", "mean", "max", "min", "prod", "all", "any", "logsumexp", "dot"}
+_MAY_DROP_ALL_AXES |= {"frobenius_norm", "trace", "equal_all", "is_empty", "matmul", "dist"}
 
 
 @functools.cache
@@ -161,12 +138,14 @@ def _add_branch(operators: list[Operator], condition: Variable, body: Block) -> 
     """An `else` is saved as a second `conditional_block`, under the negated condition."""
     if len(operators) >= 2 and (first := operators[-2]).name == "if":
         earlier, (if_true, if_false) = first.inputs[0], first.blocks
-        is_open = not (if_false.operators or first.outputs)
-        if is_open and _is_negation(operators[-1], earlier, condition):
-            if earlier not in written_by([if_true]):
-                first.blocks = [if_true, body]
-                operators[-2:] = operators[-1], first
-                return
+        if (
+            not (if_false.operators or first.outputs)
+            and _is_negation(operators[-1], earlier, condition)
+            and earlier not in written_by([if_true])
+        ):
+            first.blocks = [if_true, body]
+            operators[-2:] = operators[-1], first
+            return
     operators.append(Operator("if", "conditional_block", {0: condition}, [], {}, [body, Block()]))
 
 
@@ -202,8 +181,10 @@ class _Reader:
     def block(self, index: int, depth: int) -> Block:
         check_depth(depth)
         check(index in self._unread, f"block {index} is missing, or belongs to two operators")
-        operators: list[Operator] = []
-        for op in self._unread.pop(index).ops:
+        block = self._unread.pop(index)
+        arrays = [var.name for var in block.vars if var.type.kind == _TENSOR_ARRAY]
+        operators = [Operator("create_array", "create_array", {}, [name], {}) for name in arrays]
+        for op in block.ops:
             kind, inputs, outputs = op.type, _slots(op.inputs), _slots(op.outputs)
             attributes, references = _attributes(op)
             if kind == "feed":

@@ -20,6 +20,7 @@ from paddle.jit.upstream import (  # noqa: F401 (the rules register themselves)
     ops_layers,
     ops_math,
     ops_movement,
+    ops_quantization,
     ops_shortcuts,
 )
 from paddle.jit.upstream.graph import (
@@ -40,7 +41,7 @@ Scope = MutableMapping[Variable, Value]
 
 # A loop's body is traced until its types settle, which nested loops multiply.
 MAX_TRACES = 100
-_CONTROL = {"if": control.branch, "while": control.loop}
+_CONTROL: dict[str, Any] = {"if": control.branch, "while": control.loop}
 
 
 class UnsupportedError(CheckpointError, NotImplementedError):
@@ -80,6 +81,7 @@ class _Interpreter:
             key: [*map(find, slot)] if type(slot) is list else find(slot)
             for key, slot in operator.inputs.items()
         }
+        result: Value
         if operator.blocks:
             bodies = [self._nested(block, scope) for block in operator.blocks]
             result = tuple(_CONTROL[operator.name](*bodies, *operands.values()))
