@@ -1,7 +1,7 @@
 """Continues a prompt with GPT-2, whose weights come from Hugging Face.
 
   pip install huggingface_hub safetensors "tokenizers>=1"
-  python examples/gpt2_generate.py "The lighthouse keeper" --tokens 40
+  python examples/gpt2_generate.py "The lighthouse keeper" --tokens 40 [--bits 8]
 
 Each layer keeps the keys and values of the tokens so far, so a step computes only the new token.
 """
@@ -19,6 +19,8 @@ from tokenizers import CompiledTokenizer, Tokenizer
 import paddle
 import paddle.nn.functional as F
 from paddle import Tensor, nn
+from paddle.quantization import PTQ, QuantConfig
+from paddle.quantization.observers import AbsMaxChannelWiseWeightObserver, GroupWiseWeightObserver
 
 MODEL = "openai-community/gpt2"
 FILES = ["config.json", "model.safetensors", "tokenizer.json"]
@@ -74,6 +76,7 @@ class GPT2(nn.Layer):
             [Block(width, config["n_head"], epsilon) for _ in range(config["n_layer"])]
         )
         self.ln_f = nn.LayerNorm(width, epsilon)
+        self.head: nn.Layer | None = None  # The embedding serves, until that is quantized.
 
     def forward(
         self, tokens: Tensor, caches: list[Cache] | None = None
@@ -85,6 +88,8 @@ class GPT2(nn.Layer):
         for index, block in enumerate(self.h):
             x, cache = block(x, caches[index] if caches else None)
             updated.append(cache)
+        if self.head is not None:
+            return self.head(self.ln_f(x)), updated
         return paddle.matmul(self.ln_f(x), self.wte.weight, transpose_y=True), updated
 
 
@@ -99,6 +104,25 @@ def load(source: str = MODEL) -> tuple[GPT2, CompiledTokenizer]:
     model.set_state_dict({name: stored[name] for name in model.state_dict()})
     model.eval()
     return model, Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+
+
+def with_quantized_weights(model: GPT2, bits: int) -> GPT2:
+    """Stores each product's weight as integers. Activations stay float, so it needs no data."""
+    # A few of the last features are huge, and would magnify the head's rounding errors. Two changes
+    # that no probability notices prevent that: the mean embedding goes, and the head takes over
+    # some of each feature's gain.
+    embedding, norm = model.wte.weight.detach(), model.ln_f
+    gain = norm.weight.detach().abs().sqrt().clip(1e-3)
+    model.head = nn.Linear(*embedding.shape[::-1], bias_attr=False)
+    model.head.weight.set_value(((embedding - embedding.mean(0)) * gain).T)
+    for parameter in (norm.weight, norm.bias):
+        parameter.set_value(parameter / gain)
+
+    by_output, by_group = AbsMaxChannelWiseWeightObserver(), GroupWiseWeightObserver(4, 64)
+    config = QuantConfig(activation=None, weight=by_output if bits == 8 else by_group)
+    config.add_layer_config(model.head, weight=by_output)  # It suffers most from 4 bits.
+    ptq = PTQ(config)
+    return ptq.convert(ptq.quantize(model.eval(), inplace=True), inplace=True)
 
 
 def generate(model: GPT2, prompt: list[int], count: int, temperature: float = 0) -> Iterator[int]:
@@ -122,11 +146,14 @@ def main() -> None:
     parser.add_argument("--tokens", type=int, default=40, help="the most tokens to add")
     parser.add_argument("--temperature", type=float, default=0, help="0 picks the likeliest token")
     parser.add_argument("--model", default=MODEL, help="a name on Hugging Face, or a folder")
+    parser.add_argument("--bits", type=int, choices=[8, 4], help="of each weight; default: float32")
     arguments = parser.parse_args()
     if not arguments.temperature >= 0:
         parser.error("the temperature must be 0 or more")
 
     model, tokenizer = load(arguments.model)
+    if arguments.bits:
+        model = with_quantized_weights(model, arguments.bits)
     prompt = tokenizer.encode(arguments.prompt).ids or [model.end_token]
     if len(prompt) + arguments.tokens > model.context:
         sys.exit(f"{len(prompt)} + {arguments.tokens} tokens exceed the limit of {model.context}")

@@ -84,3 +84,15 @@ def test_bad_idx_files_are_named(load_fashion_mnist, tmp_path, name, content, me
     with pytest.raises(ValueError, match=message) as caught:
         load_fashion_mnist(tmp_path)
     assert str(tmp_path) in str(caught.value)
+
+
+def test_quantized_digits_keep_their_accuracy_in_small_files(tmp_path):
+    command = [sys.executable, SCRIPT.with_name("quantize_classifier.py"), "--output", tmp_path]
+    result = subprocess.run(
+        [*command, "--epochs", "4"], capture_output=True, text=True, timeout=300
+    )
+    assert result.returncode == 0, result.stderr
+    found = np.array(re.findall(r"([\d.]+)% from (\d+) kB", result.stdout), float).reshape(3, 2, 2)
+    accuracy, size = found[..., 0], found[..., 1]
+    assert (accuracy > 95).all() and (accuracy > accuracy[0] - 1.5).all()
+    assert (size[1:] < 0.3 * size[0]).all()

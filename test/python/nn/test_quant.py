@@ -63,3 +63,46 @@ def test_quantized_weights_that_do_not_fit_are_refused():
         quant.weight_dequantize(paddle.ones([2, 4], "int8"), paddle.ones([4]))
     with pytest.raises(ValueError, match="int8"):
         quant.weight_dequantize(paddle.ones([2, 4]), paddle.ones([2]))
+    with pytest.raises(ValueError, match="NaN"):
+        quant.weight_quantize(paddle.full([4, 2], np.inf))
+    with pytest.raises(ValueError, match="takes 4 inputs"):
+        quant.weight_only_linear(
+            paddle.ones([3]), paddle.ones([2, 4], "int8"), None, paddle.ones([2])
+        )
+
+
+@pytest.mark.parametrize("rows", [0, 1, 2, 3, 7, 25, 70])
+@pytest.mark.parametrize(
+    ("kind", "inputs", "lines", "group_size"),
+    [("int8", 1, 1, -1), ("int8", 37, 531, -1), ("int8", 256, 9, 64), ("int4", 75, 267, -1),
+     ("int4", 256, 5, 128)],
+)  # fmt: skip
+def test_the_weight_only_kernel_takes_every_byte_and_size(rows, kind, inputs, lines, group_size):
+    rng = np.random.default_rng(rows)
+    stored = rng.integers(-128, 128, (lines, inputs), dtype="int8")
+    levels = stored if kind == "int8" else np.stack([stored << 4 >> 4, stored >> 4], 1)
+    levels = levels.reshape(-1, inputs).T
+    scale = rng.uniform(1, 2, (max(inputs // group_size, 1), levels.shape[1])).astype("float32")
+    x, bias = rng.normal(size=(rows, inputs)).astype("float32"), scale[0] * 9
+    expected = x @ (levels * scale.astype("float64").repeat(inputs // len(scale), 0)) + bias
+    operands = x, stored, bias, scale[0] if group_size == -1 else scale
+    result = quant.weight_only_linear(*map(paddle.to_tensor, operands), kind, None, group_size)
+    np.testing.assert_allclose(result, expected, atol=2e-6 * np.abs(expected).max(initial=0))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
+def test_weight_only_linear_keeps_the_dtype_and_passes_gradients(dtype):
+    packed, scale = quant.weight_quantize(paddle.to_tensor(WEIGHT, dtype))
+    x = paddle.ones([128, 2], dtype).T
+    x.stop_gradient = False
+    result = quant.weight_only_linear(x, packed, None, scale)
+    result.sum().backward()
+    restored = quant.weight_dequantize(packed, scale, out_dtype="float32")
+    assert result.dtype == x.grad.dtype == x.dtype
+    np.testing.assert_allclose(result[1].astype("float32"), restored.sum(0), rtol=0.01)
+    np.testing.assert_allclose(x.grad[1].astype("float32"), restored.sum(1), atol=0.15)
+
+
+def test_apply_per_channel_scale():
+    result = quant.apply_per_channel_scale(paddle.to_tensor(A[0]), paddle.to_tensor(B[0, 0]))
+    np.testing.assert_array_equal(result, A[0] * B[0, 0])

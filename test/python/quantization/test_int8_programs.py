@@ -1,0 +1,205 @@
+"""Converted models run on integers, in our executor and in onnxruntime, and give eager's answer."""
+
+import collections
+import os
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+import paddle
+from onnx_files import export
+from paddle import _C, inference, nn
+from paddle.static import InputSpec
+from quantized_models import MODELS, Net, between, coarse, conv, exactly_quantized, unit
+
+SPEC = [InputSpec([None, 6, 9, 7])]
+HAS_ONEDNN = _C.cpu_info()["onednn"] is not None
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    paddle.seed(0)
+
+
+def build(name, **options):
+    return exactly_quantized(MODELS[name](), coarse(2, 6, 9, 7), **options)
+
+
+def optimized(function, x):
+    """The result, and how many of each op gave it."""
+    with _C.Capture() as capture:
+        result = function(x)
+    function, externals = capture.finish([result])
+    nodes = function.optimized().nodes
+    names = (node.attributes["name"] if node.op == "elementwise" else node.op for node in nodes)
+    return function(externals)[0], collections.Counter(names)
+
+
+def operators_that_run(file, folder):
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(folder / "optimized.onnx")
+    options.log_severity_level = 4
+    onnxruntime.InferenceSession(file.path, options, ["CPUExecutionProvider"])
+    nodes = onnx.load(options.optimized_model_filepath).graph.node
+    return collections.Counter(node.op_type for node in nodes)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_saved_model_gives_the_bits_of_eager_mode(name, tmp_path):
+    model = build(name)
+    paddle.jit.save(model, tmp_path / "model", SPEC)
+    loaded = paddle.jit.load(tmp_path / "model")
+    for batch in (1, 3):
+        x = coarse(batch, 6, 9, 7)
+        assert len(model(x).unique()) > 3
+        np.testing.assert_array_equal(loaded(x), model(x))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_onnxruntime_gives_the_same(name, tmp_path):
+    model = build(name)
+    file = export(tmp_path, model, SPEC)
+    # It rounds a convolution's result on the way to a sum or a join.
+    rounds_more = name.startswith(("residual", "concat", "adaptive"))
+    file.assert_matches(model, coarse(3, 6, 9, 7), tolerance=0.05 if rounds_more else 1e-6)
+
+
+@pytest.mark.skipif(not HAS_ONEDNN, reason="int8 products are oneDNN's")
+@pytest.mark.parametrize(
+    ("name", "products", "others"),
+    [
+        ("plain", 2, {"requantize": 1}),
+        ("depthwise", 2, {"requantize": 1}),
+        ("classifier", 3, {"requantize": 1, "reshape": 1}),
+        ("ceil pool", 2, {"requantize": 2, "int8_max_pool": 1}),
+        ("residual", 6, {"requantize": 3, "int8_max_pool": 1}),
+        ("residual layer", 6, {"requantize": 4, "int8_max_pool": 1}),
+        ("concat", 3, {"requantize": 2, "concat": 1, "relu": 1}),
+    ],
+)
+def test_all_but_the_first_rounding_is_inside_the_products(name, products, others):
+    _, ops = optimized(build(name), coarse(2, 6, 9, 7))
+    assert ops == collections.Counter(once=1, int8_product=products, **others)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("plain", {"QLinearConv": 1}),
+        ("signed", {"QLinearConv": 1}),
+        ("depthwise", {"QLinearConv": 1}),
+        ("adaptive pool", {"QLinearConv": 1}),
+        ("residual", {"QLinearConv": 5}),
+        ("residual layer", {"QLinearConv": 5, "QLinearAdd": 2, "Add": 0, "Relu": 0}),
+        ("classifier", {"QLinearConv": 1, "QGemm": 2}),
+        ("tokens", {"MatMul": 0, "Gemm": 0}),
+    ],
+)
+def test_onnxruntime_computes_in_integers(name, expected, tmp_path):
+    """A convolution that gives a model's output is not rounded, and so stays in floats."""
+    found = operators_that_run(export(tmp_path, build(name), SPEC), tmp_path)
+    assert {kind: found[kind] for kind in expected} == expected, found
+
+
+@pytest.mark.parametrize("activation", [nn.Hardswish, nn.Silu, nn.ReLU6, nn.Tanh])
+@pytest.mark.parametrize("is_last", [False, True])
+def test_activations_after_a_sum(activation, is_last):
+    block = Net(lambda net, x: net.last(net.unit(x) + x), unit=unit(6, 6), last=activation())
+    model = nn.Sequential(nn.ReLU(), block) if is_last else between(block, channels=6)
+    x = coarse(2, 6, 9, 7)
+    model = exactly_quantized(model, x)
+    np.testing.assert_allclose(optimized(model, x)[0], model(x), rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_convolutions_of_drawn_sizes(seed):
+    def draw(*choices):
+        return choices[rng.integers(len(choices))]
+
+    rng, groups = np.random.default_rng(seed), 1 + seed % 3 * seed % 17
+    inputs, outputs = (groups * draw(1, 1, 2, 3, 4, 8, 17) for _ in range(2))
+    size, stride, dilation, padding = draw(1, 1, 2, 3, 5), draw(1, 2, 3), draw(1, 2), draw(0, 1, 4)
+    layer = nn.Conv2D(inputs, outputs, size, stride, padding, dilation, groups)
+    x = coarse(draw(1, 2), inputs, draw(9, 10, 23), draw(9, 16))
+    model = exactly_quantized(nn.Sequential(nn.ReLU(), layer, *draw([], [nn.quant.Stub()])), x)
+    np.testing.assert_array_equal(optimized(model, x)[0], model(x))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("is_rectified", [False, True])
+def test_the_largest_products_do_not_saturate(sign, is_rectified, tmp_path):
+    layer = conv(64, 16, bias_attr=False)
+    layer.weight.set_value(paddle.full(layer.weight.shape, sign * 127 / 128))
+    layers = [nn.ReLU()] * is_rectified + [layer, nn.quant.Stub()]
+    x = paddle.full([1, 64, 5, 5], 127 / 64)
+    model = exactly_quantized(nn.Sequential(*layers), x)
+    beyond = x * paddle.linspace(-3, 3, 25).reshape([5, 5])
+    file = export(tmp_path, model, [x])
+    for image in (x, beyond):
+        np.testing.assert_array_equal(optimized(model, image)[0], model(image))
+        file.assert_matches(model, image, tolerance=0)
+
+
+@pytest.mark.parametrize("isa", ["AVX2", "SSE41"])
+def test_older_processors_give_the_same_bits(isa):
+    wanted = "saturate or bits_of_eager and (signed or residual or depthwise or classifier)"
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        __file__,
+        "-k",
+        wanted,
+    ]
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": isa}
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
+    assert result.returncode == 0, result.stdout
+
+
+def test_the_files_hold_int8_and_the_predictor_runs_them(tmp_path):
+    model, x = build("classifier"), coarse(4, 6, 9, 7)
+    paddle.jit.save(model, tmp_path / "model", SPEC)
+    stored = paddle.jit.load(tmp_path / "model").parameters()
+    assert [each.dtype for each in stored if each.ndim > 1] == [paddle.int8] * 3
+    config = inference.Config(str(tmp_path / "model.pdmodel"), str(tmp_path / "model.pdiparams"))
+    np.testing.assert_array_equal(inference.create_predictor(config).run([x])[0], model(x))
+
+
+def test_kept_float_weights_give_the_same(tmp_path):
+    model, x = build("classifier", remain_weight=True), coarse(4, 6, 9, 7)
+    assert all(each.dtype == paddle.float32 for each in model.parameters())
+    paddle.seed(0)
+    np.testing.assert_array_equal(model(x), build("classifier")(x))
+    result, ops = optimized(model, x)
+    np.testing.assert_array_equal(result, model(x))
+    assert ops["int8_product"] == 3 or not HAS_ONEDNN
+    assert operators_that_run(export(tmp_path, model, SPEC), tmp_path)["QGemm"] == 2
+
+
+def test_a_static_model_follows_newly_loaded_weights_and_scales():
+    model, other, x = build("residual"), build("residual"), coarse(2, 6, 9, 7)
+    static = paddle.jit.to_static(lambda x: model(x), full_graph=True)
+    assert not np.array_equal(static(x), other(x))
+    assert model.set_state_dict(other.state_dict()) == ([], [])
+    np.testing.assert_array_equal(static(x), other(x))
+
+
+def test_special_values_and_empty_batches_are_as_in_eager_mode():
+    model, x = build("plain"), coarse(2, 6, 9, 7)
+    x[0, 0, 0, :3] = paddle.to_tensor([np.nan, np.inf, -np.inf])
+    for batch in (x, x[:0], x[:, :, ::2]):
+        np.testing.assert_array_equal(optimized(model, batch)[0], model(batch))
+
+
+def test_an_old_opset_computes_the_same_in_floats(tmp_path):
+    model = build("residual")
+    file = export(tmp_path, model, SPEC, opset_version=11)
+    assert "QuantizeLinear" not in file.operators
+    file.assert_matches(model, coarse(2, 6, 9, 7))
