@@ -1,4 +1,4 @@
-"""Serving the models that `jit.save` and `static.save_inference_model` write."""
+"""Serving saved models, ours and PaddlePaddle's. docs/deployment.md is the manual."""
 
 from paddle import version
 from paddle.inference.config import Config, PlaceType, PrecisionType

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import copy
 import enum
+import operator
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+from paddle import _C
 from paddle._C import Tensor
+from paddle._errors import invalid_argument
 from paddle.framework.place import device_kind
 from paddle.jit import _model_files
-from paddle.jit._model_files import PathLike
-from paddle.jit._program_file import Model
+from paddle.jit._model_files import PathLike, is_ours
+from paddle.jit._program_file import MAGIC, Model
 
 
 class PrecisionType(enum.IntEnum):
@@ -55,6 +59,14 @@ def _refusal(feature: str) -> Callable[..., None]:
     return method
 
 
+def _only_model_in(path: str) -> str | None:
+    """The prefix of the one model in a folder, unless PaddlePaddle 1 wrote the folder."""
+    if not os.path.isdir(path) or os.path.exists(os.path.join(path, "__model__")):
+        return None
+    names = [name for name in os.listdir(path) if name.endswith(_model_files.WEIGHTS_SUFFIX)]
+    return os.path.join(path, os.path.splitext(names[0])[0]) if len(names) == 1 else None
+
+
 class Config:
     """`Config(program_file, weights_file)`, `Config(folder, prefix)` or `Config(folder)`.
 
@@ -70,6 +82,7 @@ class Config:
         self._folder = self._program = self._weights = ""
         self._buffers: tuple[bytes, bytes] | None = None
         self._device = "cpu"
+        self._threads: int | None = None
         self._tuning: dict[str, Any] = {}
         if isinstance(prog_file, Config):
             vars(self).update(vars(prog_file), _tuning=copy.copy(prog_file._tuning))
@@ -86,16 +99,16 @@ class Config:
             self._folder = path
         elif os.path.isdir(path):
             prefix = os.path.join(path, params_file)
-            self._program, self._weights = f"{prefix}.pdmodel", f"{prefix}.pdiparams"
+            self._program, self._weights = f"{prefix}.json", f"{prefix}.pdiparams"
         else:
             self.set_prog_file(path)
             self.set_params_file(params_file)
 
     def set_prog_file(self, x: PathLike) -> None:
-        self._program = _model_files.as_path("inference.Config", x)
+        self._program, self._buffers = _model_files.as_path("inference.Config", x), None
 
     def set_params_file(self, x: PathLike) -> None:
-        self._weights = _model_files.as_path("inference.Config", x)
+        self._weights, self._buffers = _model_files.as_path("inference.Config", x), None
 
     def set_model_buffer(
         self,
@@ -122,13 +135,28 @@ class Config:
     def _load(self, op: str) -> tuple[Model, dict[str, Tensor]]:
         if self._buffers is not None:
             return _model_files.decode_model(op, *self._buffers)
+        return _model_files.read_model(op, *self._files(op))
+
+    def _upstream_program(self, op: str) -> bytes | None:
+        """The contents of the program file, unless this library wrote it."""
+        if self._buffers is not None:
+            return None if self._buffers[0].startswith(MAGIC) else self._buffers[0]
+        path = self._files(op)[0]
+        return None if is_ours(path) else Path(path).read_bytes()
+
+    def _files(self, op: str) -> tuple[str, str]:
+        """The program, and the file or folder of its weights."""
         if not (path := self._program or self._folder):
             raise ValueError(f"{op}: the Config names no model; see set_model")
-        if os.path.isfile(path) and not path.endswith(_model_files.PROGRAM_SUFFIXES):
-            program, weights = path, os.path.dirname(path)
+        path = _only_model_in(path) or path
+        prefix = _model_files.without_suffix(path)
+        if os.path.isfile(path) and path == prefix:
+            program, weights = path, os.path.dirname(path) or os.curdir
+        elif os.path.isfile(path) and not is_ours(f"{prefix}.pdmodel"):
+            program, weights = path, prefix + _model_files.WEIGHTS_SUFFIX
         else:  # Programs written for PaddlePaddle 3 name a `.json`, and mean our `.pdmodel`.
-            program, weights = _model_files.locate(op, _model_files.without_suffix(path))
-        return _model_files.read_model(op, program, self._weights or weights)
+            program, weights = _model_files.locate(op, prefix)
+        return program, self._weights or weights
 
     # The device
 
@@ -154,22 +182,45 @@ class Config:
 
     def summary(self) -> str:
         model = "in memory" if self._buffers else self._program or self._folder
-        rows = {"model": model, "weights": self._weights, "device": self._device, **self._tuning}
+        rows: dict[str, Any] = {"model": model, "weights": self._weights, "device": self._device}
+        rows |= {"threads": self.cpu_math_library_num_threads(), **self._tuning}
         return "\n".join(f"{name:<32}{value}" for name, value in rows.items())
 
-    # Tuning
+    # Threads
+
+    def set_cpu_math_library_num_threads(self, cpu_math_library_num_threads: int) -> None:
+        """The most threads that one run uses. It never uses more than the default."""
+        count = operator.index(cpu_math_library_num_threads)
+        if count < 1:
+            message = f"the count must be at least 1, but got {count}"
+            raise invalid_argument("set_cpu_math_library_num_threads", message)
+        self._threads = count
+
+    def cpu_math_library_num_threads(self) -> int:
+        """The count that was set, or else the default: a thread for each core."""
+        return self._threads or _C.cpu_info()["threads"]
+
+    # Tuning that changes no result
 
     def delete_pass(self, pass_name: str) -> None:
         """Accepted for any of PaddlePaddle's passes, none of which runs here."""
 
+    def set_onednn_cache_capacity(self, capacity: int = 0) -> None:
+        """Every cache has a bound of its own."""
+        self._tuning["onednn_cache_capacity"] = capacity
+
+    def set_optimization_level(self, opt_level: int = 2) -> None:
+        self._tuning["optimization_level"] = opt_level
+
     enable_onednn = enable_mkldnn = _switch("onednn")
     disable_onednn = disable_mkldnn = _switch("onednn", False)
-    onednn_enabled = mkldnn_enabled = _reader("onednn")
-    set_onednn_cache_capacity = set_mkldnn_cache_capacity = _switch("onednn_cache_capacity", 0)
+    onednn_enabled = mkldnn_enabled = _reader("onednn", True)
+    set_mkldnn_cache_capacity = set_onednn_cache_capacity
     set_onednn_op = set_mkldnn_op = _switch("onednn_ops")
     disable_onednn_fc_passes = disable_mkldnn_fc_passes = _switch("onednn_fc_passes", False)
-    set_cpu_math_library_num_threads = _switch("cpu_threads", 1)
-    cpu_math_library_num_threads = _reader("cpu_threads", 1)
+    enable_onnxruntime, disable_onnxruntime = _switch("onnxruntime"), _switch("onnxruntime", False)
+    onnxruntime_enabled = _reader("onnxruntime")
+    enable_ort_optimization = _switch("ort_optimization")
     switch_ir_optim, ir_optim = _switch("ir_optim"), _reader("ir_optim", True)
     enable_new_ir, new_ir_enabled = _switch("new_ir"), _reader("new_ir")
     disable_glog_info, glog_info_disabled = _switch("quiet"), _reader("quiet")
@@ -180,10 +231,17 @@ class Config:
     enable_memory_optim = _switch("memory_optim")
     enable_new_executor = _switch("new_executor")
     enable_cinn = _switch("cinn")
-    set_optimization_level = _switch("optimization_level", 2)
     set_optim_cache_dir = _switch("optim_cache_dir")
+    exp_disable_mixed_precision_ops = _switch("full_precision_ops")
     memory_pool_init_size_mb = _reader("memory_pool_init_size_mb", 100)
 
-    enable_tensorrt_engine, tensorrt_engine_enabled = _refusal("TensorRT"), _reader("tensorrt")
+    # What is not here
+
+    enable_tensorrt_engine = enable_tuned_tensorrt_dynamic_shape = _refusal("TensorRT")
+    set_trt_dynamic_shape_info = collect_shape_range_info = _refusal("TensorRT")
+    tensorrt_engine_enabled = _reader("tensorrt")
     enable_onednn_bfloat16 = enable_mkldnn_bfloat16 = _refusal("conversion to bfloat16")
     enable_onednn_int8 = enable_mkldnn_int8 = _refusal("conversion to int8")
+    onednn_int8_enabled = mkldnn_int8_enabled = _reader("int8")
+    enable_xpu, use_xpu = _refusal("XPU backend"), _reader("xpu")
+    enable_custom_device = _refusal("backend for custom devices")

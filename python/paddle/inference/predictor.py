@@ -7,8 +7,8 @@ import copy
 import enum
 import math
 import threading
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,7 +18,12 @@ from paddle._errors import invalid_argument, out_of_range, wrong_type
 from paddle.framework import _mode
 from paddle.framework.dtype import dtype_name, numpy_dtype, to_dtype
 from paddle.inference.config import Config
+from paddle.jit._program_file import upstream_graph
 from paddle.jit.translated_layer import SavedFunction, _explain
+
+_Result = TypeVar("_Result")
+# Each is the position of an input, and one of its axes.
+Axes = tuple[tuple[int, int], ...]
 
 
 class DataType(enum.IntEnum):
@@ -37,51 +42,55 @@ def get_num_bytes_of_data_type(dtype: DataType) -> int:
     return np.dtype(numpy_dtype(to_dtype(DataType(dtype).name.lower()))).itemsize
 
 
-class _Values(threading.local):
-    def __init__(self) -> None:
-        self.by_name: dict[str, paddle.Tensor] = {}
+class _Slots(threading.local):
+    """What one thread has fed or computed. A slot holds a tensor, the shape that was announced for
+    it, or None."""
+
+    def __init__(self, count: int) -> None:
+        self.values: list[Any] = [None] * count
 
 
 class Tensor:
     """A handle on one input or output. Each thread sees its own value through it."""
 
     def __init__(
-        self, name: str, saved: tuple[Sequence[Any], Any], values: _Values, device: str
+        self, name: str, saved: tuple[Sequence[Any], Any], slots: _Slots, index: int, device: str
     ) -> None:
-        self._name, self._values, self._device = name, values, device
+        self._name, self._slots, self._index, self._device = name, slots, index, device
         self._saved_shape = [size if isinstance(size, int) else -1 for size in saved[0]]
         self._dtype = saved[1]
 
     def copy_from_cpu(self, data: np.ndarray) -> None:
+        """Takes a copy of an array, with its shape."""
         if not isinstance(data, np.ndarray):
             raise wrong_type("copy_from_cpu", "data", "an ndarray", data)
-        with _eagerly():
-            self._values.by_name[self._name] = _C.from_numpy(data, self._device)
+        self._slots.values[self._index] = _eagerly(_C.from_numpy, data, self._device)
 
     def share_external_data(self, data: paddle.Tensor) -> None:
         """Uses a tensor's memory, with no copy if it is on the predictor's device."""
-        if not isinstance(data, paddle.Tensor):
-            raise wrong_type("share_external_data", "data", "a Tensor", data)
-        with _eagerly():
-            self._values.by_name[self._name] = _C.transfer(data.detach(), self._device)
+        self._slots.values[self._index] = _eagerly(
+            _shared, "share_external_data", data, self._device
+        )
 
     def copy_to_cpu(self) -> np.ndarray:
-        if (value := self._values.by_name.get(self._name)) is None:
+        """A new array, which no later run changes."""
+        if not isinstance(value := self._slots.values[self._index], paddle.Tensor):
             raise RuntimeError(f"copy_to_cpu: this thread has not fed or computed {self._name!r}")
-        with _eagerly():
-            return value.numpy()
+        return _eagerly(value.numpy)
 
     def reshape(self, shape: Sequence[int]) -> None:
         """Announces the shape of the next value. One that is there and fits takes it at once."""
-        value = self._values.by_name.pop(self._name, None)
-        if value is not None and value.size == math.prod(shape):
-            with _eagerly():
-                self._values.by_name[self._name] = _C.reshape(value, shape)
+        values, shape = self._slots.values, list(shape)
+        value = values[self._index]
+        if not isinstance(value, paddle.Tensor) or value.size != math.prod(shape):
+            values[self._index] = shape
+        elif value.shape != shape:
+            values[self._index] = _eagerly(_C.reshape, value, shape)
 
     def shape(self) -> list[int]:
-        """That of the value; until there is one, the saved shape."""
-        value = self._values.by_name.get(self._name)
-        return list(self._saved_shape if value is None else value.shape)
+        """That of the value, or the one announced for it; until then, the saved shape."""
+        value = self._slots.values[self._index]
+        return list(self._saved_shape if value is None else getattr(value, "shape", value))
 
     def type(self) -> DataType:
         return DataType[dtype_name(self._dtype).upper()]
@@ -90,9 +99,18 @@ class Tensor:
         return []
 
 
-def _eagerly() -> contextlib.AbstractContextManager[None]:
+def _eagerly(function: Callable[..., _Result], *arguments: Any) -> _Result:
     """Programs often serve with static mode left on."""
-    return contextlib.nullcontext() if _C.current_capture() is None else _mode.running()
+    if _C.current_capture() is None:
+        return function(*arguments)
+    with _mode.running():
+        return function(*arguments)
+
+
+def _shared(op: str, x: Any, device: str) -> paddle.Tensor:
+    if not isinstance(x, paddle.Tensor):
+        raise wrong_type(op, "an input", "a Tensor", x)
+    return _C.transfer(x.detach(), device)
 
 
 class Predictor:
@@ -102,17 +120,29 @@ class Predictor:
         if not isinstance(config, Config):
             raise wrong_type("create_predictor", "config", "a Config", config)
         self._device = config._device
-        with _eagerly():
-            model, values = config._load("create_predictor")
-            self._weights = [_C.transfer(values[w.name], self._device) for w in model.weights]
-        self._model, self._function = model, SavedFunction(model)
-        self._types = model.program.types
+        is_limited = config.cpu_math_library_num_threads() < _C.cpu_info()["threads"]
+        self._threads = config._threads if is_limited else None
+        _eagerly(self._load, config)
         self._start()
 
+    def _load(self, config: Config) -> None:
+        model, values = config._load("create_predictor")
+        self._weights = [_C.transfer(values[w.name], self._device) for w in model.weights]
+        self._model, self._function = model, SavedFunction(model)
+        self._upstream_program = config._upstream_program("create_predictor")
+        self._loosened: dict[Axes, SavedFunction] = {}
+        program = model.program
+        types = program.types
+        self._input_types = [types[value] for value in program.inputs[: len(model.input_names)]]
+        self._output_types = [types[value] for value in program.outputs]
+
     def _start(self) -> None:
-        self._inputs, self._outputs = _Values(), _Values()
-        # A model that updates its own state takes its callers in turn.
-        self._turn: Any = threading.Lock() if self._model.written else contextlib.nullcontext()
+        model = self._model
+        self._inputs, self._outputs = (
+            _Slots(len(model.input_names)),
+            _Slots(len(model.output_names)),
+        )
+        self._turn = threading.Lock()
 
     def get_input_names(self) -> list[str]:
         return list(self._model.input_names)
@@ -121,55 +151,86 @@ class Predictor:
         return list(self._model.output_names)
 
     def _handle(
-        self, op: str, name: str, names: Sequence[str], ids: Sequence[int], values: _Values
+        self, op: str, name: str, names: list[str], types: list[Any], slots: _Slots
     ) -> Tensor:
         if name not in names:
-            raise invalid_argument(op, f"the names are {list(names)}, but got {name!r}")
-        return Tensor(name, self._types[ids[names.index(name)]], values, self._device)
+            raise invalid_argument(op, f"the names are {names}, but got {name!r}")
+        index = names.index(name)
+        return Tensor(name, types[index], slots, index, self._device)
 
     def get_input_handle(self, name: str) -> Tensor:
-        model = self._model
-        ids = model.program.inputs
-        return self._handle("get_input_handle", name, model.input_names, ids, self._inputs)
+        names, types = self._model.input_names, self._input_types
+        return self._handle("get_input_handle", name, names, types, self._inputs)
 
     def get_output_handle(self, name: str) -> Tensor:
-        model = self._model
-        ids = model.program.outputs
-        return self._handle("get_output_handle", name, model.output_names, ids, self._outputs)
+        names, types = self._model.output_names, self._output_types
+        return self._handle("get_output_handle", name, names, types, self._outputs)
 
     def run(self, inputs: Sequence[paddle.Tensor] | None = None) -> Any:
         """Runs on what this thread gave the handles; or on `inputs`, returning the outputs."""
-        op, names = "Predictor.run", self._model.input_names
         # A failed run must not leave the last one's results to be read as its own.
-        self._outputs.by_name = {}
+        self._outputs.values = [None] * len(self._model.output_names)
+        self._outputs.values = outputs = _eagerly(self._run, inputs)
+        return True if inputs is None else list(outputs)
+
+    def _run(self, inputs: Sequence[paddle.Tensor] | None) -> list[paddle.Tensor]:
+        op, names = "Predictor.run", self._model.input_names
         if inputs is not None:
+            if not isinstance(inputs, (list, tuple)):
+                raise wrong_type(op, "inputs", "a list of tensors", inputs)
             if len(inputs) != len(names):
                 raise invalid_argument(op, f"takes {names}, but got {len(inputs)} inputs")
-            for name, x in zip(names, inputs, strict=True):
-                self.get_input_handle(name).share_external_data(x)
-        fed = self._inputs.by_name
-        if missing := [name for name in names if name not in fed]:
-            raise invalid_argument(op, f"this thread has given no value for {missing}")
-        outputs = self._compute(op, [fed[name] for name in names])
-        self._outputs.by_name = dict(zip(self._model.output_names, outputs, strict=True))
-        return True if inputs is None else outputs
+            self._inputs.values = [_shared(op, x, self._device) for x in inputs]
+        fed = self._inputs.values
+        for name, x in zip(names, fed, strict=True):
+            if not isinstance(x, paddle.Tensor):
+                raise invalid_argument(op, f"this thread has given no value for {name!r}")
+        threads = self._threads and _C.set_thread_count(self._threads)
+        try:
+            return self._call(self._function, fed)
+        except (ValueError, RuntimeError):
+            if self._upstream_program and (axes := self._misfits(fed)):
+                with contextlib.suppress(ValueError, RuntimeError):
+                    return self._call(self._with_dynamic(axes, self._upstream_program), fed)
+            _explain(op, self._function.input_spec(), fed)
+            raise
+        finally:
+            if threads:
+                _C.set_thread_count(threads)
 
-    def _compute(self, op: str, inputs: list[paddle.Tensor]) -> list[paddle.Tensor]:
-        written = self._model.written
-        with _eagerly(), self._turn:
-            arguments = [_C.clone(x) if i in written else x for i, x in enumerate(inputs)]
-            try:
-                return self._function(arguments + self._weights)
-            except (ValueError, RuntimeError):
-                _explain(op, self._function.input_spec(), inputs)
-                raise
+    def _call(self, function: SavedFunction, fed: list[paddle.Tensor]) -> list[paddle.Tensor]:
+        if not (written := self._model.written):
+            return function(fed + self._weights)
+        with self._turn:  # A model that updates its own state takes its callers in turn.
+            copies = [_C.clone(x) if i in written else x for i, x in enumerate(fed)]
+            return function(copies + self._weights)
+
+    def _misfits(self, fed: list[paddle.Tensor]) -> Axes:
+        """Where an input does not have a size that was saved as fixed."""
+        return tuple(
+            (position, axis)
+            for position, (x, (shape, _)) in enumerate(zip(fed, self._input_types, strict=True))
+            for axis, (size, saved) in enumerate(zip(x.shape, shape, strict=False))
+            if isinstance(saved, int) and size != saved
+        )
+
+    def _with_dynamic(self, axes: Axes, program: bytes) -> SavedFunction:
+        """PaddlePaddle's predictor never checks the saved sizes, and programs rely on that."""
+        from paddle.jit.upstream.translate import translate
+
+        if axes not in self._loosened:
+            graph = upstream_graph(program)
+            for position, axis in axes:
+                graph.inputs[position].shape[axis] = -1
+            self._loosened[axes] = SavedFunction(translate(graph))
+        return self._loosened[axes]
 
     def clone(self, stream: Any = None) -> Predictor:
         """Shares the weights. It has its own inputs, outputs and copy of any state."""
         twin, written = copy.copy(self), self._model.written
-        with _eagerly(), self._turn:
+        with self._turn:
             weights = enumerate(self._weights, len(self._model.input_names))
-            twin._weights = [_C.clone(x) if i in written else x for i, x in weights]
+            twin._weights = [_eagerly(_C.clone, x) if i in written else x for i, x in weights]
         twin._start()
         return twin
 

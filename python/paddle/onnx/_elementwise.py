@@ -124,6 +124,10 @@ _EXACT_IN_FLOAT16 = frozenset({
 })  # fmt: skip
 
 
+def operand_count(opcode: str) -> int:
+    return _ARITY.get(opcode, 1)
+
+
 def _holds(dtype: str, x: Value) -> bool:
     """Whether `dtype` is certain to hold the values of `x`."""
     if x.array is None:
@@ -170,7 +174,7 @@ def _run(call: Call, operands: Sequence[Value | None], lane: str) -> tuple[Value
     values: list[Value] = []
     read: list[Value] = []
     for position, opcode in enumerate(call["opcodes"].split()):
-        sources = call["operands"][3 * position :][: _ARITY.get(opcode, 1)]
+        sources = call["operands"][3 * position :][: operand_count(opcode)]
         if opcode == "input":
             x = operands[sources[0]]
             assert x is not None

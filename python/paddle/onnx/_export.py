@@ -32,7 +32,6 @@ def export(
     """
     from paddle.jit.exporting import export_program
     from paddle.onnx import _file
-    from paddle.onnx._lowering import lower
 
     if unknown := sorted(set(configs) - set(_CONFIGS)):
         need = ", ".join(_CONFIGS)
@@ -42,7 +41,7 @@ def export(
     prefix = os.fsdecode(path)
     if not os.path.basename(prefix):
         raise invalid_argument("onnx.export", f"path must end in a file name, but got {prefix!r}")
-    opset = _settle_opset(opset_version, min(NEWEST_OPSET, _file.newest_known_opset()))
+    opset = settle_opset(opset_version)
 
     exported = export_program(
         layer,
@@ -51,20 +50,25 @@ def export(
         configs.get("input_names_after_prune"),
         cast_inputs=True,
     )
-    graph = lower(
-        exported.program,
-        exported.input_names,
-        [(name, tensor) for name, _, tensor in exported.weights],
-        exported.output_names,
-        opset,
-        exported.written,
-    )
-    _file.write(graph, f"{prefix}.onnx")
+    weights = [(name, tensor) for name, _, tensor in exported.weights]
+    write_program(exported, weights, f"{prefix}.onnx", opset)
     if configs.get("enable_onnx_checker"):
         _file.check(f"{prefix}.onnx")
 
 
-def _settle_opset(requested: int, newest: int) -> int:
+def write_program(model: Any, weights: Sequence[tuple[str, Any]], path: str, opset: int) -> None:
+    """`model` was just captured, or read from a file."""
+    from paddle.onnx import _file
+    from paddle.onnx._lowering import lower
+
+    inputs, outputs = model.input_names, model.output_names
+    _file.write(lower(model.program, inputs, weights, outputs, opset, model.written), path)
+
+
+def settle_opset(requested: int) -> int:
+    from paddle.onnx import _file
+
+    newest = min(NEWEST_OPSET, _file.newest_known_opset())
     if not isinstance(requested, int) or isinstance(requested, bool):
         raise wrong_type("onnx.export", "opset_version", "an int", requested)
     if requested > newest:

@@ -54,7 +54,7 @@ def with_size(shape: Shape, axis: int, size: Size) -> list[Size]:
     return [*shape[:axis], size, *shape[axis + 1 :]]
 
 
-def _unit_axes(longer: Shape, shorter: Shape) -> list[int] | None:
+def unit_axes(longer: Shape, shorter: Shape) -> list[int] | None:
     """The axes of size 1 that turn one shape into the other, if there are such."""
     axes, rest = [], list(shorter)
     for axis, size in enumerate(longer):
@@ -136,9 +136,9 @@ class Sizes:
 
     def reshape(self, x: Value, shape: Shape) -> Value:
         """In a form that needs no size at run time, where there is one."""
-        if (axes := _unit_axes(shape, x.shape)) is not None:
+        if (axes := unit_axes(shape, x.shape)) is not None:
             return x.unsqueeze(*axes).shaped(shape)
-        if (axes := _unit_axes(x.shape, shape)) is not None:
+        if (axes := unit_axes(x.shape, shape)) is not None:
             return x.squeeze(*axes).shaped(shape)
         if is_empty(shape):
             return self.full(shape, 0, x.dtype)
