@@ -9,6 +9,7 @@ option(PADDLE_BUILD_TESTS "Build the C++ tests" OFF)
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/ducc.cmake)
 
 add_subdirectory(paddle)
 if(PADDLE_BUILD_TESTS)

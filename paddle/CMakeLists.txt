@@ -9,7 +9,7 @@ if(PADDLE_WITH_ONEDNN)
 else()
   set(onednn_sources backends/cpu/onednn/absent.cc)
 endif()
-add_library(paddle_core OBJECT ${eigen_sources} ${sources} ${onednn_sources})
+add_library(paddle_core OBJECT ${eigen_sources} ${sources} ${onednn_sources} backends/cpu/ducc/baseline.cc)
 target_include_directories(paddle_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(paddle_core PUBLIC paddle_dependencies)
 target_compile_definitions(paddle_core PUBLIC
@@ -21,8 +21,19 @@ set_source_files_properties(${eigen_sources} PROPERTIES
   COMPILE_OPTIONS "-isystem${eigen_headers};-O2" COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # Complex products vectorise if they need not turn a NaN back into an infinity.
-  set_property(SOURCE backends/cpu/elimination.cc backends/cpu/simd/fourier.cc
+  set_property(SOURCE backends/cpu/elimination.cc
     APPEND PROPERTY COMPILE_OPTIONS -O3 -fcx-fortran-rules)
+endif()
+
+set_source_files_properties(backends/cpu/ducc/baseline.cc backends/cpu/ducc/avx2.cc PROPERTIES
+  COMPILE_OPTIONS "-isystem${ducc_sources};-O2")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # An archive is linked after all objects, so their copies of shared inline functions are kept, and
+  # no AVX2 instruction reaches code that every processor runs.
+  add_library(paddle_ducc_avx2 STATIC backends/cpu/ducc/avx2.cc)
+  target_include_directories(paddle_ducc_avx2 PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(paddle_ducc_avx2 PRIVATE -mavx2 -mfma)
+  target_link_libraries(paddle_core PUBLIC paddle_ducc_avx2)
 endif()
 
 include(backends/cuda/cuda.cmake)

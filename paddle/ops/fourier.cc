@@ -8,7 +8,7 @@
 namespace paddle::ops {
 namespace {
 
-// A prime length is padded to as much as four times this.
+// A prime length is padded to more than twice as much.
 constexpr int64_t kLongest = int64_t{1} << 27;
 
 Specs infer(TensorList inputs, Attributes attributes) {

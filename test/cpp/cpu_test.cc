@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
+#include <numbers>
 #include <random>
 
 #include "paddle/autograd/engine.h"
@@ -11,6 +12,7 @@
 #include "paddle/ops/convolution.h"
 #include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
+#include "paddle/ops/fourier.h"
 #include "paddle/ops/fused.h"
 #include "paddle/ops/matmul.h"
 #include "paddle/ops/normalization.h"
@@ -18,6 +20,7 @@
 #include "paddle/ops/random.h"
 #include "paddle/ops/recurrent.h"
 #include "paddle/ops/reduction.h"
+#include "paddle/ops/resampling.h"
 #include "paddle/ops/softmax.h"
 #include "paddle/ops/views.h"
 
@@ -142,6 +145,31 @@ TEST_P(Kernels, ConvolutionsOfAnySizeMatchTheDefinition) {
       test.conv.dilations.push_back(dilation);
     }
     expect_right(test, *activations[i % activations.size()]);
+  }
+}
+
+TEST_P(Kernels, ResamplingMatchesItsDefinitions) {
+  for (const Tensor& x :
+       {random({2, 19, 9, 7}), ops::transpose(random({2, 9, 7, 19}), {0, 3, 1, 2})}) {
+    for (const char* mode : {"nearest", "linear", "cubic"})
+      expect_matches_definition(ops::kResize, {x}, ops::Resizing{{5, 23}, mode, "asymmetric"});
+    expect_matches_definition(ops::kSample, {x, random({2, 33}) * 9, random({2, 33}) * 9},
+                              ops::Sampling{false});
+  }
+}
+
+TEST_P(Kernels, FourierTransformsMatchTheirSums) {
+  const GradMode no_grad(false);
+  for (const auto& [rows, length] : {std::array{1, 1}, {2, 37}, {19, 30}, {19, 37}}) {
+    const Tensor x = random({rows, length});
+    const Tensor steps = ops::iota(length, DType::kFloat64, Place());
+    const Tensor turns = ops::unsqueeze(steps, {1}) * steps / length;
+    const Tensor waves = ops::exp(turns * Complex128(0, -2 * std::numbers::pi));
+    const Tensor expected = ops::sum(ops::unsqueeze(x, {2}) * waves, {1}, false);
+    const Tensor half = ops::fft(x, length, false, true, 0);
+    expect_close(ops::fft(ops::cast(x, DType::kComplex64), length, false, false, 0), expected);
+    expect_close(half, ops::narrow(expected, 1, {0, length / 2 + 1}));
+    expect_close(ops::fft(half, length, true, true, 1), x);
   }
 }
 
