@@ -35,5 +35,6 @@ class Call:
         return self.sizes.full(self.shape, number, self.dtype)
 
 
-# Takes the call and its operands. Results that are not wanted may be left off the end.
-Rule = Callable[..., Value | Sequence[Value]]
+# Takes the call and its operands. Results that are not wanted may be left off the end. None
+# leaves this call to the primitive's definition.
+Rule = Callable[..., Value | Sequence[Value] | None]

@@ -11,12 +11,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from paddle import Tensor
 from paddle.nn import functional as F
 from paddle.onnx._graph import Shape, Value
-from paddle.onnx._sizes import Size, Sizes, is_static, same, same_shape
+from paddle.onnx._sizes import is_static
 
 
 class Guess(NamedTuple):
@@ -31,91 +29,22 @@ class Guess(NamedTuple):
     keeps_checks: bool = False
 
 
-def guesses(result: Value, sizes: Sizes) -> Iterator[Guess]:
+def guesses(result: Value) -> Iterator[Guess]:
     if not 3 <= result.rank <= 5 or result.dtype not in ("float16", "float32"):
         return
     for x in reversed(list(itertools.islice(_picked_from(result), result.rank - 2))):
-        yield from _resizes(x, result, sizes)
         yield from _pads(x, result)
     yield from _same_convolution(result)
     yield from _pixel_shuffle(result)
 
 
 def _picked_from(y: Value) -> Iterator[Value]:
-    """The images that `y` comes from by picking, or mixing, pixels along one axis after another."""
+    """The images that `y` comes from by picking pixels along one axis after another."""
     while y.source:
-        pick: Any = y.source.inputs[0] if y.source.op == "lerp" else y
-        operands = pick.made_by("take")
-        if len(operands) != 2 or operands[1].rank != 1 or pick.source.attributes["axis"] < 2:
-            return
-        if not same_shape(pick.shape, y.shape):
+        operands = y.made_by("take")
+        if len(operands) != 2 or operands[1].rank != 1 or y.source.attributes["axis"] < 2:
             return
         yield (y := operands[0])
-
-
-# Resizing
-
-_FACTORS = (1, 2, 3, 4, 5, 6, 8, 16, 32, 0.5, 0.25, 0.125)
-_LINEAR_MODES = {3: "linear", 4: "bilinear", 5: "trilinear"}
-_PLACEMENTS: dict[str, dict[str, Any]] = {
-    "half_pixel": {},
-    "asymmetric": {"align_mode": 1},
-    "align_corners": {"align_corners": True},
-}
-
-
-def _factor(old: Size, new: Size) -> float | None:
-    ratios = ((factor, *float(factor).as_integer_ratio()) for factor in _FACTORS)
-    return next((factor for factor, up, down in ratios if same(old * up // down, new)), None)
-
-
-def _picks_alike(old: Size, new: Size, factor: float | None) -> bool:
-    """Whether the nearest pixels are the same however a runtime rounds their places."""
-    if factor is None and not is_static([old, new]):
-        return False
-    scale = factor or new / old
-    pixels = np.arange(new if isinstance(new, int) else 2**16)
-    exact = pixels // factor if factor else pixels * old // new
-    ours = pixels.astype("float32") * np.float32(1 / scale)
-    theirs = pixels.astype("float32") / np.float32(scale)
-    return all(np.array_equal(np.floor(places), exact) for places in (ours, theirs))
-
-
-def _resize_modes(result: Value) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Options of `interpolate` that end in such a node, with the attributes for them.
-
-    Not the cubic mode: onnxruntime moves transposes through a Resize, and then refuses that one.
-    """
-    placement = "coordinate_transformation_mode"
-    if result.made_by("take"):
-        yield {}, {"mode": "nearest", "nearest_mode": "floor", placement: "asymmetric"}
-        return
-    for name, options in _PLACEMENTS.items():
-        yield {"mode": _LINEAR_MODES[result.rank], **options}, {"mode": "linear", placement: name}
-
-
-def _resizes(x: Value, result: Value, sizes: Sizes) -> Iterator[Guess]:
-    graph, old, new = x.graph, x.shape[2:], result.shape[2:]
-    factors: list[Any] = list(map(_factor, old, new))
-    unscaled: list[Any] = [None] * len(new)
-    absent = graph.constant([], "float32") if graph.opset < 13 else None
-    for options, attributes in _resize_modes(result):
-        for scales in [unscaled] if None in factors else [factors, unscaled]:
-            if not options and not all(map(_picks_alike, old, new, scales)):
-                continue
-            if None in scales:
-                function = partial(F.interpolate, size=list(new), **options)
-            else:
-                function = partial(F.interpolate, scale_factor=scales, **options)
-            # With corners aligned, runtimes disagree about a scaled size that is not whole.
-            if None in scales or "align_corners" in options:
-                inputs = [x, absent, absent, sizes.vector(result.shape)]
-            else:
-                inputs = [x, absent, graph.constant([1, 1, *scales], "float32")]
-            yield Guess(function, [x], "Resize", inputs, attributes)
-
-
-# Others
 
 
 def _pads(x: Value, result: Value) -> Iterator[Guess]:

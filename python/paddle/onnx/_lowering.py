@@ -8,6 +8,7 @@ from typing import Any
 
 from paddle import _C, Tensor
 from paddle.framework.dtype import dtype_name, float64
+from paddle.onnx import _quantized
 from paddle.onnx._call import Call
 from paddle.onnx._composites import Guess, guesses
 from paddle.onnx._graph import Graph, Inexpressible, Source, Value
@@ -58,18 +59,18 @@ def lower(
     return graph
 
 
-def _with_regions(program: _C.Program) -> Iterator[_C.Program]:
+def with_regions(program: _C.Program) -> Iterator[_C.Program]:
     yield program
     for node in program.nodes:
         if node.op in ("cond", "while", "call"):
             for attribute in node.attributes.values():
                 if isinstance(attribute, _C.Program):
-                    yield from _with_regions(attribute)
+                    yield from with_regions(attribute)
 
 
 def _ops_in_float64(program: _C.Program) -> set[str]:
     names = set()
-    for each in _with_regions(program):
+    for each in with_regions(program):
         wide = {value for value, (_, dtype) in enumerate(each.types) if dtype is float64}
         names |= {node.op for node in each.nodes if not wide.isdisjoint(node.outputs)}
     return names
@@ -114,15 +115,19 @@ class _Region:
         for value, tensor in self.program.constants.items():
             self._define(value, self.graph.tensor(tensor))
         wanted = {*outputs, *(value for node in nodes for value in node.inputs)}
+        needless = _quantized.needless_ranges(self.program)
         for node in nodes:
-            self._lower(node, wanted)
+            if needless.intersection(node.outputs):
+                self._values[node.outputs[0]] = self._values[node.inputs[0]]  # type: ignore[index]
+            else:
+                self._lower(node, wanted)
         return [self._values[value] for value in outputs]
 
     def passed(self) -> Value | None:
         """A 0-D 1 that exists only if every check of this region holds. None if it has none."""
         # ONNX stretches a size of 1 that the program took for the result's. That does harm only
         # if the graph computes with the size.
-        for chosen, other, location in _uncertain_broadcasts(self.program):
+        for chosen, other, location in uncertain_broadcasts(self.program):
             if self.sizes.has_used(chosen):
                 chosen, other = self.sizes.scalar(chosen), self.sizes.scalar(other)
                 self._check_sizes(chosen.equals(other) | other.equals(1), location)
@@ -157,7 +162,7 @@ class _Region:
 
     def _recognise(self, result: Value, location: str) -> None:
         """Puts ONNX's own operator in place of the nodes that end here, if it has one."""
-        for guess in guesses(result, self.sizes):
+        for guess in guesses(result):
             if not (traced := _trace(guess, result.shape)):
                 continue
             program, symbols = traced
@@ -191,9 +196,21 @@ class _Region:
             case _ if all(is_empty(shape) for shape, _ in call.results):
                 return [self.sizes.full(shape, 0, dtype) for shape, dtype in call.results]
             case op:
-                results = RULES[op](call, *operands)
+                name = call["name"] if op == "elementwise" else op
+                results = _quantized.lower(name, call, operands) or RULES[op](call, *operands)
+                results = results or self._by_definition(node, operands)
                 return [results] if isinstance(results, Value) else results
         return []
+
+    def _by_definition(self, node: _C.Node, operands: list[Value]) -> list[Value]:
+        types = [self._types[value] for value in (*node.inputs, *node.outputs) if value is not None]
+        inputs, outputs = list(range(len(operands))), list(range(len(operands), len(types)))
+        symbols = symbols_in(size for shape, _ in types for size in shape)
+        nodes = [_C.Node(node.op, inputs, outputs, node.attributes)]
+        program = _C.Program(types, symbols, inputs, {}, nodes, outputs).simplified([node.op])
+        region = _Region(self.graph, program, self.obstacles)
+        region.sizes, region._checks, region._guessed_at = self.sizes, self._checks, node.location
+        return region.run(operands)
 
     def _truth(self, condition: Value) -> Value:
         return self.sizes.reshape(condition, []).cast("bool")
@@ -272,12 +289,12 @@ def _trace(guess: Guess, shape: Sequence[Size]) -> tuple[_C.Program, list[Size]]
 
 def _has_checks(program: _C.Program) -> bool:
     return any(
-        any(node.op in ("require", "assume") for node in each.nodes) or _uncertain_broadcasts(each)
-        for each in _with_regions(program)
+        any(node.op in ("require", "assume") for node in each.nodes) or uncertain_broadcasts(each)
+        for each in with_regions(program)
     )
 
 
-def _uncertain_broadcasts(program: _C.Program) -> list[tuple[Size, Size, str]]:
+def uncertain_broadcasts(program: _C.Program) -> list[tuple[Size, Size, str]]:
     """Where two unknown sizes meet: the one that the result has, the other, and the line."""
     shapes = [list(shape) for shape, _ in program.types]
     found: dict[tuple[str, str], tuple[Size, Size, str]] = {}

@@ -7,6 +7,7 @@ from functools import partial
 from paddle.onnx import _layers, _movement, _pooling, _random, _recurrent, _reductions
 from paddle.onnx._call import Rule
 from paddle.onnx._elementwise import elementwise
+from paddle.onnx._resize import resize
 
 RULES: dict[str, Rule] = {
     "elementwise": elementwise,
@@ -44,6 +45,7 @@ RULES: dict[str, Rule] = {
     "softmax": _layers.softmax,
     "max_pool": _pooling.max_pool,
     "avg_pool": _pooling.avg_pool,
+    "resize": resize,
     "lstm": _recurrent.lstm,
     "recurrence": _recurrent.recurrence,
     # Random draws
@@ -58,6 +60,13 @@ RULES: dict[str, Rule] = {
 def primitives_to_expand(in_float64: set[str]) -> list[str]:
     """Those that give way to their definitions. `in_float64` names the ones that a program runs in
     float64, for which runtimes have no convolution and LayerNormalization rounds to float32."""
-    names = {"batch_norm", "conv_weight_grad", "cross_entropy", "softmax_grad"}
+    names = {
+        "batch_norm",
+        "conv_weight_grad",
+        "cross_entropy",
+        "softmax_grad",
+        "weight_only_matmul",
+    }
+    names |= {"sample", "scan", "searchsorted"}
     names |= in_float64 & {"conv", "conv_input_grad", "layer_norm"}
     return sorted(names)

@@ -1,4 +1,4 @@
-"""The base of optimizers whose update is a few tensor ops on each parameter."""
+"""The base of optimizers whose update is a few formulas on each parameter."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any, ClassVar, TypeAlias
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle._formula import T, Term, update
 from paddle.autograd import no_grad
 from paddle.framework.dtype import HALVES, DataType, float32
 from paddle.nn.clip import scaled
@@ -91,6 +92,21 @@ def average_(mean: Tensor, sample: Tensor, decay: float) -> Tensor:
     return _C.lerp_(mean, sample, 1 - decay)
 
 
-def scale_like(x: Tensor, factor: Tensor) -> Tensor:
-    """`x` times a one-element `factor`, in the shape and dtype of `x`."""
-    return x * _C.cast(_C.reshape(factor, ()), x.dtype)
+@update
+def _towards_square(mean: Term, sample: Term, share: Term) -> Term:
+    return T.lerp(mean, sample * sample, share)
+
+
+def average_squares_(mean: Tensor, sample: Tensor, decay: float) -> Tensor:
+    """`average_` of the sample's square."""
+    return _towards_square(mean, sample, 1 - decay)
+
+
+@update
+def descend_(value: Term, direction: Term, rate: Term) -> Term:
+    return value - direction * rate
+
+
+def scalar_like(x: Tensor, factor: Tensor) -> Tensor:
+    """A one-element `factor`, as a 0-D tensor with the dtype of `x`."""
+    return _C.cast(_C.reshape(factor, ()), x.dtype)

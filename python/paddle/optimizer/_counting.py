@@ -12,7 +12,14 @@ import numpy as np
 from paddle import _C
 from paddle._C import Tensor
 from paddle.framework.dtype import DataType, float64
-from paddle.optimizer._composed import FRACTION, NOT_NEGATIVE, Check, ComposedOptimizer, average_
+from paddle.optimizer._composed import (
+    FRACTION,
+    NOT_NEGATIVE,
+    Check,
+    ComposedOptimizer,
+    average_,
+    average_squares_,
+)
 
 
 class CountingOptimizer(ComposedOptimizer):
@@ -39,7 +46,7 @@ class CountingOptimizer(ComposedOptimizer):
         """Moves the moments and the count on, and returns the count as a 0-D tensor."""
         moment1, moment2, count = state[-3:]
         average_(moment1, grad, self._option(options, "beta1"))
-        average_(moment2, grad * grad, self._option(options, "beta2"))
+        average_squares_(moment2, grad, self._option(options, "beta2"))
         return _C.reshape(_C.add_(count, 1), ())
 
     def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:

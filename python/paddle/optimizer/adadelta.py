@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from paddle import _C
 from paddle._C import Tensor
+from paddle._formula import T, Term, formula
 from paddle.nn.clip import ClipGradBase
 from paddle.optimizer._composed import (
     NOT_NEGATIVE,
@@ -13,10 +13,16 @@ from paddle.optimizer._composed import (
     Check,
     ComposedOptimizer,
     Rate,
-    average_,
+    average_squares_,
+    descend_,
 )
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters, WeightDecay
+
+
+@formula
+def _adadelta(grad: Term, grad_square: Term, update_square: Term, epsilon: Term) -> Term:
+    return T.sqrt((update_square + epsilon) / (grad_square + epsilon)) * grad
 
 
 class Adadelta(ComposedOptimizer):
@@ -43,8 +49,6 @@ class Adadelta(ComposedOptimizer):
     ) -> None:
         grad_square, update_square = state
         rho, epsilon = self._option(options, "rho"), self._option(options, "epsilon")
-        average_(grad_square, grad * grad, rho)
-        update = _C.sqrt_(_C.divide_(update_square + epsilon, grad_square + epsilon))
-        _C.multiply_(update, grad)
-        average_(update_square, update * update, rho)
-        _C.subtract_(value, _C.multiply_(update, rate))
+        update = _adadelta(grad, average_squares_(grad_square, grad, rho), update_square, epsilon)
+        average_squares_(update_square, update, rho)
+        descend_(value, update, rate)

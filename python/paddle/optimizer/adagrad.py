@@ -6,11 +6,22 @@ from typing import Any, ClassVar
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle._formula import T, Term, update
 from paddle.framework.dtype import DataType
 from paddle.nn.clip import ClipGradBase
 from paddle.optimizer._composed import NOT_NEGATIVE, Check, ComposedOptimizer, Rate
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters, WeightDecay
+
+
+@update
+def _add_square(total: Term, grad: Term) -> Term:
+    return total + grad * grad
+
+
+@update
+def _adagrad(value: Term, grad: Term, total: Term, rate: Term, epsilon: Term) -> Term:
+    return value - grad * rate / (T.sqrt(total) + epsilon)
 
 
 class Adagrad(ComposedOptimizer):
@@ -43,7 +54,4 @@ class Adagrad(ComposedOptimizer):
     def _advance(
         self, value: Tensor, grad: Tensor, rate: Rate, state: list[Tensor], options: dict[str, Any]
     ) -> None:
-        root = _C.sqrt(_C.add_(state[0], grad * grad))
-        _C.subtract_(
-            value, _C.divide_(grad * rate, _C.add_(root, self._option(options, "epsilon")))
-        )
+        _adagrad(value, grad, _add_square(state[0], grad), rate, self._option(options, "epsilon"))

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle._formula import T, Term, update
 from paddle.framework.dtype import DataType
 from paddle.nn.clip import ClipGradBase
 from paddle.optimizer._composed import (
@@ -15,10 +16,20 @@ from paddle.optimizer._composed import (
     ComposedOptimizer,
     Rate,
     average_,
-    scale_like,
+    scalar_like,
 )
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters, WeightDecay
+
+
+@update
+def _decayed_peak(peak: Term, grad: Term, decay: Term, epsilon: Term) -> Term:
+    return T.maximum(peak * decay + epsilon, T.abs(grad))
+
+
+@update
+def _adamax(value: Term, moment: Term, peak: Term, rate: Term, power: Term) -> Term:
+    return value - moment / peak * (rate / (1 - power))
 
 
 class Adamax(ComposedOptimizer):
@@ -58,9 +69,6 @@ class Adamax(ComposedOptimizer):
         moment, peak, power = state
         beta1 = self._option(options, "beta1")
         average_(moment, grad, beta1)
-        _C.add_(
-            _C.multiply_(peak, self._option(options, "beta2")), self._option(options, "epsilon")
-        )
-        _C.maximum_(peak, _C.abs(grad))
-        _C.subtract_(value, scale_like(moment / peak, rate / (1 - power)))
+        _decayed_peak(peak, grad, self._option(options, "beta2"), self._option(options, "epsilon"))
+        _adamax(value, moment, peak, rate, scalar_like(value, power))
         _C.multiply_(power, beta1)

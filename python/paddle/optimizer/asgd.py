@@ -6,11 +6,17 @@ from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle._formula import Term, update
 from paddle.framework.dtype import DataType, int64
 from paddle.nn.clip import ClipGradBase
-from paddle.optimizer._composed import ComposedOptimizer, Rate, scale_like
+from paddle.optimizer._composed import ComposedOptimizer, Rate, descend_, scalar_like
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters, WeightDecay
+
+
+@update
+def _replace_term(total: Term, old: Term, new: Term) -> Term:
+    return total + (new - old)
 
 
 class ASGD(ComposedOptimizer):
@@ -46,7 +52,7 @@ class ASGD(ComposedOptimizer):
     ) -> None:
         total, history, count = state
         oldest = count % self._n
-        _C.add_(total, grad - history[oldest][0])
+        _replace_term(total, history[oldest][0], grad)
         history[oldest] = grad[None]
         held = _C.cast(_C.minimum(_C.add_(count, 1), self._n), value.dtype)
-        _C.subtract_(value, scale_like(total, rate / held))
+        descend_(value, total, scalar_like(value, rate / held))

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle._formula import T, Term, formula
 from paddle.framework.dtype import DataType
 from paddle.nn.clip import ClipGradBase
 from paddle.optimizer._composed import (
@@ -16,10 +17,19 @@ from paddle.optimizer._composed import (
     ComposedOptimizer,
     Rate,
     average_,
-    scale_like,
+    average_squares_,
+    descend_,
+    scalar_like,
 )
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters
+
+
+@formula
+def _lamb(value: Term, moment1: Term, moment2: Term, *scalars: Term) -> Term:
+    power1, power2, epsilon, decay = scalars
+    root = T.sqrt(moment2 * (1 / (1 - power2)))
+    return moment1 * (1 / (1 - power1)) / (root + epsilon) + value * decay
 
 
 class Lamb(ComposedOptimizer):
@@ -75,14 +85,13 @@ class Lamb(ComposedOptimizer):
     ) -> None:
         moment1, moment2, power1, power2 = state
         beta1, beta2 = self._option(options, "beta1"), self._option(options, "beta2")
-        root = _C.sqrt_(scale_like(average_(moment2, grad * grad, beta2), 1 / (1 - power2)))
-        step = scale_like(average_(moment1, grad, beta1), 1 / (1 - power1))
-        _C.divide_(step, _C.add_(root, self._option(options, "epsilon")))
-        if decay := self._option(options, "lamb_weight_decay"):
-            _C.add_(step, value * decay)
+        moments = average_(moment1, grad, beta1), average_squares_(moment2, grad, beta2)
+        powers = scalar_like(value, power1), scalar_like(value, power2)
+        decay = self._option(options, "lamb_weight_decay")
+        step = _lamb(value, *moments, *powers, self._option(options, "epsilon"), decay)
         if decay or self.always_adapt:
             size, length = (_C.sqrt(_C.sum(x * x, (), False)) for x in (value, step))
             rate = _C.where((size > 0) & (length > 0), size / length, 1.0) * rate
-        _C.subtract_(value, _C.multiply_(step, rate))
+        descend_(value, step, rate)
         _C.multiply_(power1, beta1)
         _C.multiply_(power2, beta2)

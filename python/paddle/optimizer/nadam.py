@@ -6,13 +6,28 @@ from typing import Any, ClassVar
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle._formula import T, Term, formula, update
 from paddle.nn.clip import ClipGradBase
-from paddle.optimizer._composed import NOT_NEGATIVE, Check, Rate, scale_like
+from paddle.optimizer._composed import NOT_NEGATIVE, Check, Rate, scalar_like
 from paddle.optimizer._counting import CountingOptimizer
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters, WeightDecay
 
 _SCHEDULE_BASE = 0.96
+
+
+@formula
+def _momentum_at(t: Term, beta1: Term, speed: Term) -> Term:
+    return beta1 * (1 - 0.5 * _SCHEDULE_BASE ** (t * speed))
+
+
+@update
+def _nadam(
+    value: Term, grad: Term, moment1: Term, moment2: Term, product: Term, *scalars: Term
+) -> Term:
+    mu, next_mu, correction, rate, epsilon = scalars
+    step = moment1 * next_mu / (1 - product * next_mu) + grad * (1 - mu) / (1 - product)
+    return value - step / (T.sqrt(moment2 * correction) + epsilon) * rate
 
 
 class NAdam(CountingOptimizer):
@@ -46,15 +61,13 @@ class NAdam(CountingOptimizer):
         schedule_power, power2, product, moment1, moment2, _ = state
         beta1, speed = self._option(options, "beta1"), self._option(options, "momentum_decay")
         mu, next_mu = (
-            _C.cast(beta1 * (1 - 0.5 * _SCHEDULE_BASE ** (step * speed)), value.dtype)
-            for step in (t, t + 1)
+            _C.cast(_momentum_at(step, beta1, speed), value.dtype) for step in (t, t + 1)
         )
         remainder = self._option(options, "beta2") ** t
         _C.assign_(schedule_power, _SCHEDULE_BASE**t)
         _C.assign_(power2, remainder)
         _C.multiply_(product, mu)
 
-        step = moment1 * next_mu / (1 - product * next_mu) + grad * (1 - mu) / (1 - product)
-        root = _C.sqrt_(scale_like(moment2, 1 / (1 - remainder)))
-        _C.divide_(step, _C.add_(root, self._option(options, "epsilon")))
-        _C.subtract_(value, _C.multiply_(step, rate))
+        correction = scalar_like(value, 1 / (1 - remainder))
+        scalars = mu, next_mu, correction, rate, self._option(options, "epsilon")
+        _nadam(value, grad, moment1, moment2, product, *scalars)

@@ -6,14 +6,30 @@ from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle._formula import T, Term, formula, update
 from paddle.nn.clip import ClipGradBase
-from paddle.optimizer._composed import Rate, scale_like
+from paddle.optimizer._composed import Rate, scalar_like
 from paddle.optimizer._counting import CountingOptimizer
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters, WeightDecay
 
 # The second moment is trusted once it averages over more than this many steps.
 _MIN_LENGTH = 5
+
+
+@formula
+def _rectifier(shortfall: Term, power2: Term, limit: Term) -> Term:
+    """The factor of the adaptive step, or 0 while that is not trusted."""
+    length = limit - 2 * shortfall
+    ratio = (length - 4) * (length - 2) * limit / ((limit - 4) * (limit - 2) * length)
+    return T.where(length > _MIN_LENGTH, T.sqrt(ratio * (1 - power2)), 0)
+
+
+@update
+def _radam(
+    value: Term, moment1: Term, moment2: Term, factor: Term, rate: Term, epsilon: Term
+) -> Term:
+    return value - T.where(factor, factor / (T.sqrt(moment2) + epsilon), 1) * moment1 * rate
 
 
 class RAdam(CountingOptimizer):
@@ -45,10 +61,6 @@ class RAdam(CountingOptimizer):
         for slot, current in zip(state[:3], (power1, power2, shortfall), strict=True):
             _C.assign_(slot, current)
 
-        limit = 2 / (1 - beta2) - 1
-        length = limit - 2 * shortfall
-        rectifier = (length - 4) * (length - 2) * limit / ((limit - 4) * (limit - 2) * length)
-        root = _C.add_(_C.sqrt(state[4]), self._option(options, "epsilon"))
-        adaptive = scale_like(1 / root, _C.sqrt(rectifier * (1 - power2)))
-        step = _C.multiply_(_C.where(length > _MIN_LENGTH, adaptive, 1.0), state[3])
-        _C.subtract_(value, scale_like(step, rate / (1 - power1)))
+        factor = _rectifier(shortfall, power2, 2 / (1 - beta2) - 1)
+        scalars = (scalar_like(value, each) for each in (factor, rate / (1 - power1)))
+        _radam(value, state[3], state[4], *scalars, self._option(options, "epsilon"))

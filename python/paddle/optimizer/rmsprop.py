@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle._formula import T, Term, formula, update
 from paddle.nn.clip import ClipGradBase
 from paddle.optimizer._composed import (
     NOT_NEGATIVE,
@@ -14,9 +15,23 @@ from paddle.optimizer._composed import (
     ComposedOptimizer,
     Rate,
     average_,
+    average_squares_,
 )
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters, WeightDecay
+
+
+@formula
+def _variance(mean_square: Term, mean: Term) -> Term:
+    """Rounding can take that of a steady gradient below zero."""
+    return T.relu(mean_square - mean * mean)
+
+
+@update
+def _rmsprop(
+    velocity: Term, grad: Term, spread: Term, rate: Term, momentum: Term, epsilon: Term
+) -> Term:
+    return velocity * momentum + grad * rate / T.sqrt(spread + epsilon)
 
 
 class RMSProp(ComposedOptimizer):
@@ -49,10 +64,8 @@ class RMSProp(ComposedOptimizer):
     ) -> None:
         velocity, mean_square, mean = state
         rho = self._option(options, "rho")
-        spread = average_(mean_square, grad * grad, rho)
+        spread = average_squares_(mean_square, grad, rho)
         if self._option(options, "centered"):
-            # Rounding can take the variance of a steady gradient below zero.
-            spread = _C.relu_(spread - _C.square(average_(mean, grad, rho)))
-        step = _C.divide_(grad * rate, _C.sqrt_(spread + self._option(options, "epsilon")))
-        _C.multiply_(velocity, self._option(options, "momentum"))
-        _C.subtract_(value, _C.add_(velocity, step))
+            spread = _variance(spread, average_(mean, grad, rho))
+        momentum, epsilon = self._option(options, "momentum"), self._option(options, "epsilon")
+        _C.subtract_(value, _rmsprop(velocity, grad, spread, rate, momentum, epsilon))

@@ -6,11 +6,34 @@ from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle._formula import T, Term, update
 from paddle.framework.dtype import DataType
 from paddle.nn.clip import ClipGradBase
 from paddle.optimizer._composed import ComposedOptimizer, Rate
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters
+
+
+def _agreement(previous: Term, grad: Term) -> Term:
+    return T.sign(grad) * T.sign(previous)
+
+
+@update
+def _resized(sizes: Term, previous: Term, grad: Term, *settings: Term) -> Term:
+    shrink, grow, smallest, largest = settings
+    agreement = _agreement(previous, grad)
+    changed = sizes * T.where(agreement < 0, shrink, T.where(agreement > 0, grow, 1))
+    return T.minimum(T.maximum(changed, smallest), largest)
+
+
+@update
+def _unless_flipped(previous: Term, grad: Term) -> Term:
+    return T.where(_agreement(previous, grad) < 0, 0, grad)
+
+
+@update
+def _signed_step(value: Term, grad: Term, sizes: Term) -> Term:
+    return value - T.sign(grad) * sizes
 
 
 class Rprop(ComposedOptimizer):
@@ -54,11 +77,6 @@ class Rprop(ComposedOptimizer):
         self, value: Tensor, grad: Tensor, rate: Rate, state: list[Tensor], options: dict[str, Any]
     ) -> None:
         previous, sizes = state
-        shrink, grow = self._option(options, "etas")
-        smallest, largest = self._option(options, "learning_rate_range")
-        agreement = _C.sign(grad) * _C.sign(previous)
-        flipped = agreement < 0
-        changed = _C.where(flipped, sizes * shrink, _C.where(agreement > 0, sizes * grow, sizes))
-        _C.assign_(sizes, _C.minimum(_C.maximum(changed, smallest), largest))
-        _C.assign_(previous, _C.where(flipped, 0.0, grad))
-        _C.subtract_(value, _C.sign(previous) * sizes)
+        settings = *self._option(options, "etas"), *self._option(options, "learning_rate_range")
+        _resized(sizes, previous, grad, *settings)
+        _signed_step(value, _unless_flipped(previous, grad), sizes)

@@ -21,8 +21,7 @@ def identity_for(op: str, x: Tensor) -> Tensor:
 
 
 def transposed(x: Tensor) -> Tensor:
-    rank = x.ndim
-    return _C.transpose(x, [*range(rank - 2), rank - 1, rank - 2])
+    return _C.swapaxes(x, -2, -1)
 
 
 def conjugate(x: Tensor) -> Tensor:

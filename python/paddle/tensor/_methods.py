@@ -13,7 +13,7 @@ from paddle import _C
 from paddle._aliases import variadic
 from paddle._C import Dim, Tensor
 from paddle._errors import invalid_argument, wrong_type
-from paddle.autograd import backward, no_grad
+from paddle.autograd import backward, backward_mode, no_grad
 from paddle.autograd.row_gradients import clear_grads
 from paddle.device import get_device
 from paddle.framework import _mode
@@ -435,7 +435,7 @@ class TensorMembers:
     ) -> None:
         """Adds this tensor's gradients to the `grad` of the leaves that it comes from."""
         if grad_tensor is None and dump_backward_graph_path is None:
-            _C.backward([self], [None], bool(retain_graph))
+            backward_mode.run([self], [None], bool(retain_graph))
         else:
             backward(
                 self, grad_tensor, retain_graph, dump_backward_graph_path=dump_backward_graph_path

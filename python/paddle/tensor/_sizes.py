@@ -39,11 +39,13 @@ def possibly(condition: Truth) -> bool:
 
 
 def smaller(a: Any, b: Any) -> Any:
+    if type(a) is int and type(b) is int:
+        return a if a < b else b
     return Dim.of("min", a, b)
 
 
 def larger(a: Any, b: Any) -> Any:
-    return a + b - Dim.of("min", a, b)
+    return a + b - smaller(a, b)
 
 
 def wrapped(position: Any, size: Any) -> Any:
@@ -93,10 +95,12 @@ def check(
     if holds is True:
         return
     if isinstance(holds, Tensor):
-        if holds.ndim:
-            holds = _C.sum(_C.cast(~holds, int64), (), False) == 0
         if _C.is_captured(holds):
+            if holds.ndim:
+                holds = _C.sum(_C.cast(~holds, int64), (), False) == 0
             return _C.require(holds, f"{op}: {need}")
+        if holds.ndim:
+            holds = holds.size == 0 or _C.min(holds, (), False)
     if not holds:
         raise error(op, f"{need}, but got {got()}")
 

@@ -48,8 +48,8 @@ def require_tensor(op: str, argument: str, value: object) -> None:
 
 def require_rank(op: str, argument: str, x: Tensor, low: int, high: int | None = None) -> None:
     """`x` has from `low` to `high` axes; with no `high`, at least `low`."""
-    require_tensor(op, argument, x)
-    if x.ndim < low or (high is not None and x.ndim > high):
+    if not isinstance(x, Tensor) or x.ndim < low or (high is not None and x.ndim > high):
+        require_tensor(op, argument, x)
         need = f"at least {low}" if high is None else low if low == high else f"{low} to {high}"
         raise invalid_argument(
             op, f"the rank of {argument} must be {need}, but its shape is {list(x.shape)}"
@@ -64,8 +64,8 @@ def require_choice(op: str, argument: str, value: object, *choices: object) -> N
 def require_same_shape(op: str, x: Tensor, y: Tensor) -> None:
     require_tensor(op, "x", x)
     require_tensor(op, "y", y)
-    holds = same_sizes(x.shape, y.shape)
-    check(op, holds, "shapes must match", lambda: f"{list(x.shape)} and {list(y.shape)}")
+    if (holds := same_sizes(x.shape, y.shape)) is not True:
+        check(op, holds, "shapes must match", lambda: f"{list(x.shape)} and {list(y.shape)}")
 
 
 def index_dtype(op: str, spec: Any) -> DataType:
@@ -81,6 +81,8 @@ def or_default(dtype: Any) -> Any:
 
 def int_list(values: Any) -> list[int]:
     """One integer, or a sequence, array or tensor of them, as a list. Unknown ones are `Dim`s."""
+    if type(values) is int:
+        return [values]
     if isinstance(values, Tensor) and _C.is_captured(values):
         values = _C.unbind(values, 0) if values.ndim else values
     elif isinstance(values, (Tensor, np.ndarray)):
@@ -101,6 +103,8 @@ def normalize_axis(
 
 
 def normalize_axes(op: str, axes: Ints, rank: int) -> list[int]:
+    if type(axes) is int:
+        return [normalize_axis(op, axes, rank)]
     normalized = [normalize_axis(op, axis, rank) for axis in int_list(axes)]
     if len(set(normalized)) < len(normalized):
         raise invalid_argument(op, f"axes must differ, but got {int_list(axes)}")
@@ -131,12 +135,13 @@ def along(x: Tensor, axis: int, index: Any) -> Tensor:
 
 
 def move_to_end(x: Tensor, axes: Sequence[int]) -> Tensor:
-    return _C.transpose(x, [i for i in range(x.ndim) if i not in axes] + list(axes))
+    return _C.moveaxis(x, axes, tuple(range(-len(axes), 0)))
 
 
 def positions(x: Tensor, axis: int) -> Tensor:
     """0, 1, 2, ... along `axis`, in a shape that broadcasts against `x`."""
-    return _C.iota(x.shape[axis], int64, x)[(..., *[None] * (x.ndim - axis - 1))]
+    steps, later = _C.iota(x.shape[axis], int64, x), x.ndim - axis - 1
+    return _C.unsqueeze(steps, (-1,) * later) if later else steps
 
 
 def like(x: Tensor, value: Any) -> Tensor:
@@ -171,12 +176,14 @@ def pairs_apart(x: Tensor, axis: int, reach: int) -> tuple[Tensor, Tensor, Tenso
     return head, _C.split(x, [rest, reach], axis)[0], later
 
 
-def scan(x: Tensor, axis: int, combine: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
-    """The running `combine(earlier, later)` along `axis`, in log2(size) passes."""
+def scan(x: Tensor, axis: int, combine: str) -> Tensor:
+    """`_C.scan`, which for a size that is not known becomes a loop of log2(size) passes."""
+    if not isinstance(x.shape[axis], Dim):
+        return _C.scan(x, axis, combine)
 
     def step(totals: Tensor, reach: int) -> Tensor:
         head, earlier, later = pairs_apart(totals, axis, reach)
-        return _C.concat([head, combine(earlier, later)], axis)
+        return _C.concat([head, getattr(_C, combine)(earlier, later)], axis)
 
     return doubling(_C.clone(x), x.shape[axis], step)
 

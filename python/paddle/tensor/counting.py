@@ -47,11 +47,14 @@ def bincount(
         raise TypeError(f"bincount: x must hold integers, but is {dtype_name(x.dtype)}")
     bins, least = _C.cast(x, int64), _C.as_size(minlength)
     check("bincount", least >= 0, "minlength must not be negative", lambda: least)
-    check_values("bincount", bins, bins >= 0, "x must not be negative")
+    if not (surely(bins.size > 0) and surely(_C.min(bins, (), False) >= 0)):
+        check_values("bincount", bins, bins >= 0, "x must not be negative")
     if weights is not None:
         require_same_shape("bincount", x, weights)
         weights = weights if weights.dtype is float32 else _C.cast(weights, float64)
-    highest = _C.as_size(_C.max(_C.pad(bins, 0, 1, -1), (), False))
+    highest = _C.as_size(
+        _C.max(bins if surely(bins.size > 0) else _C.pad(bins, 0, 1, -1), (), False)
+    )
     return _tally("bincount", bins, weights, larger(highest + 1, least))
 
 

@@ -19,6 +19,7 @@ from paddle.tensor._sizes import (
     check_values,
     doubling,
     possibly,
+    same_sizes,
 )
 from paddle.tensor._support import (
     INEXACT,
@@ -273,13 +274,21 @@ def _resized(shape: Sequence[int], axis: int, size: int) -> list[int]:
     return [size if i == axis else n for i, n in enumerate(shape)]
 
 
+def _needs_broadcast(x: Tensor, index: Tensor, axis: int) -> bool:
+    if x.ndim == 0:
+        return False
+    shape, others = x.shape, index.shape
+    shape[axis] = others[axis]
+    return same_sizes(shape, others) is not True
+
+
 @aliases(input="arr", dim="axis")
 def take_along_axis(
     arr: Tensor, indices: Tensor, axis: int, broadcast: bool = True, *, out: Tensor | None = None
 ) -> Tensor:
     """For each place in `indices`, the item of `arr` with the given position along `axis`."""
     axis = _checked_axis("take_along_axis", arr, indices, axis)
-    if broadcast and arr.ndim:
+    if broadcast and _needs_broadcast(arr, indices, axis):
         shape = broadcast_shape(_resized(arr.shape, axis, 1), indices.shape)
         arr = _C.expand(arr, _resized(shape, axis, arr.shape[axis]))
         indices = _C.expand(indices, shape)
@@ -304,11 +313,12 @@ def put_along_axis(
     require_choice(op, "reduce", reduce, "assign", "add", "mean", *_FOLDS)
     axis = _checked_axis(op, arr, indices, axis)
     values = like(arr, values)
-    if broadcast and arr.ndim:
+    if broadcast and _needs_broadcast(arr, indices, axis):
         indices = _C.expand(indices, broadcast_shape(_resized(arr.shape, axis, 1), indices.shape))
-    elif values.ndim == indices.ndim:
-        values = values[tuple(map(slice, indices.shape))]
-    values = _C.expand(values, indices.shape)
+    if same_sizes(values.shape, shape := indices.shape) is not True:
+        if not broadcast and values.ndim == indices.ndim:
+            values = values[tuple(map(slice, shape))]
+        values = _C.expand(values, shape)
     if reduce == "assign":
         return _C.put_along_axis(arr, indices, values, axis, False)
     if reduce in _FOLDS:
@@ -414,7 +424,7 @@ def masked_scatter(x: Tensor, mask: Tensor, value: Tensor, name: str | None = No
     require_tensor("masked_scatter", "x", x)
     require_tensor("masked_scatter", "value", value)
     op = "masked_scatter"
-    places = _C.nonzero(flat(_C.expand(mask, x.shape)))[:, 0]
+    places = flat(_C.nonzero(flat(_C.expand(mask, x.shape))))
     need = "value must have an item for each place in mask"
     check(op, value.size >= places.size, need, lambda: f"{value.size} for {places.size}")
     return _C.reshape(_C.put(flat(x), flat(value)[: places.size], [places], 0, False, op), x.shape)

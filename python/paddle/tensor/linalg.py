@@ -12,8 +12,9 @@ from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle._formula import T, Term, arithmetic, formula
 from paddle._precision import without_autocast
-from paddle.framework.dtype import COMPLEXES, HALVES, complex128, float64
+from paddle.framework.dtype import COMPLEXES, complex128, float64
 from paddle.tensor import reduction
 from paddle.tensor._matrices import conjugate, identity_for
 from paddle.tensor._sizes import (
@@ -45,7 +46,6 @@ from paddle.tensor._support import (
     scaled,
     widened,
 )
-from paddle.tensor.manipulation import roll
 from paddle.tensor.matrices import triu_indices
 
 __all__ = [
@@ -123,6 +123,21 @@ def _blend(addend: Tensor, product: Tensor, beta: float, alpha: float) -> Tensor
     return product if surely(beta == 0) else product + scaled(addend, beta)
 
 
+@functools.lru_cache(maxsize=256)
+def _cheapest_cuts(sizes: tuple[int, ...]) -> dict[tuple[int, int], int]:
+    """Where to cut each run of factors, of which the i-th is [sizes[i], sizes[i + 1]]."""
+    count = len(sizes) - 1
+    costs, cuts = {(i, i + 1): 0 for i in range(count)}, {}
+    for length in range(2, count + 1):
+        for i in range(count - length + 1):
+            j = i + length
+            costs[i, j], cuts[i, j] = min(
+                (costs[i, k] + costs[k, j] + sizes[i] * sizes[k] * sizes[j], k)
+                for k in range(i + 1, j)
+            )
+    return cuts
+
+
 def multi_dot(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """The product of matrices, in the cheapest order. The first and last may be vectors."""
     if len(x) < 2:
@@ -130,21 +145,11 @@ def multi_dot(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     for i, factor in enumerate(x):
         require_rank("multi_dot", f"x[{i}]", factor, 1 if i in (0, len(x) - 1) else 2, 2)
     sizes = [x[0].shape[0] if x[0].ndim == 2 else 1, *(factor.shape[-1] for factor in x[:-1])]
-    sizes = [estimate(size) for size in (*sizes, x[-1].shape[1] if x[-1].ndim == 2 else 1)]
-
-    # For each run of factors, the least cost and where to cut it.
-    best = {(i, i + 1): (0, i) for i in range(len(x))}
-    for length in range(2, len(x) + 1):
-        for i in range(len(x) - length + 1):
-            j = i + length
-            best[i, j] = min(
-                (best[i, k][0] + best[k, j][0] + sizes[i] * sizes[k] * sizes[j], k)
-                for k in range(i + 1, j)
-            )
+    sizes.append(x[-1].shape[1] if x[-1].ndim == 2 else 1)
+    cuts = _cheapest_cuts(tuple(map(estimate, sizes)))
 
     def product(i: int, j: int) -> Tensor:
-        cut = best[i, j][1]
-        return x[i] if j == i + 1 else product(i, cut) @ product(cut, j)
+        return x[i] if j == i + 1 else product(i, cuts[i, j]) @ product(cuts[i, j], j)
 
     return product(0, len(x))
 
@@ -217,7 +222,7 @@ def outer(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None =
     return into(out, flat(x)[:, None] * flat(y))
 
 
-def _contract(op: str, x: Tensor, y: Tensor, x_axes: list[int], y_axes: list[int]) -> Tensor:
+def _contract(op: str, x: Tensor, y: Tensor, x_axes: Any, y_axes: Any) -> Tensor:
     x_axes, y_axes = normalize_axes(op, x_axes, x.ndim), normalize_axes(op, y_axes, y.ndim)
     shared = [x.shape[axis] for axis in x_axes]
     check(
@@ -237,7 +242,7 @@ def inner(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """Sums of products over the last axis of each."""
     require_tensor("inner", "x", x)
     require_tensor("inner", "y", y)
-    return _contract("inner", x, y, [-1], [-1]) if x.ndim and y.ndim else x * y
+    return _contract("inner", x, y, -1, -1) if x.ndim and y.ndim else x * y
 
 
 def tensordot(x: Tensor, y: Tensor, axes: Any = 2, name: str | None = None) -> Tensor:
@@ -265,10 +270,10 @@ def kron(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     require_tensor("kron", "x", x)
     require_tensor("kron", "y", y)
     rank = max(x.ndim, y.ndim)
-    outer_sizes, inner_sizes = ([1] * (rank - v.ndim) + v.shape for v in (x, y))
-    left = _C.reshape(x, [n for size in outer_sizes for n in (size, 1)])
-    right = _C.reshape(y, [n for size in inner_sizes for n in (1, size)])
-    return _C.reshape(left * right, [a * b for a, b in zip(outer_sizes, inner_sizes, strict=True)])
+    left, right = [1] * 2 * rank, [1] * 2 * rank
+    left[2 * (rank - x.ndim) :: 2], right[2 * (rank - y.ndim) + 1 :: 2] = x.shape, y.shape
+    shape = list(map(operator.mul, left[::2], right[1::2]))
+    return _C.reshape(_C.reshape(x, left) * _C.reshape(y, right), shape)
 
 
 @aliases(dim="axis")
@@ -281,8 +286,12 @@ def cross(x: Tensor, y: Tensor, axis: int | None = 9, name: str | None = None) -
         axis = sizes.index(3) if 3 in sizes else 0
     holds = x.ndim > 0 and x.shape[normalize_axis("cross", axis, x.ndim)] == 3
     check("cross", holds, f"axis {axis} must have size 3", lambda: list(x.shape))
-    a, b = (widened(v) if v.dtype in HALVES else v for v in (x, y))
-    return narrowed(roll(a * roll(b, -1, axis) - roll(a, -1, axis) * b, -1, axis), x)
+    return _C.roll(_cross(x, y, _C.roll(x, -1, axis), _C.roll(y, -1, axis)), -1, axis)
+
+
+@arithmetic
+def _cross(x: Term, y: Term, next_x: Term, next_y: Term) -> Term:
+    return x * next_y - next_x * y
 
 
 @aliases(ord="p", dim="axis")
@@ -297,7 +306,8 @@ def vector_norm(
     out: Tensor | None = None,
 ) -> Tensor:
     """The p-norm of the values along `axis`, or of all. Its gradient at the origin is 0."""
-    axes = reduced_axes("vector_norm", x, axis)
+    require_tensor("vector_norm", "x", x)
+    axes = () if axis is None else reduced_axes("vector_norm", x, axis)
     x = x if dtype is None else _C.cast(x, dtype)
     wide = widened(x)
     sizes = wide if p == 2 and x.dtype not in COMPLEXES else _C.abs(wide)
@@ -411,9 +421,12 @@ def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
     require_rank("renorm", "x", x, 1)
     axis, wide = normalize_axis("renorm", axis, x.ndim), widened(x)[..., None]
     norms = vector_norm(wide, p, [i for i in range(wide.ndim) if i != axis], True)
-    too_long = norms > max_norm
-    factors = _C.where(too_long, max_norm / _C.where(too_long, norms, 1), 1)
-    return narrowed((wide * factors)[..., 0], x)
+    return narrowed((wide * _shrinkage(norms, max_norm))[..., 0], x)
+
+
+@formula
+def _shrinkage(norm: Term, limit: Term) -> Term:
+    return T.where(norm > limit, limit / T.where(norm > limit, norm, 1), 1)
 
 
 addmm_ = inplace(addmm)

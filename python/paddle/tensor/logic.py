@@ -13,6 +13,7 @@ from paddle.tensor._elementwise import binary, binary_inplace, unary, unary_inpl
 from paddle.tensor._sizes import (
     same_sizes,
     smaller,
+    surely,
 )
 from paddle.tensor._support import (
     INEXACT,
@@ -111,6 +112,8 @@ def equal_all(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     require_tensor("equal_all", "y", y)
     same = same_sizes(x.shape, y.shape)
     if isinstance(same, bool):
+        if same and surely(x.size > 0):
+            return _C.min(x == y, (), False)
         return all(x == y) if same else _C.full((), False, dtypes.bool, x)
     common = tuple(map(slice, map(smaller, x.shape, y.shape)))
     return all(x[common] == y[common]) & same

@@ -21,7 +21,6 @@ from paddle.tensor._sizes import (
     check,
     check_shape,
     check_values,
-    larger,
     possibly,
     smaller,
     surely,
@@ -107,8 +106,9 @@ def view_as(x: Tensor, other: Tensor, name: str | None = None) -> Tensor:
     """`x` in the shape of `other`."""
     require_tensor("view_as", "x", x)
     require_tensor("view_as", "other", other)
-    need = "x and other must have equally many elements"
-    check("view_as", x.size == other.size, need, lambda: f"{list(x.shape)}, {list(other.shape)}")
+    if (holds := x.size == other.size) is not True:
+        need = "x and other must have equally many elements"
+        check("view_as", holds, need, lambda: f"{list(x.shape)}, {list(other.shape)}")
     return _C.reshape(x, other.shape)
 
 
@@ -126,10 +126,7 @@ def ravel(input: Tensor) -> Tensor:
 @aliases(input="x", dim="axis", sizes="shape")
 def unflatten(x: Tensor, axis: int, shape: Ints, name: str | None = None) -> Tensor:
     """Splits one axis into the given sizes, one of which may be -1."""
-    require_tensor("unflatten", "x", x)
-    axis = normalize_axis("unflatten", axis, x.ndim)
-    sizes = _C.reshape(_C.expand(_C.full((), 0, int64, "cpu"), x.shape[axis]), shape).shape
-    return _C.reshape(x, [*x.shape[:axis], *sizes, *x.shape[axis + 1 :]])
+    return _C.unflatten(x, axis, shape)
 
 
 @aliases(input="x", dim="axis")
@@ -157,12 +154,7 @@ def _or_swap(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def _swap(x: Tensor, dim0: int, dim1: int) -> Tensor:
-    require_tensor("transpose", "x", x)
-    perm = list(range(x.ndim))
-    first, second = (normalize_axis("transpose", axis, x.ndim) for axis in (dim0, dim1))
-    if perm:
-        perm[first], perm[second] = second, first
-    return _C.transpose(x, perm)
+    return _C.swapaxes(x, dim0, dim1)
 
 
 @shortcut(2)
@@ -182,25 +174,18 @@ def permute(input: Tensor, dims: Ints) -> Tensor:
 def t(input: Tensor, name: str | None = None) -> Tensor:
     """The transpose of a matrix. A vector or a scalar stays as it is."""
     require_rank("t", "input", input, 0, 2)
-    return _swap(input, 0, -1)
+    return _C.swapaxes(input, 0, -1)
 
 
 def matrix_transpose(x: Tensor, name: str | None = None) -> Tensor:
     """Swaps the last two axes."""
     require_rank("matrix_transpose", "x", x, 2)
-    return _swap(x, -2, -1)
+    return _C.swapaxes(x, -2, -1)
 
 
 def moveaxis(x: Tensor, source: Ints, destination: Ints, name: str | None = None) -> Tensor:
     """Moves axes to new positions, and keeps the others in order."""
-    require_tensor("moveaxis", "x", x)
-    sources = normalize_axes("moveaxis", source, x.ndim)
-    destinations = normalize_axes("moveaxis", destination, x.ndim)
-    _require_one_each("moveaxis", source=sources, destination=destinations)
-    perm = [axis for axis in range(x.ndim) if axis not in sources]
-    for position, axis in sorted(zip(destinations, sources, strict=True)):
-        perm.insert(position, axis)
-    return _C.transpose(x, perm[: x.ndim])
+    return _C.moveaxis(x, source, destination)
 
 
 def _require_one_each(op: str, **lists: list[int]) -> None:
@@ -226,6 +211,9 @@ def broadcast_shape(x_shape: Sequence[int], y_shape: Sequence[int]) -> list[int]
     """The shape that two shapes broadcast to."""
     shape = []
     for a, b in itertools.zip_longest(x_shape[::-1], y_shape[::-1], fillvalue=1):
+        if type(a) is type(b) is int and (a == b or a == 1 or b == 1):
+            shape.append(b if a == 1 else a)
+            continue
         # As in the core, a known size other than 1 settles an unknown one.
         takes_b = (not isinstance(b, Dim) and b != 1) if isinstance(a, Dim) else a == 1
         if not (takes_b or surely(b == 1) or possibly(a == b)):
@@ -370,6 +358,16 @@ def narrow(input: Tensor, dim: int, start: Int, length: int) -> Tensor:
     return _window("narrow", input, axis, first, _C.as_size(length))
 
 
+def _windows(x: Tensor, axis: int, count: int, size: int, step: int) -> Tensor:
+    if x.stop_gradient and not _C.current_capture() and not _C.is_captured(x) and count > 1:
+        # No gradient passes through overlapping strides, but copying them needs no index.
+        shape, strides = [*x.shape, size], [*x.strides, x.strides[axis]]
+        shape[axis], strides[axis] = count, strides[axis] * step
+        return _C.clone(_C.as_strided(x, x.dtype, shape, strides, _C.byte_offset(x)))
+    index = _C.iota(count, int64, x)[:, None] * step + _C.iota(size, int64, x)
+    return _C.moveaxis(_C.take(x, [index], axis, "unfold"), axis + 1, -1)
+
+
 @aliases(dimension="axis")
 def unfold(x: Tensor, axis: int, size: int, step: int, name: str | None = None) -> Tensor:
     """Copies of the windows of `size` items, `step` apart along `axis`, as a new last axis."""
@@ -381,8 +379,7 @@ def unfold(x: Tensor, axis: int, size: int, step: int, name: str | None = None) 
         "needs a size that fits in the axis and a positive step",
         lambda: f"{size} and {step} for {list(x.shape)}",
     )
-    index = _C.iota((length - size) // step + 1, int64, x)[:, None] * step + _C.iota(size, int64, x)
-    windows = moveaxis(_C.take(source, [index], axis, "unfold"), axis + 1, -1)
+    windows = _windows(source, axis, (length - size) // step + 1, size, step)
     return windows if x.ndim else windows[0]
 
 
@@ -402,26 +399,13 @@ def crop(
 
 def flip(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:
     """A copy with the given axes reversed."""
-    require_tensor("flip", "x", x)
-    axes = normalize_axes("flip", axis, x.ndim)
-    steps = [-1 if i in axes else 1 for i in range(x.ndim)]
-    return _C.clone(x[tuple(builtins.slice(None, None, step) for step in steps)])
+    return _C.clone(_C.flip(x, axis))
 
 
 @aliases(input="x", dims="axis")
 def roll(x: Tensor, shifts: Ints, axis: Axes = None, name: str | None = None) -> Tensor:
     """Shifts items along axes, or along the flattened tensor, and wraps them around."""
-    require_tensor("roll", "x", x)
-    amounts, axes = int_list(shifts), [] if axis is None else int_list(axis)
-    if not axes or x.ndim == 0:
-        return _C.reshape(roll(flat(x), amounts, axes or 0), x.shape)
-    _require_one_each("roll", shifts=amounts, axis=axes)
-    for amount, given in zip(amounts, axes, strict=True):
-        position = normalize_axis("roll", given, x.ndim)
-        size = x.shape[position]
-        moved = amount % larger(size, 1)
-        x = _C.concat(_C.split(x, [size - moved, moved], position)[::-1], position)
-    return x
+    return _C.roll(x, shifts, () if axis is None else axis)
 
 
 def rot90(
@@ -437,7 +421,7 @@ def rot90(
         raise invalid_argument("rot90", f"needs two axes, but got {list(axes)}")
     if k % 2 == 0:
         return flip(x, plane if k % 4 else [])
-    return _swap(flip(x, plane[k % 4 == 1]), *plane)
+    return _C.swapaxes(flip(x, plane[k % 4 == 1]), *plane)
 
 
 def resize_(x: Tensor, shape: Ints, fill_zero: bool = False, name: str | None = None) -> Tensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +11,7 @@ from paddle import _C
 from paddle._aliases import aliases, shortcut
 from paddle._C import Dim, Tensor
 from paddle._errors import invalid_argument
+from paddle._formula import T, Term, arithmetic, formula, in_float64, predicate
 from paddle.framework import dtype as dtypes
 from paddle.framework.dtype import COMPLEXES, FLOATS, finfo, float64, iinfo
 from paddle.tensor._elementwise import binary, binary_inplace, unary, unary_inplace
@@ -171,6 +173,12 @@ def positive(x: Tensor, name: str | None = None) -> Tensor:
     return x
 
 
+@arithmetic
+def _reduced(x: Term, y: Term) -> Term:
+    """x % y, or x if y is 0."""
+    return T.where(y, x % T.where(y, y, 1), x)
+
+
 @aliases(input="x", other="y")
 def gcd(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The greatest common divisor of integers, which is 0 only for two zeros."""
@@ -180,12 +188,11 @@ def gcd(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
             raise TypeError(f"gcd: {argument} must hold integers, but is {value.dtype}")
 
     def euclid(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-        done = b == 0
-        return _C.where(done, a, b), a % _C.where(done, 1, b)
+        a = _reduced(a, b)
+        return a, _reduced(b, a)
 
-    sizes = _C.abs(x), _C.abs(y)
-    start = _C.maximum(*sizes), _C.minimum(*sizes)
-    return _C.abs(repeat_while(lambda _, b: any(b), euclid, *start)[0])
+    a, b = repeat_while(lambda a, b: any(_C.logical_and(a, b)), euclid, *euclid(x, y))
+    return _C.abs(a + b)
 
 
 @aliases(input="x", other="y")
@@ -248,7 +255,8 @@ def _bound(x: Tensor, bound: Any, infinity: float) -> Any:
     if bound is None:
         return iinfo(x.dtype).min if infinity < 0 else iinfo(x.dtype).max
     if isinstance(bound, Tensor):
-        return like(x, _C.reshape(bound, ()) if surely(bound.size == 1) else bound)
+        is_one = bound.ndim and surely(bound.size == 1)
+        return _C.cast(_C.reshape(bound, ()) if is_one else bound, x.dtype)
     return bound
 
 
@@ -285,11 +293,16 @@ def round(
     require_tensor("round", "x", x)
     if decimals == 0 or (decimals > 0 and x.dtype not in INEXACT):
         return into(out, _C.round(x))
-    wide, factor = _C.cast(x, float64), 10.0 ** math.fabs(decimals)
+    factor = 10.0 ** math.fabs(decimals)
     if decimals < 0:
-        return into(out, _C.cast(_C.round(wide / factor) * factor, x.dtype))
-    moved = wide * factor
-    return into(out, _C.where(_C.isinf(moved), x, _C.cast(_C.round(moved) / factor, x.dtype)))
+        return into(out, _C.cast(_C.round(_C.cast(x, float64) / factor) * factor, x.dtype))
+    return into(out, _round_to_fractions(x, factor))
+
+
+@in_float64
+def _round_to_fractions(x: Term, parts: Term) -> Term:
+    moved = x * parts
+    return T.where(T.abs(moved) == math.inf, x, T.round(moved) / parts)
 
 
 @shortcut(1)
@@ -308,7 +321,12 @@ def trunc_(input: Tensor, name: str | None = None) -> Tensor:
 @aliases(input="x")
 def frac(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """x - trunc(x)."""
-    return into(out, x - _C.trunc(x))
+    return into(out, _frac(x))
+
+
+@arithmetic
+def _frac(x: Term) -> Term:
+    return x - T.trunc(x)
 
 
 def logit(x: Tensor, eps: float | None = None, name: str | None = None) -> Tensor:
@@ -340,18 +358,39 @@ def rad2deg(x: Tensor, name: str | None = None) -> Tensor:
 
 def heaviside(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """0 where x < 0, y where x == 0, and 1 where x > 0."""
-    return _C.where(x == 0, y, _C.where(_C.isnan(x), x.detach(), like(x, x > 0)))
+    require_tensor("heaviside", "x", x)
+    return _heaviside(x, y)
+
+
+@arithmetic
+def _heaviside(x: Term, y: Term) -> Term:
+    return T.where(x == 0, y, T.where(T.isnan(x), x.detach(), x > 0))
+
+
+def _has_sign(x: Term) -> Term:
+    return (x < 0) | (1 / x < 0)
+
+
+_signbit = predicate(_has_sign)
+
+
+@formula
+def _copysign(x: Term, y: Term) -> Term:
+    return T.where(_has_sign(y), -T.abs(x), T.abs(x))
 
 
 def signbit(x: Tensor, name: str | None = None) -> Tensor:
     """Whether `x` is negative or -0.0."""
     require_tensor("signbit", "x", x)
-    return (x < 0) | (_C.reciprocal(floating(x.detach())) < 0)
+    return _signbit(x) if x.dtype in FLOATS else x < 0
 
 
 def copysign(x: Tensor, y: Tensor | float, name: str | None = None) -> Tensor:
     """The magnitude of `x` with the sign of `y`."""
+    require_tensor("copysign", "x", x)
     signs = y if isinstance(y, Tensor) else _C.full((), y, float64, x)
+    if signs.dtype is x.dtype and x.dtype in FLOATS:
+        return _copysign(x, signs.detach())
     return _C.where(signbit(signs), -_C.abs(x), _C.abs(x))
 
 
@@ -364,12 +403,15 @@ def sgn(x: Tensor, name: str | None = None) -> Tensor:
     return x / _C.where(size == 0, math.inf, size)
 
 
-def _times_power_of_two(x: Tensor, exponent: Tensor) -> Tensor:
+def _times_power_of_two(x: Term, exponent: Term) -> Term:
     """For float64. The power alone may be out of range, so it is applied in three parts."""
-    exponent = _C.clip(exponent, -3000, 3000)
-    third = _C.trunc(exponent.detach() / 3)
+    exponent = T.clip(exponent, -3000, 3000)
+    third = T.trunc(exponent.detach() * (1 / 3))
     part = 2.0**third
     return x * part * part * 2.0 ** (exponent - 2 * third)
+
+
+_ldexp = in_float64(_times_power_of_two)
 
 
 def ldexp(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
@@ -377,15 +419,18 @@ def ldexp(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     require_tensor("ldexp", "x", x)
     require_tensor("ldexp", "y", y)
     dtype = float64 if float64 in (x.dtype, y.dtype) else dtypes.float32
-    return _C.cast(_times_power_of_two(_C.cast(x, float64), _C.cast(y, float64)), dtype)
+    return _C.cast(_ldexp(_C.cast(x, dtype if x.dtype in FLOATS else float64), y), dtype)
 
 
-def _exponent(x: Tensor) -> Tensor:
-    """The e for which |x| / 2 ** e is in [0.5, 1), as float64. It is 0 where there is none."""
-    size = _C.abs(_C.cast(x.detach(), float64))
-    size = _C.where((size > 0) & (size < math.inf), size, 0.5)
-    nearest = _C.round(_C.log2(size))
-    return _C.where(_times_power_of_two(size, -nearest) < 1, nearest, nearest + 1)
+def _exponent(x: Term) -> Term:
+    """The e for which |x| / 2 ** e is in [0.5, 1), in float64. It is 0 where there is none."""
+    size = T.abs(x.detach())
+    size = T.where((size > 0) & (size < math.inf), size, 0.5)
+    nearest = T.minimum(T.round(T.log(size) * (1 / math.log(2))), 1023)
+    return T.where(size < 2.0**nearest, nearest, nearest + 1)
+
+
+_frexp = in_float64(_exponent)
 
 
 def _require_floats(op: str, argument: str, x: Tensor) -> None:
@@ -397,24 +442,30 @@ def _require_floats(op: str, argument: str, x: Tensor) -> None:
 def frexp(x: Tensor, name: str | None = None) -> tuple[Tensor, Tensor]:
     """The m in [0.5, 1), with the sign of `x`, and the e for which x == m * 2 ** e."""
     _require_floats("frexp", "x", x)
-    exponent = _exponent(x)
-    return like(x, _times_power_of_two(_C.cast(x, float64), -exponent)), like(x, exponent)
+    exponent = _frexp(x.detach())
+    return _ldexp(x, -exponent), exponent
+
+
+_limits = functools.cache(finfo)
+
+
+@in_float64
+def _nextafter(start: Term, goal: Term, tiny: Term, eps: Term, largest: Term) -> Term:
+    size, direction = T.abs(start), T.sign(goal - start)
+    # Just below a power of two, the floats lie twice as close.
+    exponent = _exponent(T.where(direction * start < 0, size * (1 - 2**-53), size))
+    stepped = start + direction * T.where(size <= tiny, tiny, 2.0 ** (exponent - 1)) * eps
+    stepped = T.where(size == math.inf, direction * -largest, stepped)
+    stepped = T.where(stepped == 0, start * 0, stepped)
+    return T.where((start == goal) | T.isnan(goal), goal, stepped)
 
 
 def nextafter(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The float next to `x` in the direction of `y`."""
     _require_floats("nextafter", "x", x)
     _require_floats("nextafter", "y", y)
-    limits = finfo(x.dtype)
-    start, goal = _C.cast(x.detach(), float64), _C.cast(y.detach(), float64)
-    size, direction = _C.abs(start), _C.sign(goal - start)
-    # Just below a power of two, the floats lie twice as close.
-    exponent = _exponent(_C.where(direction * start < 0, size * (1 - 2**-53), size))
-    exponent = _C.where(size <= limits.tiny, math.log2(limits.tiny), exponent - 1)
-    stepped = start + _times_power_of_two(direction, exponent + math.log2(limits.eps))
-    stepped = _C.where(size == math.inf, direction * -limits.max, stepped)
-    stepped = _C.where(stepped == 0, start * 0, stepped)
-    return like(x, _C.where(start == goal, goal, _C.where(_C.isnan(goal), goal, stepped)))
+    limits = _limits(x.dtype)
+    return _nextafter(x.detach(), y.detach(), limits.tiny, limits.eps, limits.max)
 
 
 def softmax(
@@ -438,10 +489,14 @@ def nan_to_num(
     require_tensor("nan_to_num", "x", x)
     if x.dtype not in FLOATS:
         return _C.clone(x)
-    limits = finfo(x.dtype)
-    result = _C.where(x == math.inf, limits.max if posinf is None else posinf, x)
-    result = _C.where(x == -math.inf, limits.min if neginf is None else neginf, result)
-    return _C.where(_C.isnan(x), nan, result)
+    largest = _limits(x.dtype).max
+    high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
+    return _nan_to_num(x, nan, high, low)
+
+
+@formula
+def _nan_to_num(x: Term, nan: Term, high: Term, low: Term) -> Term:
+    return T.where(T.abs(x) < math.inf, x, T.where(x > 0, high, T.where(x < 0, low, nan)))
 
 
 def complex(
@@ -473,7 +528,12 @@ def angle(x: Tensor, name: str | None = None) -> Tensor:
     require_tensor("angle", "x", x)
     if x.dtype in COMPLEXES:
         return _C.atan2(_C.imag(x), _C.real(x))
-    return _C.atan2(like(floating(x), 0), _C.where(x == 0, 1, floating(x)))
+    return _angle(floating(x))
+
+
+@formula
+def _angle(x: Term) -> Term:
+    return T.where(x >= 0, 0, T.where(x < 0, math.pi, x.detach()))
 
 
 def as_complex(x: Tensor, name: str | None = None) -> Tensor:

@@ -7,14 +7,12 @@ from typing import Any
 
 from paddle import _C
 from paddle._aliases import aliases
-from paddle._C import Dim, Tensor
+from paddle._C import Tensor
 from paddle.framework.dtype import int64
 from paddle.tensor._sizes import (
     check,
-    check_shape,
     larger,
     same_sizes,
-    smaller,
 )
 from paddle.tensor._support import (
     flat,
@@ -22,12 +20,9 @@ from paddle.tensor._support import (
     inplace,
     into,
     like,
-    move_to_end,
-    normalize_axes,
     require_rank,
-    require_tensor,
 )
-from paddle.tensor.manipulation import flip, moveaxis
+from paddle.tensor.manipulation import flip
 from paddle.tensor.reduction import cumprod
 
 __all__ = [
@@ -47,8 +42,7 @@ def tril(
     x: Tensor, diagonal: int = 0, name: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """Each matrix with zeros above the given diagonal."""
-    require_rank("tril", "x", x, 2)
-    return into(out, _C.where(_offsets(x.shape[-2], x.shape[-1], x) <= diagonal, x, like(x, 0)))
+    return into(out, _C.tril(x, diagonal))
 
 
 @aliases(input="x")
@@ -56,8 +50,7 @@ def triu(
     x: Tensor, diagonal: int = 0, name: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """Each matrix with zeros below the given diagonal."""
-    require_rank("triu", "x", x, 2)
-    return into(out, _C.where(_offsets(x.shape[-2], x.shape[-1], x) >= diagonal, x, like(x, 0)))
+    return into(out, _C.triu(x, diagonal))
 
 
 def _coordinates(op: str, mask: Tensor, dtype: Any) -> Tensor:
@@ -74,19 +67,6 @@ def triu_indices(row: int, col: int | None = None, offset: int = 0, dtype: Any =
     return _coordinates("triu_indices", _offsets(row, row if col is None else col) >= offset, dtype)
 
 
-def _span(x: Tensor, offset: int) -> tuple[int, int, int]:
-    """The row and column at which a diagonal starts, and its length."""
-    rows, columns = x.shape[-2:]
-    row, column = max(-offset, 0), max(offset, 0)
-    return row, column, larger(smaller(rows - row, columns - column), 0)
-
-
-def _diagonal_index(x: Tensor, offset: int) -> list[Tensor]:
-    row, column, length = _span(x, offset)
-    steps = _C.iota(length, int64, x)
-    return [steps + row, steps + column]
-
-
 @aliases(input="x", dim1="axis1", dim2="axis2")
 def diagonal(
     x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
@@ -95,17 +75,7 @@ def diagonal(
 
     It is a view if the two axes are neighbours in memory, and otherwise a copy.
     """
-    require_rank("diagonal", "x", x, 2)
-    axes = normalize_axes("diagonal", [axis1, axis2], x.ndim)
-    strides = range(x.ndim, 0, -1) if _C.current_capture() else x.strides
-    if abs(strides[axes[0]]) < abs(strides[axes[1]]):
-        axes, offset = axes[::-1], -offset
-    planes = move_to_end(x, axes)
-    row, column, length = _span(planes, offset)
-    width: Any = planes.shape[-1]
-    if isinstance(width, Dim):  # The step of a slice must be known.
-        return _C.take(planes, _diagonal_index(planes, offset), x.ndim - 2, "diagonal")
-    return _C.flatten(planes, -2, -1)[..., row * width + column :: width + 1][..., :length]
+    return _C.diagonal(x, offset, axis1, axis2)
 
 
 @aliases(input="x")
@@ -113,56 +83,40 @@ def trace(
     x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
 ) -> Tensor:
     """The sum of a diagonal."""
-    return _C.sum(diagonal(x, offset, axis1, axis2), -1, False)
-
-
-def _with_diagonal(op: str, x: Tensor, values: Tensor, offset: int) -> Tensor:
-    return _C.put(x, values, _diagonal_index(x, offset), x.ndim - 2, False, op)
+    return _C.sum(_C.diagonal(x, offset, axis1, axis2), -1, False)
 
 
 def diagonal_scatter(
     x: Tensor, y: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
 ) -> Tensor:
     """A copy of `x` with `y` in place of what `diagonal` would give."""
-    op = "diagonal_scatter"
-    require_rank(op, "x", x, 2)
-    require_tensor(op, "y", y)
-    axes = normalize_axes(op, [axis1, axis2], x.ndim)
-    planes = move_to_end(x, axes)
-    check_shape(op, "y", y, [*planes.shape[:-2], _span(planes, offset)[2]])
-    return moveaxis(_with_diagonal(op, planes, y, offset), [-2, -1], axes)
+    return _C.diagonal_scatter(x, y, offset, axis1, axis2)
 
 
 def fill_diagonal_tensor(
     x: Tensor, y: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, name: str | None = None
 ) -> Tensor:
     """The same as `diagonal_scatter`."""
-    return diagonal_scatter(x, y, offset, dim1, dim2)
-
-
-def _embed(op: str, vectors: Tensor, offset: int, padding: float) -> Tensor:
-    size = vectors.shape[-1] + abs(offset)
-    matrices = _C.full([*vectors.shape[:-1], size, size], padding, vectors.dtype, vectors)
-    return _with_diagonal(op, matrices, vectors, offset)
+    return _C.diagonal_scatter(x, y, offset, dim1, dim2)
 
 
 def diag(x: Tensor, offset: int = 0, padding_value: float = 0, name: str | None = None) -> Tensor:
     """A matrix with the vector `x` on a diagonal, or a copy of a diagonal of the matrix `x`."""
     require_rank("diag", "x", x, 0, 2)
     if x.ndim == 2:
-        return _C.clone(diagonal(x, offset))
-    return _embed("diag", flat(x), offset, padding_value)
+        return _C.clone(_C.diagonal(x, offset, 0, 1))
+    return _C.diag_embed(flat(x), offset, padding_value)
 
 
 def diagflat(x: Tensor, offset: int = 0, name: str | None = None) -> Tensor:
     """A matrix with the flattened `x` on a diagonal."""
-    return _embed("diagflat", flat(x), offset, 0)
+    return _C.diag_embed(flat(x), offset, 0)
 
 
 def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
     """Puts the last axis on a diagonal of the plane of two new axes."""
     require_rank("diag_embed", "input", input, 1)
-    return moveaxis(_embed("diag_embed", input, offset, 0), [-2, -1], [dim1, dim2])
+    return _C.moveaxis(_C.diag_embed(input, offset, 0), (-2, -1), (dim1, dim2))
 
 
 def fill_diagonal_(
@@ -171,12 +125,15 @@ def fill_diagonal_(
     """Sets a diagonal of a matrix or a cube. With `wrap` it restarts down a tall matrix."""
     require_rank("fill_diagonal_", "x", x, 2)
     if x.ndim == 2:
-        rows, columns = x.shape
-        row = _C.iota(rows, int64, x)[:, None]
+        columns = x.shape[1]
+        # Without `wrap`, the diagonal ends before these rows do.
+        part = x if wrap else x[: larger(columns - offset, 0)]
+        row = _C.iota(part.shape[0], int64, x)[:, None]
         start = row % (columns + 1) if wrap else row
-        return _C.assign_(
-            x, _C.where(_C.iota(columns, int64, x) == start + offset, like(x, value), x)
+        _C.assign_(
+            part, _C.where(_C.iota(columns, int64, x) == start + offset, like(x, value), part)
         )
+        return x
     is_cube = same_sizes(x.shape, x.shape[:1] * x.ndim)
     need = "past two axes the sizes must be equal and offset 0"
     check("fill_diagonal_", offset == 0 and is_cube, need, lambda: f"{list(x.shape)} and {offset}")

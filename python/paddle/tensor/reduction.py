@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from typing import Any
 
@@ -10,6 +9,7 @@ from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle._formula import T, Term, arithmetic, predicate
 from paddle.framework import dtype as dtypes
 from paddle.framework.dtype import int32, int64
 from paddle.tensor._sizes import (
@@ -168,7 +168,7 @@ def any(
     """Whether some value is non-zero."""
     truths = _C.cast(x, dtypes.bool)
     # The maximum is quicker than a count, but is not defined for no values.
-    if possibly(math.prod(x.shape) == 0):
+    if possibly(truths.size == 0):
         return into(out, count_nonzero(truths, axis, keepdim) > 0)
     return into(out, max(truths, axis, keepdim))
 
@@ -183,14 +183,23 @@ def all(
     out: Tensor | None = None,
 ) -> Tensor:
     """Whether every value is non-zero."""
-    return into(out, ~any(_C.logical_not(x), axis, keepdim))
+    truths = _C.cast(x, dtypes.bool)
+    if possibly(truths.size == 0):
+        return into(out, count_nonzero(~truths, axis, keepdim) == 0)
+    return into(out, min(truths, axis, keepdim))
+
+
+@arithmetic
+def _without_nan(x: Term) -> Term:
+    return T.where(T.isnan(x), 0, x)
 
 
 def nansum(
     x: Tensor, axis: Axes = None, dtype: Any = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
     """`sum`, passing over NaN."""
-    return sum(_C.where(_C.isnan(x), 0, x), axis, dtype, keepdim)
+    require_tensor("nansum", "x", x)
+    return sum(_without_nan(x), axis, dtype, keepdim)
 
 
 def nanmean(x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None) -> Tensor:
@@ -250,7 +259,7 @@ def cumprod(
 ) -> Tensor:
     """The running product along `dim`, or along the flattened tensor."""
     source, axis = one_axis("cumprod", x if dtype is None else _C.cast(x, dtype), dim)
-    products = scan(widened(source) if source.dtype in INEXACT else source, axis, _C.multiply)
+    products = scan(widened(source) if source.dtype in INEXACT else source, axis, "multiply")
     return into(out, _ranked_like(narrowed(products, source), x, dim))
 
 
@@ -266,16 +275,23 @@ def logcumsumexp(
 ) -> Tensor:
     """log(cumsum(exp(x))), without overflow."""
     source, position = one_axis("logcumsumexp", x if dtype is None else _C.cast(x, dtype), axis)
-    return _ranked_like(narrowed(scan(widened(source), position, _C.logaddexp), source), x, axis)
+    return _ranked_like(narrowed(scan(widened(source), position, "logaddexp"), source), x, axis)
+
+
+@predicate
+def _sets_record(x: Term, extreme: Term) -> Term:
+    return (x == extreme) | T.isnan(x)
 
 
 def _running_extreme(
-    op: str, pick: Any, x: Tensor, axis: Int | None, dtype: Any
+    op: str, pick: str, x: Tensor, axis: Int | None, dtype: Any
 ) -> tuple[Tensor, Tensor]:
     source, position = one_axis(op, x, axis)
-    sets_record = (scan(source.detach(), position, pick) == source) | _C.isnan(source)
-    index = scan(_C.where(sets_record, positions(source, position), 0), position, _C.maximum)
-    values = _C.take_along_axis(source, index, position)
+    values = scan(source.detach(), position, pick)
+    records = _C.where(_sets_record(source, values), positions(source, position), 0)
+    index = scan(records, position, "maximum")
+    if not source.stop_gradient or _C.is_captured(source):
+        values = _C.take_along_axis(source, index, position)
     index = _C.cast(index, index_dtype(op, dtype))
     return _ranked_like(values, x, axis), _ranked_like(index, x, axis)
 
@@ -284,14 +300,14 @@ def cummax(
     x: Tensor, axis: Int | None = None, dtype: Any = "int64", name: str | None = None
 ) -> tuple[Tensor, Tensor]:
     """The running maximum, and the latest position at which it was seen."""
-    return _running_extreme("cummax", _C.maximum, x, axis, dtype)
+    return _running_extreme("cummax", "maximum", x, axis, dtype)
 
 
 def cummin(
     x: Tensor, axis: Int | None = None, dtype: Any = "int64", name: str | None = None
 ) -> tuple[Tensor, Tensor]:
     """The running minimum, and the latest position at which it was seen."""
-    return _running_extreme("cummin", _C.minimum, x, axis, dtype)
+    return _running_extreme("cummin", "minimum", x, axis, dtype)
 
 
 @_reduction_aliases

@@ -160,7 +160,7 @@ def mode(
     order = _C.argsort(source, axis, False, -1)
     ordered, place = _C.take_along_axis(source.detach(), order, axis), positions(source, axis)
     earlier = _C.concat([along(ordered, axis, slice(1)), along(ordered, axis, slice(-1))], axis)
-    run_start = scan(_C.where(ordered != earlier, place, 0), axis, _C.maximum)
+    run_start = scan(_C.where(ordered != earlier, place, 0), axis, "maximum")
     index = _C.take_along_axis(order, _C.argmax(place - run_start, axis, True), axis)
     return _picked(source, index, axis, keepdim and x.ndim > 0)
 
@@ -221,37 +221,28 @@ def searchsorted(
     require_rank("searchsorted", "sorted_sequence", sorted_sequence, 1)
     require_tensor("searchsorted", "values", values)
     require_choice("searchsorted", "side", side, None, "left", "right")
-    rows, targets = sorted_sequence.detach(), values.detach()
-    if rows.ndim == 1:
-        targets = flat(targets)
-    else:
+    rows = sorted_sequence
+    if rows.ndim > 1:
         check(
             "searchsorted",
-            same_sizes(rows.shape[:-1], targets.shape[:-1]),
+            same_sizes(rows.shape[:-1], values.shape[:-1]),
             "all sizes but the last must match",
             lambda: f"{list(rows.shape)} and {list(values.shape)}",
         )
     if sorter is not None:
         rows = _C.take_along_axis(rows, sorter, -1)
-    if rows.dtype is not targets.dtype:
-        common = int64 if {rows.dtype, targets.dtype} <= dtypes.INTEGERS else dtypes.float64
-        rows, targets = _C.cast(rows, common), _C.cast(targets, common)
-    right = right if side is None else side == "right"
+    places = _places(rows, values, right if side is None else side == "right")
+    return into(out, _C.cast(places, int32) if out_int32 else places)
 
-    is_nan = _C.isnan(targets)
 
-    # A binary search of all values at once. Each answer lies in [count, count + span].
-    def halve(count: Tensor, span: Any) -> tuple[Tensor, Any]:
-        trial = count + (span + 1) // 2
-        probe = _C.take_along_axis(rows, trial - 1, -1)
-        before = (
-            (probe <= targets) | is_nan if right else (probe < targets) | is_nan & (probe == probe)
-        )
-        return _C.where(before, trial, count), span // 2
-
-    start = _C.full(targets.shape, 0, int64, targets)
-    count, _ = repeat_while(lambda _, span: span > 0, halve, start, rows.shape[-1])
-    return into(out, _C.cast(_C.reshape(count, values.shape), int32 if out_int32 else int64))
+def _places(rows: Tensor, values: Tensor, right: bool) -> Tensor:
+    """One row serves values of any shape."""
+    if rows.dtype is not values.dtype:
+        common = int64 if {rows.dtype, values.dtype} <= dtypes.INTEGERS else dtypes.float64
+        rows, values = _C.cast(rows, common), _C.cast(values, common)
+    if rows.ndim == values.ndim:
+        return _C.searchsorted(rows, values, right)
+    return _C.reshape(_C.searchsorted(rows, flat(values), right), values.shape)
 
 
 @aliases(input="x", boundaries="sorted_sequence")
@@ -266,7 +257,9 @@ def bucketize(
 ) -> Tensor:
     """The bucket of each value, given the sorted boundaries between buckets."""
     require_rank("bucketize", "sorted_sequence", sorted_sequence, 1, 1)
-    return searchsorted(sorted_sequence, x, out_int32, right, out=out)
+    require_tensor("bucketize", "x", x)
+    places = _places(sorted_sequence, x, right)
+    return into(out, _C.cast(places, int32) if out_int32 else places)
 
 
 @aliases(elements="x", test_elements="test_x")
@@ -280,9 +273,10 @@ def isin(
     """Whether each value of `x` occurs in `test_x`."""
     require_tensor("isin", "x", x)
     require_tensor("isin", "test_x", test_x)
-    members = sort(flat(test_x.detach()))
-    found = searchsorted(members, x, right=True) > searchsorted(members, x)
-    return (found & ~_C.isnan(x)) != invert
+    members = flat(test_x.detach())
+    members = _C.take(members, [_C.argsort(members, 0, False, -1)], 0, "isin")
+    found = (_places(members, x, True) > _places(members, x, False)) & (x == x)
+    return ~found if invert else found
 
 
 def _items(op: str, x: Tensor, axis: Any) -> tuple[Tensor, int, Tensor]:

@@ -7,6 +7,7 @@ import math
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle._formula import T, Term, formula
 from paddle.framework.dtype import int64
 from paddle.nn.functional._arguments import (
     require_floats,
@@ -53,6 +54,17 @@ def _at_start(x: Tensor) -> Tensor:
     return _C.where(positions(x, 1) == 0, _C.full(x.shape, 0, x.dtype, x), _NEVER)
 
 
+@formula
+def _advanced(staying: Term, moving: Term, skipping: Term, may_skip: Term, emission: Term) -> Term:
+    """The log-probability of a state after a step, from those of the three that lead to it."""
+    ways = staying, moving, T.where(may_skip, skipping, _NEVER)
+    best = T.maximum(T.maximum(ways[0], ways[1]), ways[2]).detach()
+    is_reached = best != _NEVER
+    shift = T.where(is_reached, best, 0)
+    total = T.exp(ways[0] - shift) + T.exp(ways[1] - shift) + T.exp(ways[2] - shift)
+    return best + T.log(T.where(is_reached, total, 1)) + emission
+
+
 def ctc_loss(
     log_probs: Tensor,
     labels: Tensor,
@@ -83,12 +95,11 @@ def ctc_loss(
     states = _C.pad(_C.flatten(_C.stack([blanks, labels], 2), 1, 2), (0, 0), (0, 1), blank)
     logs = _C.log_softmax(widened(log_probs), 2)
     emissions = _C.take(logs, [positions(labels, 0), states], 1, op)
-    may_skip = states != _shifted(states, 2, blank)
+    may_skip = _C.cast(states != _shifted(states, 2, blank), logs.dtype)
 
     def step(emission: Tensor, reached: Tensor) -> tuple[tuple[()], Tensor]:
         earlier = _C.pad(reached, (0, 2), (0, 0), _NEVER)
-        skipped = _C.where(may_skip, earlier[:, :-2], _NEVER)
-        return (), _C.logaddexp(_C.logaddexp(reached, earlier[:, 1:-1]), skipped) + emission
+        return (), _advanced(reached, earlier[:, 1:-1], earlier[:, :-2], may_skip, emission)
 
     _, reached = scan(op, step, emissions, _at_start(emissions[0]), times)
     ends = _C.logaddexp(reached, _shifted(reached, 1))

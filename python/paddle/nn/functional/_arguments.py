@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle._job import rank_and_size
 from paddle.framework.dtype import FLOATS, INTEGERS
 from paddle.nn.functional._sizes import shapes_match
 from paddle.tensor._sizes import check
@@ -91,5 +92,8 @@ def require_indices(
 
 
 def require_one_process(op: str, group: object) -> None:
-    if getattr(group, "nranks", 1) != 1:
-        raise NotImplementedError(f"{op}: classes cannot be spread over a group of processes")
+    """No group means the whole job, and False means this process alone."""
+    if (rank_and_size()[1] if group is None else getattr(group, "nranks", 1)) != 1:
+        raise NotImplementedError(
+            f"{op}: classes cannot be spread over a group of processes; pass group=False"
+        )

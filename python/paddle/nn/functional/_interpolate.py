@@ -1,25 +1,24 @@
-"""Resizing images, one spatial axis at a time."""
+"""Resizing images."""
 
 from __future__ import annotations
 
-import functools
 import math
-import operator
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument, wrong_type
+from paddle._formula import T, Term, formula
 from paddle._precision import without_autocast
-from paddle.framework.dtype import float32, float64, int64
+from paddle.framework.dtype import float64, int64
 from paddle.nn.functional._arguments import SPATIAL_FORMATS, to_channels_last
 from paddle.nn.functional._sizes import holds, items_of, truncated
 from paddle.nn.functional._window import as_image
 from paddle.nn.functional.pooling import adaptive_means
-from paddle.tensor._sizes import larger, surely
-from paddle.tensor._support import require_choice, require_rank, widened
+from paddle.tensor._sizes import larger, same_sizes, surely
+from paddle.tensor._support import floating, require_choice, require_rank, widened
 
 Size: TypeAlias = int | Tensor | Sequence[int | Tensor] | None
 ScaleFactor: TypeAlias = float | Tensor | Sequence[float] | None
@@ -36,25 +35,17 @@ _MODES = {
 }
 
 
-class _Axis(NamedTuple):
-    """Output pixel i of `count` lies at i * step + start among the input's pixels."""
+def _cubic_kernel(distances: Term) -> Term:
+    """Keys, Cubic convolution interpolation for digital image processing (1981), with a = -0.5."""
+    d = T.minimum(T.abs(distances), 2.0)
+    return T.where(d < 1, (1.5 * d - 2.5) * d * d + 1, (((d - 5) * d + 8) * d - 4) * -0.5)
 
-    number: int
-    count: Any
-    step: Any
-    start: Any
 
-    def coordinates(self, x: Tensor) -> Tensor:
-        return _C.scale(_C.iota(self.count, float64, x), self.step, self.start)
-
-    def pick(self, x: Tensor, pixels: Tensor) -> Tensor:
-        """Pixels beyond an edge repeat it."""
-        inside = _C.clip(_C.cast(pixels, int64), 0, x.shape[self.number] - 1)
-        return _C.take(x, [inside], self.number, _OP)
-
-    def spread(self, x: Tensor, weights: Tensor) -> Tensor:
-        """Shapes weights to broadcast against what was picked from `x`."""
-        return _C.cast(weights, x.dtype)[(..., *[None] * (x.ndim - self.number - 1))]
+@formula
+def _antialias_weights(taps: Term, places: Term, stretch: Term, size: Term, cubic: Term) -> Term:
+    distances = (taps - places) / stretch
+    weights = T.where(cubic, _cubic_kernel(distances), T.relu(1 - T.abs(distances)))
+    return T.where((taps >= 0) & (taps < size), weights, 0)
 
 
 def _one(x: Tensor) -> Tensor:
@@ -62,59 +53,40 @@ def _one(x: Tensor) -> Tensor:
     return _C.full((), 1.0, float64, x)
 
 
-def _nearest(x: Tensor, axis: _Axis) -> Tensor:
-    # Models were trained on pixels chosen in float32, where a product may fall short of a whole.
-    step = _C.cast(axis.step, float32) if isinstance(axis.step, Tensor) else axis.step
-    return axis.pick(x, _C.iota(axis.count, float32, x) * step)
-
-
-def _linear(x: Tensor, axis: _Axis) -> Tensor:
-    places = axis.coordinates(x)
-    left = _C.floor(places)
-    return _C.lerp(axis.pick(x, left), axis.pick(x, left + 1), axis.spread(x, places - left))
-
-
-def _cubic_kernel(distances: Tensor, a: float) -> Tensor:
-    """Keys, Cubic convolution interpolation for digital image processing (1981)."""
-    d = _C.minimum(_C.abs(distances), 2.0)
-    return _C.where(d < 1, ((a + 2) * d - (a + 3)) * d * d + 1, (((d - 5) * d + 8) * d - 4) * a)
-
-
-def _cubic(x: Tensor, axis: _Axis) -> Tensor:
-    places = axis.coordinates(x)
-    taps = _C.floor(places) + _C.unsqueeze(_C.iota(4, float64, x) - 1, 1)
-    weights = axis.spread(x, _cubic_kernel(places - taps, -0.75))
-    total = axis.pick(x, taps[0]) * weights[0]
-    for i in 1, 2, 3:
-        total = _C.scale(axis.pick(x, taps[i]), weights[i], total)
-    return total
-
-
-def _filtered(x: Tensor, axis: _Axis, cubic: bool) -> Tensor:
+def _filtered(x: Tensor, axis: int, count: Any, step: Any, cubic: bool) -> Tensor:
     """Stretches the kernel by the factor of shrinking, so that every input pixel counts."""
-    step = axis.step
+    size = x.shape[axis]
     stretch = _C.maximum(step, _one(x)) if isinstance(step, Tensor) else max(step, 1.0)
     reach = stretch * (2 if cubic else 1)
-    places = axis.coordinates(x)
+    places = _C.scale(_C.iota(count, float64, x), step, (step - 1) / 2)
     offsets = _C.unsqueeze(_C.iota(truncated(2 * reach) + 1, float64, x), 1)
-    taps = _C.floor(places - reach) + 1 + offsets
-    distances = (taps - places) / stretch
-    weights = _cubic_kernel(distances, -0.5) if cubic else _C.relu(1 - _C.abs(distances))
-    weights = _C.where((taps >= 0) & (taps < x.shape[axis.number]), weights, 0)
-    weights = weights / _C.sum(weights, 0, False)
-    return _C.sum(axis.pick(x, taps) * axis.spread(x, weights), axis.number, False)
+    taps = _C.floor(places + (1 - reach)) + offsets
+    weights = _antialias_weights(taps, places, stretch, size, cubic)
+    weights = _C.cast(weights / _C.sum(weights, 0, False), x.dtype)
+    picked = _C.take(x, [_C.clip(_C.cast(taps, int64), 0, size - 1)], axis, _OP)
+    return _C.sum(picked * _C.unsqueeze(weights, (-1,) * (x.ndim - axis - 1)), axis, False)
+
+
+def _antialiased(x: Tensor, new: list[Any], steps: list[Any], cubic: bool) -> Tensor:
+    y, old = widened(x), x.shape[2:]
+    # Picking along the last axis copies single elements, so it runs where the image is smaller.
+    for i in (0, 1) if surely(new[0] < old[0]) else (1, 0):
+        if not (surely(new[i] == old[i]) and surely(steps[i] == 1)):
+            y = _filtered(y, i + 2, new[i], steps[i], cubic)
+    return _C.clone(y) if y is x else _C.cast(y, x.dtype)
 
 
 def _each_axis(argument: str, value: Any, rank: int) -> list[Any]:
     items = items_of(value)
-    if not isinstance(items, list | tuple):
+    if not isinstance(items, (list, tuple)):
         items = [items] * rank
     if len(items) != rank:
         raise invalid_argument(
             _OP, f"{argument} needs an entry for each of {rank} spatial axes, but has {len(items)}"
         )
-    if any(isinstance(item, str) or item is None for item in items):
-        raise TypeError(f"{_OP}: {argument} must hold numbers, but got {value!r}")
+    for item in items:
+        if isinstance(item, str) or item is None:
+            raise TypeError(f"{_OP}: {argument} must hold numbers, but got {value!r}")
     return list(items)
 
 
@@ -134,9 +106,15 @@ def _scaled_size(size: Any, factor: Any) -> Any:
     return truncated(size * factor)
 
 
-def _steps_by_factor(x: Tensor, factors: list[Any], unchanged: Any) -> list[Any]:
-    """Factors that are too near 1 to change any size leave the image as it is."""
-    steps = [1 / factor for factor in factors]
+def _steps(x: Tensor, new: list[Any], factors: list[Any], align_corners: bool) -> list[Any]:
+    """How many of the input's pixels lie between two of the output's, as in `_C.resize`."""
+    old = x.shape[2:]
+    if align_corners:
+        return [(n - 1) / larger(m - 1, 1) for n, m in zip(old, new, strict=True)]
+    if not factors:
+        return [n / m for n, m in zip(old, new, strict=True)]
+    # Factors that are too near 1 to change any size leave the image as it is.
+    unchanged, steps = same_sizes(old, new), [1 / factor for factor in factors]
     if isinstance(unchanged, Tensor) and not any(surely((f < 1) | (f >= 2)) for f in factors):
         return [_C.where(unchanged, _one(x), step) for step in steps]
     return steps
@@ -173,42 +151,37 @@ def interpolate(
 
     if (size is None) == (scale_factor is None):
         raise invalid_argument(_OP, "needs exactly one of size and scale_factor")
+    factors = []
     if size is None:
         factors = [_factor(item) for item in _each_axis("scale_factor", scale_factor, rank)]
         new = list(map(_scaled_size, old, factors))
     elif recompute_scale_factor:
         raise invalid_argument(_OP, "recompute_scale_factor needs a scale_factor, but got a size")
     else:
-        new = [truncated(item) for item in _each_axis("size", size, rank)]
-    if not all(holds(_OP, count > 0) for count in (*old, *new)):
-        error = ValueError if size is None or 0 in old else AssertionError
-        raise error(f"(InvalidArgument) {_OP}: sizes must be positive, but {old} would be {new}")
+        new = list(map(truncated, _each_axis("size", size, rank)))
+    is_composed = antialias or mode == "area"  # The core checks unknown sizes by itself.
+    for count in (*old, *new):
+        if (is_composed or type(count) is int) and not holds(_OP, count > 0):
+            error = ValueError if size is None or 0 in old else AssertionError
+            raise error(
+                f"(InvalidArgument) {_OP}: sizes must be positive, but {old} would be {new}"
+            )
+    if recompute_scale_factor or align_corners:
+        factors = []
 
-    unchanged = functools.reduce(operator.and_, map(operator.eq, old, new))
-    if surely(unchanged):
+    if surely(same_sizes(old, new)):
         return _C.clone(x)
     if mode == "area":
         y = adaptive_means(image, new)
-        return to_channels_last(y) if channels_last else y
-
-    if align_corners:
-        steps = [(n - 1) / larger(m - 1, 1) for n, m in zip(old, new, strict=True)]
-    elif size is None and not recompute_scale_factor:
-        steps = _steps_by_factor(x, factors, unchanged)
+    elif antialias:
+        y = _antialiased(image, new, _steps(image, new, factors, align_corners), mode == "bicubic")
+    elif mode == "nearest":
+        y = _C.resize(image, new, mode, "asymmetric", factors)
     else:
-        steps = [n / m for n, m in zip(old, new, strict=True)]
-    centred = antialias or not (align_corners or (align_mode == 1 and mode != "bicubic"))
-    resample = {"nearest": _nearest, "bicubic": _cubic}.get(mode, _linear)
-    if antialias:
-        resample = functools.partial(_filtered, cubic=mode == "bicubic")
-
-    y = image if mode == "nearest" else widened(image)
-    # Picking along the last axis copies single elements, so it runs where the image is smaller.
-    for i in range(rank)[:: 1 if surely(new[0] < old[0]) else -1]:
-        if not (surely(new[i] == old[i]) and surely(steps[i] == 1)):
-            start = (steps[i] - 1) / 2 if centred else 0.0
-            y = resample(y, _Axis(i + 2, new[i], steps[i], start))
-    y = _C.clone(y) if y is image else _C.cast(y, x.dtype)
+        kernel = "cubic" if mode == "bicubic" else "linear"
+        placement = "asymmetric" if align_mode == 1 and kernel == "linear" else "half_pixel"
+        placement = "align_corners" if align_corners else placement
+        y = _C.cast(_C.resize(floating(image), new, kernel, placement, factors), x.dtype)
     return to_channels_last(y) if channels_last else y
 
 

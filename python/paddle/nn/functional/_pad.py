@@ -8,10 +8,11 @@ from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle._formula import T, Term, arithmetic
 from paddle.framework.dtype import int64
 from paddle.nn.functional._arguments import SPATIAL_FORMATS
 from paddle.nn.functional._sizes import holds, items_of, truncated
-from paddle.tensor._sizes import larger, surely
+from paddle.tensor._sizes import surely
 from paddle.tensor._support import require_tensor
 
 _MODES = ["constant", "reflect", "replicate", "circular"]
@@ -31,19 +32,33 @@ def _spatial_axes(x: Tensor, mode: str, data_format: str | None) -> range:
     return range(1, x.ndim - 1) if formats[data_format.upper()] else range(2, x.ndim)
 
 
+@arithmetic
+def _reflect(place: Term, before: Term, last: Term) -> Term:
+    return last - T.abs(last - T.abs(place - before))
+
+
+@arithmetic
+def _replicate(place: Term, before: Term, last: Term) -> Term:
+    return T.clip(place - before, 0, last)
+
+
+@arithmetic
+def _wrap(place: Term, before: Term, last: Term) -> Term:
+    return (place - before) % (last + 1)
+
+
+_SOURCES = {"reflect": _reflect, "replicate": _replicate, "circular": _wrap}
+
+
 def _sources(mode: str, x: Tensor, axis: int, before: int, after: int) -> Tensor:
     """For each position along a padded axis, the position that it copies."""
     size = x.shape[axis]
-    least = larger(larger(before, after) + 1 if mode == "reflect" else 1, -before - after)
-    if not holds("pad", size >= larger(least, 1)):
+    fits = (size > 0) & (size + before + after >= 0)
+    if not holds("pad", fits & (size > before) & (size > after) if mode == "reflect" else fits):
         raise invalid_argument(
             "pad", f"an axis of size {size} is too short to {mode!r} by {before} and {after}"
         )
-    positions = _C.iota(before + size + after, int64, x) - before
-    last = size - 1
-    if mode == "reflect":
-        return last - abs(last - abs(positions))
-    return positions % size if mode == "circular" else _C.clip(positions, 0, last)
+    return _SOURCES[mode](_C.iota(before + size + after, int64, x), before, size - 1)
 
 
 def _pad_with(x: Tensor, before: list[int], after: list[int], value: float | Tensor) -> Tensor:

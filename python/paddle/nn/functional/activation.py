@@ -309,6 +309,8 @@ def maxout(x: Tensor, groups: int, axis: int = 1, name: str | None = None) -> Te
             "maxout", f"groups must exceed 1 and divide {shape[axis]} channels, but got {groups}"
         )
     runs = _C.reshape(x, (*shape[:axis], shape[axis] // groups, groups, *shape[axis + 1 :]))
+    if x.stop_gradient and not _C.is_captured(x):
+        return _C.max(runs, axis + 1, False)
     # Unlike `max`, an index sends the gradient of a tie to one channel only.
     winners = _C.argmax(runs, axis + 1, True)
     return _C.squeeze(_C.take_along_axis(runs, winners, axis + 1), axis + 1)

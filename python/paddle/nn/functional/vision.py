@@ -8,17 +8,16 @@ from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle._formula import T, Term, formula
 from paddle._precision import without_autocast
-from paddle.framework.dtype import int64
 from paddle.nn.functional._arguments import (
     require_floats,
     require_shape,
-    to_channels_first,
     to_channels_last,
 )
 from paddle.nn.functional._sizes import holds
-from paddle.nn.functional._window import as_image, pad_image
-from paddle.tensor._sizes import larger, surely
+from paddle.nn.functional._window import as_image
+from paddle.tensor._sizes import larger
 from paddle.tensor._support import int_list, require_choice, require_rank, widened
 
 
@@ -50,16 +49,18 @@ def affine_grid(
     return _C.cast(_C.reshape(grid, (theta.shape[0], *sizes, rank)), theta.dtype)
 
 
-def _pixel_coordinates(grid: Tensor, size: int, padding_mode: str, align_corners: bool) -> Tensor:
-    """Where points lie along one axis, from -2 to `size` + 1, where no pixel is near."""
-    if padding_mode == "reflection":
-        grid = 1 - _C.abs((grid + 1) % 4 - 2)
-    places = _C.scale(grid, (size - 1 if align_corners else size) / 2, (size - 1) / 2)
-    margin = 2 if padding_mode == "zeros" else 0
-    return _C.hardtanh(places, -margin, size - 1 + margin)
+@formula
+def _to_border(grid: Term, span: Term, middle: Term) -> Term:
+    return T.hardtanh(T.scale(grid, span, middle), 0, 2 * middle)
+
+
+@formula
+def _reflected(grid: Term) -> Term:
+    return 1 - T.abs((grid + 1) % 4 - 2)
 
 
 @aliases(input="x")
+@without_autocast
 def grid_sample(
     x: Tensor,
     grid: Tensor,
@@ -81,44 +82,18 @@ def grid_sample(
     require_rank(op, "grid", grid, x.ndim, x.ndim)
     require_choice(op, "mode", mode, "bilinear", "nearest")
     require_choice(op, "padding_mode", padding_mode, "zeros", "border", "reflection")
-    batch, channels, *sizes = x.shape
-    rank = len(sizes)
-    require_shape(op, "grid", grid, [batch, *grid.shape[1:-1], rank])
-    if not all(holds(op, size > 0) for size in sizes):
-        raise invalid_argument(op, f"x has no pixels, as its shape is {list(x.shape)}")
-
-    # With rings of zeros around each image, every corner of a cell is at a fixed offset. The second
-    # keeps a NaN at the edge from reaching points that lie far outside.
-    padded = pad_image(widened(x), [2] * rank, [2] * rank)
-    cells = _C.iota(batch, int64, x)[(..., *[None] * rank)]
-    strides: list[int] = []
-    fractions = []
-    for size, along in zip(sizes, _C.split(widened(grid), [1] * rank, -1)[::-1], strict=True):
-        places = _pixel_coordinates(along[..., 0], size, padding_mode, align_corners)
-        low = _C.round(places) if mode == "nearest" else _C.minimum(_C.floor(places), size)
-        # Clipping keeps the index of a NaN in range.
-        cells = _C.scale(cells, size + 4, _C.clip(_C.cast(low, int64), -2, size) + 2)
-        if mode != "nearest":
-            strides = [*(stride * (size + 4) for stride in strides), 1]
-            fractions.append(_C.cast(places - low.detach(), padded.dtype))
-
-    # Many channels are quickest to copy together, and few to weigh one at a time.
-    together = surely(channels >= 8)
-    if together:
-        table = _C.flatten(to_channels_last(padded), 0, -2)
-        fractions = [_C.unsqueeze(fraction, -1) for fraction in fractions]
-    else:
-        table = _C.flatten(_C.transpose(padded, (1, 0, *range(2, x.ndim))), 1, -1)
-
-    def blend(corner: Tensor, axis: int) -> Tensor:
-        if axis == len(fractions):
-            return _C.take(table, [corner], 0 if together else 1, op)
-        far = blend(corner + strides[axis], axis + 1)
-        return _C.lerp(blend(corner, axis + 1), far, fractions[axis])
-
-    y = blend(cells, 0)
-    y = to_channels_first(y) if together else _C.transpose(y, (1, 0, *range(2, x.ndim)))
-    return _C.cast(_C.contiguous(y), x.dtype)
+    batch, _, *sizes = x.shape
+    require_shape(op, "grid", grid, [batch, *grid.shape[1:-1], len(sizes)])
+    points = _reflected(widened(grid)) if padding_mode == "reflection" else widened(grid)
+    to_pixels = _C.scale if padding_mode == "zeros" else _to_border
+    coordinates = []
+    for axis, size in enumerate(sizes):
+        if not holds(op, size > 0):
+            raise invalid_argument(op, f"x has no pixels, as its shape is {list(x.shape)}")
+        middle = (size - 1) / 2
+        along = points[..., len(sizes) - 1 - axis]
+        coordinates.append(to_pixels(along, middle if align_corners else size / 2, middle))
+    return _C.cast(_C.sample(widened(x), coordinates, mode == "nearest"), x.dtype)
 
 
 def _require_divisor(op: str, argument: str, value: int, *sizes: int, power: int = 1) -> None:

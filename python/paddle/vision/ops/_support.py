@@ -9,6 +9,7 @@ import numpy as np
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle._formula import T, Term, formula
 from paddle.framework.dtype import INTEGERS, int64
 from paddle.tensor._sizes import check_shape
 from paddle.tensor._support import require_rank
@@ -53,20 +54,36 @@ def corners(center: Tensor, size: Tensor, extra: float = 0) -> Tensor:
     return _C.concat([center - size / 2, center + size / 2 - extra], -1)
 
 
-def iou(a: Tensor, b: Tensor, extra: float = 0) -> Tensor:
-    """The intersection over union of each of `a` [..., M, 4] and `b` [..., N, 4]: [..., M, N]."""
-    first_sides = [_C.contiguous(side)[..., None] for side in _C.unbind(a, -1)]
-    second_sides = [_C.contiguous(side)[..., None, :] for side in _C.unbind(b, -1)]
-
-    def area(left: Tensor, top: Tensor, right: Tensor, bottom: Tensor) -> Tensor:
-        width, height = _C.relu(right - left), _C.relu(bottom - top)
+def _overlap(extra: float, *sides: Term) -> Term:
+    def area(left: Term, top: Term, right: Term, bottom: Term) -> Term:
+        width, height = T.relu(right - left), T.relu(bottom - top)
         if not extra:
             return width * height
-        return _C.where((right >= left) & (bottom >= top), (width + extra) * (height + extra), 0.0)
+        return T.where((right >= left) & (bottom >= top), (width + extra) * (height + extra), 0)
 
-    starts = map(_C.maximum, first_sides[:2], second_sides[:2])
-    shared = area(*starts, *map(_C.minimum, first_sides[2:], second_sides[2:]))
-    return _C.where(shared > 0, shared / (area(*first_sides) + area(*second_sides) - shared), 0.0)
+    one, other = sides[:4], sides[4:]
+    shared = area(*map(T.maximum, one[:2], other[:2]), *map(T.minimum, one[2:], other[2:]))
+    return T.where(shared > 0, shared / (area(*one) + area(*other) - shared), 0)
+
+
+@formula
+def _iou(*sides: Term) -> Term:
+    return _overlap(0, *sides)
+
+
+@formula
+def _iou_of_pixels(*sides: Term) -> Term:
+    return _overlap(1, *sides)
+
+
+def iou(a: Tensor, b: Tensor, extra: float = 0) -> Tensor:
+    """The intersection over union of each of `a` [..., M, 4] and `b` [..., N, 4]: [..., M, N].
+
+    `extra` is 1 for boxes that include their last pixel, and otherwise 0.
+    """
+    rows = _C.split(a, (1, 1, 1, 1), -1)
+    columns = _C.split(_C.contiguous(_C.swapaxes(b, -1, -2)), (1, 1, 1, 1), -2)
+    return (_iou_of_pixels if extra else _iou)(*rows, *columns)
 
 
 def image_of_each(op: str, boxes: Tensor, counts: Tensor) -> Tensor:
