@@ -1,17 +1,27 @@
 """Times one call of an op, in `paddle` or in `torch`."""
 
 import functools
+import operator
 import sys
 import timeit
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-TURN_S = 0.02
+COMPARED = 4096  # Elements of each result.
+# The order of their first result is not defined.
+UNORDERED = ("linalg.eig", "linalg.eigvals")
 
 _prepared: list[Callable[[], Any]] = []
+
+
+class Digest(NamedTuple):
+    """What is compared of a result."""
+
+    shape: tuple[int, ...]
+    values: np.ndarray
 
 
 def map_arrays(change: Callable[[np.ndarray], Any], value: Any) -> Any:
@@ -32,32 +42,42 @@ def records() -> dict[str, Any]:
     return {op.name: op for op in all_ops()}
 
 
-def _prepare(call: Callable[[], Any]) -> np.ndarray:
-    """Keeps the call for `seconds`, and gives its first result."""
+def _prepare(name: str, call: Callable[[], Any], to_array: Callable[[Any], Any]) -> list[Digest]:
+    """Keeps the call for `seconds`, and digests its first few results."""
     _prepared[:] = [call]
-    result = call()
-    return np.asarray(result[0] if isinstance(result, (list, tuple)) else result)
+    results = call()
+    results = results if isinstance(results, (list, tuple)) else [results]
+    arrays = [np.asarray(to_array(x) if hasattr(x, "dtype") else x) for x in results[:2]]
+    arrays = [x for x in arrays if x.size and x.dtype != object] or arrays[:1]
+    if name in UNORDERED:
+        arrays = [np.sort(np.abs(arrays[0]))]
+    return [Digest(x.shape, x.flat[:: x.size // COMPARED | 1] * 1.0) for x in arrays]
 
 
-def prepare_ours(name: str, arguments: tuple[Any, Any]) -> np.ndarray:
+def prepare_ours(name: str, arguments: tuple[Any, Any]) -> list[Digest]:
     import paddle
 
-    op = records()[name]
-    from records.checks import resolve
-
     args, kwargs = map_arrays(paddle.to_tensor, arguments)
-    return _prepare(functools.partial(resolve(paddle, op), *args, **kwargs))
+    function = operator.attrgetter(name.partition(":")[0])(paddle)
+    call = functools.partial(function, *args, **kwargs)
+    return _prepare(name, call, lambda x: x.astype("float32") if x.dtype == paddle.bfloat16 else x)
 
 
-def prepare_torch(name: str, arguments: tuple[Any, Any]) -> np.ndarray:
+def prepare_torch(name: str, arguments: tuple[Any, Any]) -> list[Digest]:
     import torch
     from tools.conformance.torch_calls import translate
 
-    return _prepare(translate(name.partition(":")[0], *map_arrays(torch.tensor, arguments)))
+    call = translate(name, *map_arrays(torch.tensor, arguments))
+    return _prepare(
+        name, call, lambda x: x.float() if x.dtype == torch.bfloat16 else x.resolve_conj()
+    )
 
 
-def seconds() -> float:
-    """The time of the prepared call, over one turn."""
+def seconds(turn: float) -> float:
+    """The time of the prepared call: the better of two halves of a turn."""
     timer = timeit.Timer(_prepared[0])
-    count = max(1, int(TURN_S / timer.timeit(1)))
-    return timer.timeit(count) / count
+    once = timer.timeit(1)
+    if once > 5 * turn:
+        return once
+    count = max(1, int(turn / 2 / timer.timeit(1)))
+    return min(timer.repeat(2, count)) / count
