@@ -62,12 +62,12 @@ class Result:
 class Worker:
     """A side's process. Between requests it is stopped, so its spinning threads slow no other."""
 
-    def __init__(self, peer: Peer, row: Row, seed: int | None, timeout: float) -> None:
+    def __init__(self, peer: Peer, module: list[str], timeout: float) -> None:
+        """`module` is the name of a module that calls `serve`, and its arguments."""
         self.timeout = timeout
         self.log = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
-        command = [str(peer.python), "-m", "tools.benchmark.worker", peer.name, row.name]
         self.process = subprocess.Popen(
-            command if seed is None else [*command, str(seed)],
+            [str(peer.python), "-m", *module],
             cwd=ROOT,
             env=peer.environment,
             stdin=subprocess.PIPE,
@@ -140,7 +140,9 @@ def measure(row: Row, peers: list[Peer], seed: int | None, turns: int, timeout: 
     try:
         for peer in (OURS, *peers):
             with attempt(peer.name):
-                workers[peer.name] = Worker(peer, row, seed, timeout)
+                module = ["tools.benchmark.worker", peer.name, row.name]
+                module += [] if seed is None else [str(seed)]
+                workers[peer.name] = Worker(peer, module, timeout)
                 result.timings[peer.name] = Timing()
         # Imports overlap, and all end before anything is timed.
         for name, worker, timing in running():

@@ -110,6 +110,13 @@ def chart(results: list[Result]) -> str:
     return "\n".join(["```text", *lines, "```"])
 
 
+def mean(ratios: list[float], count: int) -> str:
+    if not ratios:
+        return "-"
+    part = "" if len(ratios) == count else f" ({len(ratios)} of {count} rows)"
+    return f"{figure(statistics.geometric_mean(ratios))}x{part}"
+
+
 def means(results: list[Result], peers: list[Peer]) -> str:
     """A mean covers a whole group, or says how many of its rows it has."""
     ratios = {result.row.name: result.ratios() for result in results}
@@ -119,12 +126,6 @@ def means(results: list[Result], peers: list[Peer]) -> str:
         others = ([ratio for name, ratio in row.items() if name != EAGER] for row in rows)
         columns.append([min(row) for row in others if row])
         return [title, *(mean(column, len(rows)) for column in columns)]
-
-    def mean(values: list[float], count: int) -> str:
-        if not values:
-            return "-"
-        part = "" if len(values) == count else f" ({len(values)} of {count} rows)"
-        return f"{figure(statistics.geometric_mean(values))}x{part}"
 
     body = []
     for group, title in MEANS.items():

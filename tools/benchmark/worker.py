@@ -160,16 +160,20 @@ def load(side: str, row: Row) -> Workload:
     return kinds[type(row)](row, side)
 
 
-def serve(side: str, row: str, seed: str | None = None) -> None:
+def serve(create: Callable[[], Workload]) -> None:
     # In a group of its own, a paused worker is hung up by the kernel if the command is killed.
     os.setpgrp()
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Whatever a framework prints stays out of the replies.
-    workload = load(side, ROWS[row].resized(None if seed is None else int(seed)))
+    workload = create()
     for line in sys.stdin:
         method, *arguments = json.loads(line)
         print(json.dumps(getattr(workload, method)(*arguments)), file=replies, flush=True)
 
 
+def main(side: str, row: str, seed: str | None = None) -> None:
+    serve(partial(load, side, ROWS[row].resized(None if seed is None else int(seed))))
+
+
 if __name__ == "__main__":
-    serve(*sys.argv[1:])
+    main(*sys.argv[1:])
