@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import io
 import json
 import struct
@@ -361,8 +362,15 @@ def upstream_graph(data: bytes) -> Any:
 def _decode_upstream(data: bytes) -> Model:
     from paddle.jit.upstream.translate import translate
 
-    with _distrusting():
-        return translate(upstream_graph(data))
+    # Nothing here is garbage in a cycle, and a finalizer must not run inside the capture.
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        with _distrusting():
+            return translate(upstream_graph(data))
+    finally:
+        if collects:
+            gc.enable()
 
 
 def decode(data: bytes) -> Model:

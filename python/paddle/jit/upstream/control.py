@@ -14,8 +14,10 @@ from paddle.jit._control_rows import Rows, newest_symbol, size_key, varying_axis
 from paddle.jit.upstream.values import Known, TensorArray, Value, as_tensor
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Body:
+    """A block, as a function of its arguments."""
+
     run: Callable[..., list[Value]]
     reads_argument: Sequence[bool]
 

@@ -19,7 +19,7 @@ MAX_NESTING = 100
 _EFFECTS = ("assert",)
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Operator:
     """`if` takes a condition and has two blocks. `while` takes a condition and the first values,
     and its block gives the next of each."""
@@ -32,19 +32,21 @@ class Operator:
     outputs: list[Slot]
     attributes: dict[str, Any]
     blocks: Sequence[Block] = ()
-    # Whether more than one operator may read its results.
-    is_shared: bool = True
+    # The name of the operator that reads its results, if `prune` finds that there is just one.
+    only_reader: str | None = None
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Block:
+    """Operators in order, with the variables that it gives and takes."""
+
     operators: list[Operator] = field(default_factory=list)
     results: list[Variable] = field(default_factory=list)
     # None for one that it does not read.
     arguments: list[Variable | None] = field(default_factory=list)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class Declared:
     """An input or a stored tensor. An unknown size is negative."""
 
@@ -56,8 +58,10 @@ class Declared:
     trainable: bool = True
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Graph:
+    """A whole program. The results of `body` are its outputs."""
+
     body: Block
     inputs: list[Declared]
     weights: list[Declared]
@@ -133,25 +137,24 @@ def _close_loop(operator: Operator, live: Collection[Variable]) -> None:
     operator.outputs = [row[3] for row in rows]
 
 
-def prune(block: Block) -> dict[Variable, int]:
-    """Drops the operators that nothing needs. Returns how often it reads each outer variable."""
-    reads = dict.fromkeys(block.results, 2)
+def prune(block: Block) -> dict[Variable, str | None]:
+    """Drops the operators that nothing needs. Returns the outer variables that it reads, each with
+    the name of its only reader if it has just one."""
+    reads: dict[Variable, str | None] = dict.fromkeys(block.results)
     kept = []
     for operator in reversed(block.operators):
         inner_reads: list[Variable] = []
         if operator.blocks:
             (_close_branches if operator.name == "if" else _close_loop)(operator, reads)
             inner_reads = [v for inner in operator.blocks for v in prune(inner)]
-        count = 0
-        for variable in variables(operator.outputs):
-            count += reads.pop(variable, 0)
-        if count or operator.name in _EFFECTS or any(b.operators for b in operator.blocks):
-            operator.is_shared = count > 1
+        readers = [reads.pop(v) for v in variables(operator.outputs) if v in reads]
+        if readers or operator.name in _EFFECTS or any(b.operators for b in operator.blocks):
+            operator.only_reader = readers[0] if len(readers) == 1 else None
             kept.append(operator)
             for variable in variables(operator.inputs.values()):
-                reads[variable] = reads.get(variable, 0) + 1
+                reads[variable] = None if variable in reads else operator.name
             for variable in inner_reads:
-                reads[variable] = 2
+                reads[variable] = None
     block.operators = kept[::-1]
-    block.arguments = [v if v is not None and reads.pop(v, 0) else None for v in block.arguments]
-    return reads
+    block.arguments = [v if v in reads else None for v in block.arguments]
+    return {v: reader for v, reader in reads.items() if v not in block.arguments}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from paddle.jit.upstream.graph import Operator, Slot, Variable, variables
@@ -30,6 +31,7 @@ bicubic_interp_v2 bilinear_interp_v2: bilinear_interp | X OutSize SizeTensor* Sc
 linear_interp_v2 trilinear_interp_v2: bilinear_interp | X OutSize SizeTensor* Scale -> Out
 nearest_interp_v2: nearest_interp | X OutSize SizeTensor* Scale -> Out
 bilinear_tensor_product: bilinear | X Y Weight Bias -> Out
+bincount: | X Weights -> Out
 box_coder: | PriorBox PriorBoxVar TargetBox -> OutputBox
 brelu: hardtanh
 broadcast_tensors meshgrid: | X* -> Out*
@@ -42,11 +44,12 @@ conv3d_transpose: | Input Filter -> Output
 crop: | X - Offsets -> Out
 crop_tensor: crop | X Shape/ShapeTensor* Offsets/OffsetsTensor* -> Out
 cross: | | dim=axis
+cummax cummin: | x -> out indices
 deformable_conv deformable_conv_v1: deformable_conv | Input Offset Filter Mask -> Output
 dequantize_linear quantize_linear: | X Scale ZeroPoint [InAccum] [InState] -> Y
 diag_v2: diag
 determinant: det | Input -> Out
-diag_embed diagonal trace: | Input -> Out
+diag_embed diagonal: | Input -> Out
 distribute_fpn_proposals: | FpnRois RoisNum -> MultiFpnRois* MultiLevelRoIsNum* RestoreIndex
 dropout: | X [Seed] -> Out | dropout_prob=p dropout_implementation=mode
 einsum: | Operands* -> Out
@@ -66,6 +69,11 @@ expand: tile | X ExpandTimes/expand_times_tensor* -> Out | expand_times=repeat_t
 expand_as: tile_as | X target_tensor -> Out
 expand_as_v2: expand_as
 expand_v2: expand | X Shape/expand_shapes_tensor* -> Out
+fake_channel_wise_dequantize_max_abs: | X Scales* -> Out
+fake_dequantize_max_abs: | X Scale -> Out
+fake_quantize_abs_max: | X -> Out OutScale
+fake_quantize_moving_average_abs_max fake_quantize_range_abs_max:
+    | X InScale [InAccum] [InState] [Iter] -> Out OutScale
 fake_quantize_dequantize_moving_average_abs_max: | X InScale [InAccum] [InState] -> Out
 fc: | Input W Bias -> Out
 fill_any_like: full_like
@@ -74,6 +82,7 @@ fill_constant_batch_size_like: full_batch_size_like | Input -> Out
 fill_zeros_like: full_like
 flatten flatten2: flatten_to_matrix
 flatten_contiguous_range: flatten
+flip: | | dims=axis
 fold: | X -> Y
 frobenius_norm: | | dim=axis keep_dim=keepdim
 gather: | X Index Axis -> Out
@@ -91,7 +100,7 @@ index_add: | X Index AddValue -> Out
 index_put: | x indices* value -> out
 index_select: | X Index -> Out | dim=axis
 inverse: | Input -> Output
-isclose: | Input Other Rtol Atol -> Out
+allclose isclose: | Input Other Rtol Atol -> Out
 isfinite: all_finite
 isfinite_v2: isfinite
 isinf: any_infinite
@@ -113,9 +122,11 @@ max_pool2d_with_index max_pool3d_with_index: | X -> Out Mask | ksize=kernel_size
 moving_average_abs_max_scale: assign | X [InAccum] [InState] -> Out
 multiclass_nms multiclass_nms2 multiclass_nms3: multiclass_nms3 | BBoxes Scores RoisNum
     -> Out Index NmsRoisNum
+multi_dot: | X* -> Out
+multiplex: | X* Ids -> Out
 mv: | X Vec -> Out
 nms: | Boxes -> KeepBoxesIdxs | iou_threshold=threshold
-norm: l2_normalize
+norm: | X -> Out Norm
 one_hot: one_hot_v1 | X depth_tensor -> Out | depth=num_classes
 one_hot_v2: one_hot | X depth_tensor -> Out | depth=num_classes
 pad2d: | X Paddings -> Out
@@ -156,6 +167,7 @@ shuffle_channel: channel_shuffle | | group=groups
 size: numel | Input -> Out
 slice: | Input StartsTensor/StartsTensorList* EndsTensor/EndsTensorList* -> Out
 softshrink: | | lambda=threshold
+spectral_norm: | Weight U V -> Out
 split: | X SectionsTensorList* AxisTensor -> Out*
 squeeze squeeze2: squeeze | | axes=axis
 stack: | X* -> Y
@@ -166,11 +178,13 @@ take_along_axis: | Input Index -> Result | Axis=axis
 tensor_array_to_tensor: array_to_tensor | X -> Out OutIndex
 tile: | X RepeatTimes/repeat_times_tensor* -> Out
 top_k top_k_v2: topk | X K -> Out Indices
+trace: | Input -> Out | dim1=axis1 dim2=axis2
 transpose transpose2: transpose | | axis=perm
 unbind: | X -> Out*
 unfold: | X -> Y
 uniform_random: uniform | ShapeTensor/ShapeTensorList* -> Out
 unique: | X -> Out Indices Index Counts
+unique_consecutive: | X -> Out Index Counts
 unpool: | X Indices -> Out | paddings=padding
 unsqueeze unsqueeze2: unsqueeze | X AxesTensor/AxesTensorList* -> Out | axes=axis
 unstack: | X -> Y*
@@ -180,6 +194,22 @@ write_to_array: array_write | Out X I -> Out
 yolo_box: | X ImgSize -> Boxes Scores
 """
 _TYPED_VALUES = [f"{kind}_values" for kind in ("bool", "int32", "int64", "fp16", "fp32", "fp64")]
+# Attributes that no rule takes, and that change the result unless they have these values. All but
+# the last come from PaddlePaddle's own fusions.
+_NEUTRAL: dict[str, Any] = {
+    **dict.fromkeys(("fuse_relu", "fuse_brelu", "fuse_with_relu", "padding_weights"), False),
+    **dict.fromkeys(("fuse_residual_connection", "fuse_relu_before_depthwise_conv"), False),
+    **{f"fused_{move}_{x}": [] for move in ("reshape", "transpose") for x in ("X", "Y", "Out")},
+    "fuse_activation": "",
+    "fused_output_scale": 1,
+    "head_number": 1,
+    "diag_num": 0,
+}
+# What rounded a quotient of integers towards zero until a release, and the rule that does so.
+_TRUNCATING = {
+    "elementwise_floordiv": (2_005_000, "divide"),
+    "elementwise_mod": (2_000_000, "truncated_remainder"),
+}
 
 
 class _Form(NamedTuple):
@@ -216,20 +246,30 @@ def _pick(choices: list[str], slots: dict[str, list[Variable]]) -> Slot:
     return None
 
 
+def _unsupported(form: _Form, inputs: Iterable[str], attributes: dict[str, Any]) -> list[str]:
+    found = [f"the input {name}" for name in inputs if name not in form.accepted]
+    for name in _NEUTRAL.keys() & attributes:
+        if attributes[name] != _NEUTRAL[name]:
+            found.append(f"{name}={attributes[name]!r}")
+    return sorted(found)
+
+
 def modernized(
     kind: str,
     inputs: dict[str, list[Variable]],
     outputs: dict[str, list[Variable]],
     attributes: dict[str, Any],
     references: dict[str, Slot],
+    release: int,
 ) -> Operator:
-    """`references` are the attributes that name variables."""
+    """`references` are the attributes that name variables. `release` is like 2_006_002, or 0."""
     form = _form(kind)
+    if kind in _TRUNCATING and 0 < release < _TRUNCATING[kind][0]:
+        form = form._replace(name=_TRUNCATING[kind][1])
     if kind == "write_to_array":
         inputs = inputs | outputs
-    if form.name not in RULES or not form.accepted.issuperset(inputs):
-        extra = " and ".join(sorted(inputs.keys() - form.accepted))
-        spelling = f"{kind} with the input {extra}" if form.name in RULES else kind
+    if (extras := _unsupported(form, inputs, attributes)) or form.name not in RULES:
+        spelling = f"{kind} with {' and '.join(extras)}" if form.name in RULES else kind
         return Operator("", spelling, {0: variables(inputs.values())}, [*outputs.values()], {})
     operands: dict[int | str, Slot] = {i: _pick(c, inputs) for i, c in enumerate(form.operands)}
     for name, reference in references.items():

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+import paddle
 import paddle.nn.functional as F
 from paddle import _C
 from paddle._C import Tensor
@@ -22,6 +23,7 @@ from paddle.jit.upstream.values import (
     Tensors,
     Value,
     as_tensor,
+    check_pieces,
 )
 from paddle.tensor._sizes import larger
 
@@ -32,7 +34,7 @@ public(
     celu alpha; elu alpha; selu scale alpha; gelu approximate; leaky_relu negative_slope
     hardshrink threshold; softshrink threshold; hardsigmoid slope offset
     hardtanh min=t_min max=t_max; softplus beta threshold; thresholded_relu threshold value
-    softmax axis; log_softmax axis; maxout groups axis; bilinear; gather_tree
+    softmax axis; log_softmax axis; swiglu; maxout groups axis; bilinear; gather_tree
     pixel_shuffle upscale_factor data_format; pixel_unshuffle downscale_factor data_format
     channel_shuffle groups data_format; temporal_shift seg_num shift_ratio data_format
     unfold kernel_sizes strides paddings dilations; grid_sample mode padding_mode align_corners
@@ -142,16 +144,16 @@ def conv(
     dilations: Any = 1,
     groups: int = 1,
     data_format: str = "NCHW",
-) -> Value:
+) -> Product:
     function = F.conv3d if x.ndim == 5 else F.conv2d
     padding, layout = _padding(paddings, padding_algorithm), _format(x, data_format)
 
     def compute(weight: Tensor, bias: Tensor | None) -> Tensor:
         return function(x, weight, bias, strides, padding, dilations, groups, layout)
 
-    filters = as_tensor(weight)
-    result, axis = compute(filters, bias), _channel_axis(x, data_format)
-    return Product(result, compute, filters, bias, axis, isinstance(weight, Steady))
+    filters, is_steady = as_tensor(weight), isinstance(weight, Steady)
+    axis = _channel_axis(x, data_format)
+    return Product(compute, filters, bias, x.ndim, axis, filters.shape[0], is_steady)
 
 
 @rule("conv2d_transpose conv3d_transpose depthwise_conv2d_transpose")
@@ -182,7 +184,8 @@ def conv_transpose(
     def compute(weight: Tensor, bias: Tensor | None) -> Tensor:
         return function(x, weight, bias, **options)
 
-    return Product(compute(weight, bias), compute, weight, bias, _channel_axis(x, data_format))
+    axis = _channel_axis(x, data_format)
+    return Product(compute, weight, bias, x.ndim, axis, weight.shape[1] * groups)
 
 
 def _channels_first(x: Tensor) -> Tensor:
@@ -216,6 +219,21 @@ def pool(
         padding = _padding(paddings, padding_algorithm)
         y = getattr(F, name)(x, kernel_size, strides, padding, ceil_mode=ceil_mode, **options)
     return _channels_last(y) if _is_channels_last(data_format) else y
+
+
+@rule("lp_pool2d")
+def lp_pool(
+    x: Tensor,
+    kernel_size: Sizes,
+    norm_type: float,
+    strides: Any = 1,
+    paddings: Any = 0,
+    ceil_mode: bool = False,
+    data_format: str = "NCHW",
+    padding_algorithm: str = "EXPLICIT",
+) -> Tensor:
+    padding = _padding(paddings, padding_algorithm)
+    return F.lp_pool2d(x, norm_type, kernel_size, strides, padding, ceil_mode, data_format)
 
 
 @rule("max_pool2d_with_index max_pool3d_with_index")
@@ -253,9 +271,15 @@ def batch_norm(
     bias: Tensor | None = None,
     epsilon: float = 1e-5,
     data_format: str = "NCHW",
+    use_global_stats: bool = False,
+    trainable_statistics: bool = False,
 ) -> Tensor:
+    # A layer made with `use_global_stats=False` normalizes by the batch in eval mode too.
+    is_by_batch = trainable_statistics and not use_global_stats
+    if is_by_batch:
+        mean, variance = _C.clone(mean), _C.clone(variance)
     layout = _format(x, data_format)
-    return F.batch_norm(x, mean, variance, scale, bias, False, 0.9, epsilon, layout)
+    return F.batch_norm(x, mean, variance, scale, bias, is_by_batch, 0.9, epsilon, layout)
 
 
 @rule("affine_channel")
@@ -293,6 +317,20 @@ def group_norm(
     data_format: str = "NCHW",
 ) -> Tensor:
     return F.group_norm(x, groups, epsilon, scale, bias, _format(x, data_format))
+
+
+@rule("spectral_norm")
+def spectral_norm(
+    weight: Tensor, u: Tensor, v: Tensor, dim: int = 0, power_iters: int = 1, eps: float = 1e-12
+) -> Tensor:
+    check_pieces(power_iters)
+    matrix = _C.reshape(paddle.moveaxis(weight, dim, 0), [weight.shape[dim], -1])
+    for _ in range(power_iters):
+        v = u @ matrix
+        v = v / (paddle.linalg.vector_norm(v) + eps)
+        u = matrix @ v
+        u = u / (paddle.linalg.vector_norm(u) + eps)
+    return weight / (u @ matrix @ v)
 
 
 @rule("lrn")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -30,21 +29,23 @@ public(
     abs; acos; acosh; asin; asinh; atan; atanh; ceil; cos; cosh; digamma; erf; erfinv; exp; expm1
     floor; lgamma; log; log10; log1p; log2; reciprocal; rsqrt; sign; sin; sinh; sqrt; square; tan
     tanh; trunc; isfinite; isinf; isnan; logical_not; bitwise_not; real; imag; conj; angle; complex
-    as_complex; as_real; round decimals; stanh scale_a scale_b
+    as_complex; as_real; stanh scale_a scale_b; copysign
     atan2; lerp; where; equal_all; is_empty; add_n; kron; cross axis
-    bmm; mv; dot; addmm beta alpha; dist p; trace offset axis1 axis2; inverse; bernoulli
-    cumprod dim; kthvalue k axis keepdim; mode axis keepdim; searchsorted out_int32 right; nonzero
+    bmm; mv; dot; addmm beta alpha; baddbmm beta alpha; dist p; trace offset axis1 axis2
+    kthvalue k axis keepdim; mode axis keepdim; searchsorted out_int32 right; nonzero
+    bitwise_left_shift is_arithmetic; bitwise_right_shift is_arithmetic; inverse; bernoulli
     """,
 )
-public("linalg.", "det; solve; cholesky upper; matrix_power n")
+public("linalg.", "det; solve; cholesky upper; matrix_power n; multi_dot")
+public("signal.", "frame frame_length hop_length axis; overlap_add hop_length axis")
 
 
-def aligned(x: Tensor, y: Tensor, axis: int) -> tuple[Tensor, Tensor]:
+def _aligned(x: Tensor, y: Tensor, axis: int) -> tuple[Tensor, Tensor]:
     """Before Paddle 3, `axis` says where the shorter shape starts within the longer."""
     if axis < 0 or x.ndim == y.ndim:
         return x, y
     if x.ndim < y.ndim:
-        return aligned(y, x, axis)[::-1]
+        return _aligned(y, x, axis)[::-1]
     return x, _C.reshape(y, [*y.shape, *[1] * (x.ndim - axis - y.ndim)])
 
 
@@ -54,12 +55,16 @@ def _divide(x: Tensor, y: Tensor) -> Tensor:
     return _C.floor_divide(_C.abs(x), _C.abs(y)) * _C.sign(x) * _C.sign(y)
 
 
+def _truncated_remainder(x: Tensor, y: Tensor) -> Tensor:
+    return x - _divide(x, y) * y if x.dtype in INTEGERS else x % y
+
+
 def _binary(name: str, function: Callable[[Tensor, Tensor], Tensor]) -> None:
     @rule(name)
     def compute(x: Tensor, y: Tensor, axis: int = -1) -> Tensor:
         if x.dtype is not y.dtype and x.dtype in INTEGERS and y.dtype in INTEGERS:
             y = _C.cast(y, x.dtype)
-        return function(*aligned(x, y, axis))
+        return function(*_aligned(x, y, axis))
 
 
 _BINARY = """
@@ -70,9 +75,19 @@ _BINARY = """
 for _name in _BINARY.split():
     _binary(_name, getattr(_C, _name))
 _binary("divide", _divide)
+_binary("truncated_remainder", _truncated_remainder)
 _binary("elementwise_pow", paddle.pow)
 _binary("heaviside", paddle.heaviside)
 public("", "bitwise_left_shift is_arithmetic; bitwise_right_shift is_arithmetic")
+
+
+@rule("round")
+def rounded(x: Tensor, decimals: int | None = None) -> Tensor:
+    """Until it had `decimals`, it rounded halves away from zero."""
+    if decimals is not None:
+        return paddle.round(x, decimals)
+    whole = paddle.trunc(x)
+    return _C.where((x - whole).abs() >= 0.5, whole + x.sign(), whole)
 
 
 @rule("pow")
@@ -117,6 +132,11 @@ def logit(x: Tensor, eps: float = 0) -> Tensor:
 def isclose(x: Tensor, y: Tensor, rtol: Value, atol: Value, equal_nan: bool = False) -> Tensor:
     rtol, atol = (float(t) if isinstance(t, str | float) else t.items[0] for t in (rtol, atol))
     return paddle.isclose(x, y, rtol, atol, equal_nan)
+
+
+@rule("allclose")
+def allclose(x: Tensor, y: Tensor, rtol: Value, atol: Value, equal_nan: bool = False) -> Tensor:
+    return isclose(x, y, rtol, atol, equal_nan).all()
 
 
 def _of_all(name: str, test: Callable[[Tensor], Tensor]) -> None:
@@ -166,26 +186,56 @@ def p_norm(
     return paddle.linalg.vector_norm(x, porder, None if asvector else axis, keepdim)
 
 
-@rule("l2_normalize")
-def l2_normalize(x: Tensor, axis: int = 1, epsilon: float = 1e-10) -> Tensor:
-    return x / _C.sqrt(_C.sum(x * x, [axis], True) + epsilon)
+@rule("norm")
+def l2_normalize(x: Tensor, axis: int = 1, epsilon: float = 1e-10) -> tuple[Tensor, Tensor]:
+    norm = _C.sqrt(_C.sum(x * x, [axis], True) + epsilon)
+    return x / norm, norm
 
 
-@rule("cumsum")
-def cumsum(
-    x: Tensor,
-    axis: Size = -1,
-    flatten: bool = False,
-    exclusive: bool = False,
-    reverse: bool = False,
-) -> Tensor:
-    x, axis = (_C.reshape(x, [-1]), 0) if flatten else (x, axis)
-    x = paddle.flip(x, axis) if reverse else x
-    if exclusive:
-        shift = [0] * x.ndim
-        shift[axis] = 1
-        x = _C.pad(x, shift, [-count for count in shift], 0)
-    return paddle.flip(_C.cumsum(x, axis), axis) if reverse else _C.cumsum(x, axis)
+def _scan(name: str, function: Callable[[Tensor, int], Tensor], neutral: float) -> None:
+    @rule(name)
+    def compute(
+        x: Tensor,
+        axis: Size = -1,
+        flatten: bool = False,
+        exclusive: bool = False,
+        reverse: bool = False,
+        dim: int | None = None,
+    ) -> Tensor:
+        x, axis = (_C.reshape(x, [-1]), 0) if flatten else (x, axis if dim is None else dim)
+        x = paddle.flip(x, axis) if reverse else x
+        if exclusive:
+            shift = [0] * x.ndim
+            shift[axis] = 1
+            x = _C.pad(x, shift, [-count for count in shift], neutral)
+        return paddle.flip(function(x, axis), axis) if reverse else function(x, axis)
+
+
+_scan("cumsum", _C.cumsum, 0)
+_scan("cumprod", paddle.cumprod, 1)
+_scan("logcumsumexp", paddle.logcumsumexp, -math.inf)
+
+
+def _running(name: str, function: Callable[..., Any]) -> None:
+    @rule(name)
+    def compute(x: Tensor, axis: int = -1, dtype: DataType = int64) -> tuple[Tensor, ...]:
+        return tuple(function(x, axis, dtype))
+
+
+_running("cummax", paddle.cummax)
+_running("cummin", paddle.cummin)
+
+
+@rule("median")
+def median(x: Tensor, axis: Sizes = (), keepdim: bool = False, mode: str = "avg") -> Any:
+    (only,) = axis or [None]
+    result = paddle.median(x, only, keepdim, mode)
+    return result if isinstance(result, Tensor) else tuple(result)
+
+
+@rule("bincount")
+def bincount(x: Tensor, weights: Tensor | None = None, minlength: Size = 0) -> Tensor:
+    return paddle.bincount(x, weights, minlength)
 
 
 # Searches
@@ -227,6 +277,34 @@ def unique(
     return tuple(paddle.unique(x, True, True, True, axis[0] if axis else None, dtype))
 
 
+@rule("unique_consecutive")
+def unique_consecutive(x: Tensor, axis: Sizes = (), dtype: DataType = int64) -> tuple[Tensor, ...]:
+    return tuple(paddle.unique_consecutive(x, True, True, axis[0] if axis else None, dtype))
+
+
+# Fourier transforms
+
+
+@rule("fft_c2c")
+def fft_c2c(x: Tensor, axes: Sizes, normalization: str, forward: bool) -> Tensor:
+    return (paddle.fft.fftn if forward else paddle.fft.ifftn)(x, None, axes, normalization)
+
+
+@rule("fft_r2c")
+def fft_r2c(x: Tensor, axes: Sizes, normalization: str, forward: bool, onesided: bool) -> Tensor:
+    if not onesided:
+        return fft_c2c(x, axes, normalization, forward)
+    return (paddle.fft.rfftn if forward else paddle.fft.ihfftn)(x, None, axes, normalization)
+
+
+@rule("fft_c2r")
+def fft_c2r(
+    x: Tensor, axes: Sizes, normalization: str, forward: bool, last_dim_size: int = 0
+) -> Tensor:
+    sizes = [*(x.shape[axis] for axis in axes[:-1]), last_dim_size] if last_dim_size else None
+    return (paddle.fft.hfftn if forward else paddle.fft.irfftn)(x, sizes, axes, normalization)
+
+
 # Products
 
 
@@ -235,12 +313,14 @@ def matmul(
     x: Tensor, y: Value, transpose_x: bool = False, transpose_y: bool = False, alpha: float = 1
 ) -> Value:
     weight = as_tensor(y)
-    result = _C.matmul(x, weight, transpose_x, transpose_y)
-    if alpha != 1:
-        return result * alpha
-    if not isinstance(y, Steady) or weight.ndim != 2 or transpose_x or transpose_y:
-        return result
-    return Product(result, functools.partial(_C.linear, x), weight, None, result.ndim - 1)
+    if not isinstance(y, Steady) or weight.ndim != 2 or transpose_x or transpose_y or alpha != 1:
+        result = _C.matmul(x, weight, transpose_x, transpose_y)
+        return result if alpha == 1 else result * alpha
+
+    def compute(weight: Tensor, bias: Tensor | None) -> Tensor:
+        return _C.matmul(x, weight) if bias is None else _C.linear(x, weight, bias)
+
+    return Product(compute, weight, None, x.ndim, x.ndim - 1, weight.shape[1])
 
 
 def _merged_from(x: Tensor, axis: int) -> Tensor:

@@ -36,7 +36,7 @@ public(
     flip axis; transpose perm; flatten start_axis stop_axis; broadcast_tensors; meshgrid
     gather_nd; index_select axis; index_sample; masked_select; masked_fill; index_put accumulate
     scatter overwrite; scatter_nd_add; tril diagonal; triu diagonal; diag offset padding_value
-    diagonal offset axis1 axis2; diag_embed offset dim1 dim2
+    diagonal offset axis1 axis2; diag_embed offset dim1 dim2; multiplex
     """,
 )
 
@@ -108,6 +108,11 @@ def linspace(start: Number, stop: Number, num: Size, dtype: DataType = float32) 
 def eye(num_rows: Size, num_columns: Size = -1, dtype: DataType = float32) -> Tensor:
     is_square = isinstance(num_columns, int) and num_columns < 0
     return paddle.eye(num_rows, None if is_square else num_columns, dtype)
+
+
+@rule("randperm")
+def randperm(n: int, dtype: DataType = int64) -> Tensor:
+    return paddle.randperm(n, dtype)
 
 
 @rule("uniform")

@@ -1,13 +1,19 @@
-"""Simulated quantization. A scale is the largest magnitude, not the size of a step."""
+"""Simulated quantization.
+
+A scale is the largest magnitude, not the size of a step. Levels are symmetric: PaddlePaddle saves a
+zero point, and does not compute with it.
+"""
 
 from __future__ import annotations
+
+from typing import Any
 
 import paddle
 from paddle import _C
 from paddle._C import Tensor
 from paddle.framework.dtype import float32
 from paddle.jit.upstream.table import rule
-from paddle.jit.upstream.values import Value
+from paddle.jit.upstream.values import Tensors, Value
 
 
 def _top_level(bit_length: int, qmax: int | None = None) -> int:
@@ -18,6 +24,10 @@ def _top_level(bit_length: int, qmax: int | None = None) -> int:
 
 def _along(x: Tensor, values: Tensor, axis: int) -> Tensor:
     return _C.reshape(values, [-1] + [1] * (x.ndim - 1 - axis) if axis >= 0 else [])
+
+
+def _largest(x: Tensor, kept_axis: int | None = None) -> Tensor:
+    return _C.max(_C.abs(x), [axis for axis in range(x.ndim) if axis != kept_axis], True)
 
 
 def _levels(x: Tensor, scale: Tensor, top: int, round_type: int) -> Tensor:
@@ -82,10 +92,47 @@ def by_saved_scale(
 
 @rule("fake_quantize_dequantize_abs_max")
 def by_tensor(x: Tensor, bit_length: int = 8, round_type: int = 1) -> Tensor:
-    return _round_trip(x, _C.max(_C.abs(x), (), False), bit_length, round_type)
+    return _round_trip(x, _largest(x), bit_length, round_type)
 
 
 @rule("fake_channel_wise_quantize_dequantize_abs_max")
 def by_channel(x: Tensor, bit_length: int = 8, round_type: int = 1, quant_axis: int = 0) -> Tensor:
-    others = [axis for axis in range(x.ndim) if axis != quant_axis]
-    return _round_trip(x, _C.max(_C.abs(x), others, True), bit_length, round_type)
+    return _round_trip(x, _largest(x, quant_axis), bit_length, round_type)
+
+
+# A frozen program of PaddleSlim multiplies levels, and scales the product back.
+
+
+@rule("fake_quantize_moving_average_abs_max fake_quantize_range_abs_max")
+def levels_by_saved_scale(
+    x: Tensor,
+    scale: Tensor,
+    in_accum: Value = None,
+    in_state: Value = None,
+    bit_length: int = 8,
+    round_type: int = 1,
+) -> tuple[Tensor, Tensor]:
+    return _levels(x, scale, _top_level(bit_length), round_type), scale
+
+
+@rule("fake_quantize_abs_max")
+def levels_by_tensor(x: Tensor, bit_length: int = 8, round_type: int = 1) -> tuple[Tensor, Tensor]:
+    scale = _largest(x)
+    return _levels(x, scale, _top_level(bit_length), round_type), _C.reshape(scale, [1])
+
+
+@rule("fake_dequantize_max_abs")
+def scaled_back(x: Tensor, scale: Tensor, max_range: float) -> Tensor:
+    return x * (scale / max_range)
+
+
+@rule("fake_channel_wise_dequantize_max_abs")
+def scaled_back_by_channel(
+    x: Tensor, scales: Tensors, quant_bits: Any = (8,), quant_axis: int = 0, x_num_col_dims: int = 1
+) -> Tensor:
+    """One scale is a weight's own. With the input's beside it, `x` is their product."""
+    if len(scales) == 1:
+        return x * (_along(x, scales[0], quant_axis) / _top_level(quant_bits[0]))
+    by_channel, by_input = scales
+    tops = _top_level(quant_bits[0]) * _top_level(quant_bits[1])
+    return x * _along(x, by_channel * (by_input / tops), x_num_col_dims)

@@ -5,6 +5,7 @@ Arithmetic on shapes is done now, on Dims. A bias or a scale that follows a prod
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import operator
 from collections.abc import Callable
@@ -15,7 +16,6 @@ from paddle._C import Dim, Tensor
 from paddle.framework.dtype import DataType, int32, int64
 from paddle.framework.dtype import bool as bool_
 from paddle.jit.upstream import ops_movement
-from paddle.jit.upstream.ops_math import aligned
 from paddle.jit.upstream.table import rule
 from paddle.jit.upstream.values import (
     MAX_KNOWN,
@@ -32,6 +32,8 @@ from paddle.jit.upstream.values import (
 )
 from paddle.tensor._sizes import larger, smaller
 
+# The operators that may go into the product that they read.
+FOLDED = ("add", "multiply")
 _LIMITS = {int32: 2**31, int64: 2**63}
 
 
@@ -171,11 +173,17 @@ def _on_sizes(name: str, function: Callable[[Any, Any], Any], divides: bool = Fa
         return _integers(items, x.dtype, ndim)
 
 
+def _truncated(a: Any, b: Any) -> Any:
+    return larger(a, 0) // b - larger(-a, 0) // b
+
+
 _on_sizes("add", operator.add)
 _on_sizes("subtract", operator.sub)
 _on_sizes("multiply", operator.mul)
 _on_sizes("floor_divide", operator.floordiv, divides=True)
 _on_sizes("remainder", operator.mod, divides=True)
+_on_sizes("divide", _truncated, divides=True)
+_on_sizes("truncated_remainder", lambda a, b: a - _truncated(a, b) * b, divides=True)
 _on_sizes("minimum", smaller)
 _on_sizes("maximum", larger)
 _on_sizes("equal", operator.eq)
@@ -191,31 +199,33 @@ _on_sizes("greater_equal", operator.ge)
 
 @rule("reshape", first=True)
 def reshape_weight(x: Steady, shape: Sizes) -> Steady | None:
-    return Steady(_C.reshape(x.tensor, shape)) if _all_ints(*shape) else None
+    return Steady(_C.reshape(x.tensor, shape), x.weight) if _all_ints(*shape) else None
 
 
 @rule("unsqueeze", first=True)
 def unsqueeze_weight(x: Steady, axis: Sizes) -> Steady:
-    return Steady(_C.unsqueeze(x.tensor, axis))
+    return Steady(_C.unsqueeze(x.tensor, axis), x.weight)
 
 
 def _per_channel(x: Product, y: Steady, axis: int) -> Tensor | None:
     """`y` as a vector, if it has one element, or one for each channel of `x`."""
-    result, operand = aligned(x.tensor, y.tensor, axis)
-    channels, spare = result.shape[x.axis], result.ndim - operand.ndim
-    if spare < 0 or operand.dtype is not result.dtype or type(channels) is not int:
+    spare = x.ndim - y.tensor.ndim
+    lead = axis if axis >= 0 and spare else spare
+    if not 0 <= lead <= spare or y.weight.dtype is not x.weight.dtype:
         return None
-    shape = [1] * spare + list(operand.shape)
-    if math.prod(shape) != shape[x.axis] or shape[x.axis] not in (1, channels):
+    shape = [1] * lead + list(y.tensor.shape) + [1] * (spare - lead)
+    size = shape[x.axis]
+    if type(x.channels) is not int or math.prod(shape) != size or size not in (1, x.channels):
         return None
-    return _C.expand(_C.reshape(operand, [-1]), [channels])
+    vector = y.weight if y.weight.ndim == 1 else _C.reshape(y.weight, [-1])
+    return vector if size == x.channels else _C.expand(vector, [x.channels])
 
 
 @rule("add", first=True)
 def add_bias(x: Product, y: Steady, axis: int = -1) -> Product | None:
     if (term := _per_channel(x, y, axis)) is None:
         return None
-    return x.recomputed(x.weight, term if x.bias is None else x.bias + term)
+    return dataclasses.replace(x, bias=term if x.bias is None else x.bias + term)
 
 
 @rule("multiply", first=True)
@@ -223,7 +233,7 @@ def scale_filters(x: Product, y: Steady, axis: int = -1) -> Product | None:
     if not x.is_scalable or (factor := _per_channel(x, y, axis)) is None:
         return None
     weight = x.weight * _C.reshape(factor, [-1] + [1] * (x.weight.ndim - 1))
-    return x.recomputed(weight, None if x.bias is None else x.bias * factor)
+    return dataclasses.replace(x, weight=weight, bias=None if x.bias is None else x.bias * factor)
 
 
 @rule("add", first=True)

@@ -50,6 +50,7 @@ _NOT_STORED = (9, 10, 15, 17)
 _MAY_DROP_ALL_AXES = {"slice", "strided_slice", "squeeze", "argmax", "argmin", "numel", "p_norm"}
 _MAY_DROP_ALL_AXES |= {"sum", "mean", "max", "min", "prod", "all", "any", "logsumexp", "dot"}
 _MAY_DROP_ALL_AXES |= {"frobenius_norm", "trace", "equal_all", "is_empty", "matmul", "dist"}
+_MAY_DROP_ALL_AXES |= {"allclose"}
 
 
 @functools.cache
@@ -85,7 +86,8 @@ def _schema() -> Any:
                 ("optional", "bool", "persistable", 3),
             ],
             "Block": [("repeated", "Var", "vars", 3), ("repeated", "Op", "ops", 4)],
-            "Program": [("repeated", "Block", "blocks", 1)],
+            "Version": [("optional", "int64", "release", 1)],
+            "Program": [("repeated", "Block", "blocks", 1), ("optional", "Version", "version", 4)],
         },
     )
 
@@ -170,6 +172,7 @@ def _add_choice(operators: list[Operator], mask: Variable, pair: list[Variable],
 class _Reader:
     def __init__(self, program: Any) -> None:
         self._unread = dict(enumerate(program.blocks))
+        self._release = program.version.release
         self.vars = {var.name: var for block in reversed(program.blocks) for var in block.vars}
         self.feeds: list[tuple[int, Any]] = []
         self.fetches: list[tuple[int, Any]] = []
@@ -201,7 +204,7 @@ class _Reader:
             elif kind == "select_input" and len(inputs["X"]) == 2:
                 _add_choice(operators, inputs["Mask"][0], inputs["X"], outputs["Out"][0])
             else:
-                operator = modernized(kind, inputs, outputs, attributes, references)
+                operator = modernized(kind, inputs, outputs, attributes, references, self._release)
                 operators.append(operator)
                 if operator.name in _MAY_DROP_ALL_AXES and self._is_one_element(
                     operator.outputs[0]

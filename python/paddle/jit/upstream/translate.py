@@ -91,7 +91,7 @@ class _Interpreter:
                     break
             else:
                 raise TypeError("it does not take operands of these kinds")
-            if type(result) is Product and operator.is_shared:
+            if type(result) is Product and operator.only_reader not in ops_shortcuts.FOLDED:
                 result = result.tensor
         results: Any = result if isinstance(result, tuple) else (result,)
         for slot, value in zip(operator.outputs, results, strict=False):
@@ -146,7 +146,9 @@ def translate(graph: Graph) -> Model:
     with _plain_modes():
         with _C.Capture(False, True) as capture:
             scope: Scope = {item.variable: _declare(capture, item, False) for item in graph.inputs}
-            scope.update((w.variable, Steady(_declare(capture, w, True))) for w in weights)
+            for weight in weights:
+                tensor = _declare(capture, weight, True)
+                scope[weight.variable] = Steady(tensor, tensor)
             results = _Interpreter(MAX_TRACES * (len(operators) + 100)).run(body, scope)
             outputs = [as_tensor(result) for result in results]
         function, _ = capture.finish(outputs)

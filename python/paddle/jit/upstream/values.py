@@ -22,7 +22,7 @@ MAX_KNOWN = 32
 MAX_PIECES = 65_536
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Known:
     """A scalar or a short vector of Python numbers and Dims. Shape arithmetic stays in these, and
     so leaves nothing to run."""
@@ -44,33 +44,35 @@ class Known:
         return constant(self.items, self.shape, self.dtype)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Steady:
-    """A weight, or a view of one."""
+    """A weight, or the same elements in another shape."""
 
     tensor: Tensor
+    weight: Tensor
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Product:
-    """The result of a convolution or a matrix product, for its only reader, which may compute it
-    anew with another weight or bias."""
+    """A convolution or a matrix product that is not computed yet, since its only reader may change
+    the weight or the bias instead of the result."""
 
-    tensor: Tensor
     compute: Callable[[Tensor, Tensor | None], Tensor]
     weight: Tensor
     bias: Tensor | None
-    # The axis of the result that the bias runs along.
+    ndim: int
+    # The axis of the result that the bias runs along, and its size.
     axis: int
+    channels: Any
     # Whether the weight's first axis is that one too, and the passes take a scaled weight.
     is_scalable: bool = False
 
-    def recomputed(self, weight: Tensor, bias: Tensor | None) -> Product:
-        tensor = self.compute(weight, bias)
-        return Product(tensor, self.compute, weight, bias, self.axis, self.is_scalable)
+    @property
+    def tensor(self) -> Tensor:
+        return self.compute(self.weight, self.bias)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(eq=False, repr=False)
 class TensorArray:
     """A list of tensors, which is packed once its length is known only when the program runs."""
 

@@ -42,8 +42,8 @@ def test_outputs(name, tmp_path):
         assert_gives_its_outputs(name, jit.load(unpacked(name, tmp_path)))
 
 
-# ONNX has no matrix decompositions.
-@pytest.mark.parametrize("name", [name for name in exports() if "matrices" not in name])
+# ONNX has no matrix decompositions and no complex numbers.
+@pytest.mark.parametrize("name", [n for n in exports() if not n.endswith(("matrices", "signals"))])
 def test_outputs_as_onnx(name, tmp_path):
     paddle.onnx.export(jit.load(unpacked(name, tmp_path)), tmp_path / "model")
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
@@ -118,6 +118,18 @@ def test_a_convolution_takes_in_what_follows_it(release, tmp_path):
 )
 def test_shape_arithmetic_leaves_nothing_to_run(name, tmp_path):
     assert "read_size" not in optimized_ops(jit.load(unpacked(name, tmp_path)))
+
+
+def test_a_convolution_is_captured_once(tmp_path):
+    program = jit.load(unpacked("3.3.1/fusable", tmp_path))._functions["forward"].model.program
+    assert [node.op for node in program.nodes].count("conv") == 2
+
+
+def test_statistics_of_the_batch_leave_the_saved_ones(tmp_path):
+    loaded = jit.load(unpacked("3.3.1/batch_statistics", tmp_path))
+    before = [p.numpy() for p in loaded.parameters()]
+    assert_gives_its_outputs("3.3.1/batch_statistics", loaded)
+    assert_same([p.numpy() for p in loaded.parameters()], before)
 
 
 def test_an_else_joins_its_if(tmp_path):

@@ -38,15 +38,17 @@ def test_unknown_operators_are_listed_together(tmp_path):
         jit.load(written(tmp_path, *operators, op("unused", [1], [6]), gives=5))
 
 
-def test_an_unknown_input_of_an_old_operator_is_not_ignored():
+def test_an_unknown_input_or_attribute_of_an_old_operator_is_not_ignored():
     program = _schema().Program.FromString(exports()["2.6.2/fusable"]["inference.pdmodel"])
     operators = {entry.type: entry for entry in program.blocks[0].ops}
     operators["conv2d"].inputs.add(name="ResidualData", variables=["x"])
+    operators["batch_norm"].attributes.add(name="fuse_with_relu", type=6, b=True)
     operators["relu"].type = "sequence_pool"
     data = program.SerializeToString()
-    with pytest.raises(
-        NotImplementedError, match="conv2d with the input ResidualData, sequence_pool"
-    ):
+    listed = (
+        "batch_norm with fuse_with_relu=True, conv2d with the input ResidualData, sequence_pool"
+    )
+    with pytest.raises(NotImplementedError, match=listed):
         translate(read(data))
 
 

@@ -275,6 +275,73 @@ def quantizing(x):
 
 
 @case
+def frozen_quantizing(x):
+    def apply(name, outputs="Out:float32", **arguments):
+        slots = {key: value for key, value in arguments.items() if key[0].isupper()}
+        attributes = {key: value for key, value in arguments.items() if key not in slots}
+        return operator(f"fake_{name}", [], slots, outputs, **attributes)
+
+    both, scale, scales = "Out:float32 OutScale:float32", weight(1, low=0.5), weight(4, low=0.5)
+    levels = [
+        apply(f"quantize_{name}_abs_max", both, X=x, InScale=scale, is_test=True)[0]
+        for name in ("moving_average", "range")
+    ]
+    by_channel = [
+        apply("channel_wise_dequantize_max_abs", X=x, Scales=[scales], quant_axis=1),
+        apply("channel_wise_dequantize_max_abs", X=x, Scales=[scales, scale], quant_bits=[3, 2]),
+    ]
+    back = apply("dequantize_max_abs", X=levels[0], Scale=scale, max_range=127.0)
+    return levels, by_channel, back, apply("quantize_abs_max", both, X=x, bit_length=5)
+
+
+@case
+def rounding(x):
+    halves = (corner(x) * 4).floor() / 2
+    a, b, n = (halves * 2).astype("int64"), ints([2, -2, 3, -3]), paddle.shape(x)[0]
+    return halves.round(), a // b, a % b, (n - 4) // 2, (n - 4) % 2
+
+
+@case
+def batch_statistics(x):
+    layer = nn.BatchNorm2D(4, use_global_stats=False)
+    layer.eval()
+    return layer(F.conv2d(x, weight(4, 4, 1, 1)))
+
+
+@case
+def scanning(x):
+    y, ids = corner(x), (corner(x).abs() * 2).astype("int64").flatten()
+    running = paddle.logcumsumexp(y, 1), paddle.logcumsumexp(y), paddle.median(y, 1)
+    counted = paddle.bincount(ids, minlength=9), paddle.unique_consecutive(ids, True, True)
+    picked = (
+        paddle.multiplex([y, -y], (ids[:4, None] % 2).astype("int32")),
+        paddle.randperm(5).sort(),
+    )
+    chained = paddle.linalg.multi_dot([y, y, y]), paddle.allclose(y, y + 1e-9)
+    extremes = paddle.cummax(y, 1), paddle.cummin(y, 0)
+    return running, counted, picked, chained, extremes, nn.SpectralNorm([4, 4], 1, 2)(y)
+
+
+@case
+def signals(x):
+    y, fft = corner(x), paddle.fft
+    spectra = fft.rfft(y), fft.ihfft2(y, norm="ortho"), fft.fft(y, axis=0), fft.ifft2(fft.fft(y))
+    back = fft.irfft(spectra[0]), fft.hfft(spectra[0], 5, norm="forward")
+    frames = paddle.signal.frame(y, 2, 1)
+    return [z.as_real() for z in spectra], back, frames, paddle.signal.overlap_add(frames, 2)
+
+
+@case
+def recent(x):
+    y, a = corner(x), (corner(x) * 9).astype("int32")
+    scans = paddle._C_ops.cumprod(y, 1, True, False), paddle._C_ops.cumprod(y, 0, False, True)
+    shifted = a << ints([1], "int32"), a >> ints([2], "int32"), paddle.copysign(y, y.t())
+    gated = F.swiglu(y), F.swiglu(y, y.t()), paddle.baddbmm(y[None], y[None], y[None], 0.5, 2)
+    medians = paddle.median(y, 0, True, "min"), paddle.median(y)
+    return scans, shifted, gated, medians, F.lp_pool2d(x, 2.0, 2), paddle.round(y, 1)
+
+
+@case
 def second_stage(x):
     boxes, scores = (
         boxes_of(x)[:, :12].reshape([-1, 3, 4]),
@@ -537,6 +604,9 @@ def arrays(x):
 # `to_static` converts the Python control flow of these, and cannot take a decorator with them.
 SCRIPTED = (assigning, branching, looping, breaking, collecting, popping)
 CASES |= {function.__name__: function for function in SCRIPTED}
+# A release lacks the operators of these, or cannot run them.
+for name in ["frozen_quantizing"] if paddle.__version__ >= "3" else ["recent", "batch_statistics"]:
+    del CASES[name]
 
 
 def save(name: str, prefix: str, executor: Any) -> None:

@@ -61,6 +61,13 @@ def reducing(x):
     return [*whole, *scans, *products, L.sums([y, y]), L.concat([L.mean(y), L.reduce_min(y)])]
 
 
+def rounding(x):
+    halves, n = L.floor(corner(x) * 4) / 2, L.shape(x)[0]
+    a, b = (halves * 2).astype("int32"), L.assign(np.array([2, -2, 3, -3], "int32"))
+    two = L.fill_constant([1], "int32", 2)
+    return [a // b, a % b, (n - 4) // two, (n - 4) % two, halves % (halves * 0 + 2)]
+
+
 def moving(x):
     y, shape = corner(x), L.shape(x)
     ids = L.assign(np.array([[2], [0], [3]], "int32")).astype("int64")
@@ -136,6 +143,7 @@ def export(folder, function):
     np.savez(os.path.join(folder, "cases.npz"), **cases)
 
 
-for function in (network, activations, reducing, moving, resizing, detecting, controlling):
+CASES = network, activations, reducing, rounding, moving, resizing, detecting, controlling
+for function in CASES:
     with fluid.scope_guard(fluid.Scope()):
         export(os.path.join(sys.argv[1], function.__name__), function)
