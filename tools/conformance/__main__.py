@@ -13,7 +13,17 @@ from tools.benchmark.peers import Failure
 from tools.benchmark.report import table
 from tools.conformance.sides import Score
 
-PARTS = ("names", "docstrings", "records", "projects", "weights", "sweep")
+PARTS = (
+    "names",
+    "docstrings",
+    "records",
+    "projects",
+    "weights",
+    "models",
+    "written",
+    "ocr",
+    "sweep",
+)
 
 
 def parse_arguments() -> argparse.Namespace:
