@@ -318,7 +318,7 @@ def matmul(
         return result if alpha == 1 else result * alpha
 
     def compute(weight: Tensor, bias: Tensor | None) -> Tensor:
-        return _C.matmul(x, weight) if bias is None else _C.linear(x, weight, bias)
+        return x @ weight if bias is None else _C.linear(x, weight, bias)
 
     return Product(compute, weight, None, x.ndim, x.ndim - 1, weight.shape[1])
 

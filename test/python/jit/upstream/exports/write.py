@@ -162,7 +162,7 @@ def products(x):
     vectors = paddle.dot(y[0], y[1]), paddle.mv(y, y[0]), paddle.addmm(y, y, y, 0.5, 2)
     summed = paddle.einsum("nlc,cd->nd", rows, w), F.bilinear(y, y, weight(2, 4, 4), weight(1, 2))
     square = paddle.tril(y, 1), paddle.triu(y), paddle.diag(y[0]), paddle.diagonal(y), y.trace()
-    return F.linear(rows, w, weight(3)), turned, vectors, summed, square
+    return F.linear(rows, w, weight(3)), rows @ w, y[0] @ w * 2, turned, vectors, summed, square
 
 
 @case
