@@ -12,7 +12,7 @@ from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
-from paddle._errors import invalid_argument
+from paddle._errors import invalid_argument, wrong_type
 from paddle.framework.place import device_kind
 from paddle.jit import _model_files
 from paddle.jit._model_files import PathLike, is_ours
@@ -59,12 +59,23 @@ def _refusal(feature: str) -> Callable[..., None]:
     return method
 
 
-def _only_model_in(path: str) -> str | None:
-    """The prefix of the one model in a folder, unless PaddlePaddle 1 wrote the folder."""
-    if not os.path.isdir(path) or os.path.exists(os.path.join(path, "__model__")):
-        return None
-    names = [name for name in os.listdir(path) if name.endswith(_model_files.WEIGHTS_SUFFIX)]
-    return os.path.join(path, os.path.splitext(names[0])[0]) if len(names) == 1 else None
+def _head(buffer: bytes, size: int) -> bytes:
+    if not isinstance(buffer, (bytes, bytearray, memoryview)):
+        raise wrong_type("set_model_buffer", "each buffer", "bytes", buffer)
+    if not 0 <= size <= len(buffer):
+        message = f"the size must be in [0, {len(buffer)}], but got {size}"
+        raise invalid_argument("set_model_buffer", message)
+    return bytes(buffer[:size])
+
+
+def _only_model_in(op: str, folder: str) -> str:
+    names = sorted(n for n in os.listdir(folder) if n.endswith(_model_files.WEIGHTS_SUFFIX))
+    if len(names) != 1:
+        raise ValueError(
+            f"{op}: the folder {folder!r} needs a `__model__` or one `.pdiparams`, but has "
+            f"{names or 'neither'}; name the program's file"
+        )
+    return os.path.join(folder, os.path.splitext(names[0])[0])
 
 
 class Config:
@@ -98,7 +109,7 @@ class Config:
         if params_file is None:
             self._folder = path
         elif os.path.isdir(path):
-            prefix = os.path.join(path, params_file)
+            prefix = os.path.join(path, _model_files.as_path("inference.Config", params_file))
             self._program, self._weights = f"{prefix}.json", f"{prefix}.pdiparams"
         else:
             self.set_prog_file(path)
@@ -118,7 +129,10 @@ class Config:
         params_buffer_size: int,
     ) -> None:
         """Takes the contents of the two files."""
-        self._buffers = prog_buffer[:prog_buffer_size], params_buffer[:params_buffer_size]
+        self._buffers = (
+            _head(prog_buffer, prog_buffer_size),
+            _head(params_buffer, params_buffer_size),
+        )
 
     def model_dir(self) -> str:
         return self._folder
@@ -148,7 +162,8 @@ class Config:
         """The program, and the file or folder of its weights."""
         if not (path := self._program or self._folder):
             raise ValueError(f"{op}: the Config names no model; see set_model")
-        path = _only_model_in(path) or path
+        if os.path.isdir(path) and not os.path.isfile(_model_files.locate(op, path)[0]):
+            path = _only_model_in(op, path)
         prefix = _model_files.without_suffix(path)
         if os.path.isfile(path) and path == prefix:
             program, weights = path, os.path.dirname(path) or os.curdir

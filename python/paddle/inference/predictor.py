@@ -81,6 +81,8 @@ class Tensor:
     def reshape(self, shape: Sequence[int]) -> None:
         """Announces the shape of the next value. One that is there and fits takes it at once."""
         values, shape = self._slots.values, list(shape)
+        if min(shape, default=0) < 0:
+            raise invalid_argument("reshape", f"a handle's sizes must be known, but got {shape}")
         value = values[self._index]
         if not isinstance(value, paddle.Tensor) or value.size != math.prod(shape):
             values[self._index] = shape

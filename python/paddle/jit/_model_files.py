@@ -248,7 +248,7 @@ def decode_model(op: str, program: bytes, weights: bytes | None) -> tuple[Model,
 
 def without_suffix(path: str) -> str:
     stem, suffix = os.path.splitext(path)
-    return stem if suffix in PROGRAM_SUFFIXES else path
+    return stem if suffix.lower() in PROGRAM_SUFFIXES else path
 
 
 def is_ours(path: str) -> bool:

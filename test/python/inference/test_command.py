@@ -61,6 +61,12 @@ def test_convert_to_onnx(model, source):
     file.assert_matches(model, paddle.to_tensor(np.ones((3, 4), "float32")))
 
 
+def test_a_suffix_may_be_in_capitals(model, capsys):
+    main(["convert", "ours", "loud.JSON"])
+    main(["show", "loud.JSON"])
+    assert lines_of(capsys.readouterr().out)[: len(INTERFACE)] == INTERFACE
+
+
 def test_weights_may_lie_elsewhere(model, tmp_path):
     (tmp_path / "ours.pdiparams").rename(tmp_path / "weights.bin")
     main(["convert", "ours.pdmodel", "again.json", "--params", "weights.bin"])
@@ -85,13 +91,17 @@ def test_convert_never_replaces_weights_that_a_program_needs(model, tmp_path, so
     ("arguments", "words"),
     [
         (["show", "absent"], "no file 'absent"),
+        (["show", "."], "but has ['other.pdiparams', 'ours.pdiparams']"),
+        (["show", "empty"], "but has neither"),
         (["show", "ours.pdiparams.info"], "not a saved program"),
         (["convert", "ours", "model.txt"], "must end in .onnx or .json"),
         (["convert", "ours", "model.json", "--opset", "13"], "--opset is for"),
         (["convert", "ours", "model.onnx", "--opset", "999"], "at most"),
     ],
 )
-def test_mistakes_are_named(model, arguments, words, capsys):
+def test_mistakes_are_named(model, tmp_path, arguments, words, capsys):
+    (tmp_path / "other.pdiparams").touch()
+    (tmp_path / "empty").mkdir()
     with pytest.raises(SystemExit) as error:
         main(arguments)
     assert error.value.code and words in f"{error.value.code} {capsys.readouterr().err}"

@@ -235,5 +235,11 @@ def test_errors_name_the_cause(saved):
         handles(predictor)[1].copy_to_cpu()
     with pytest.raises(ValueError, match="no file"):
         create_predictor(config_of(saved[0] + "2"))
+    with pytest.raises(ValueError, match="must be known"):
+        handles(predictor)[0].reshape([-1, 4])
+    with pytest.raises(ValueError, match=r"in \[0, 3\], but got -1"):
+        Config().set_model_buffer(b"abc", -1, b"", 0)
+    with pytest.raises(TypeError, match="must be bytes"):
+        Config().set_model_buffer("abc", 3, b"", 0)
     with pytest.raises(NotImplementedError, match="TensorRT"):
         Config().enable_tensorrt_engine(precision_mode=Config.Precision.Half)
