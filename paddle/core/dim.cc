@@ -1,5 +1,6 @@
 #include "paddle/core/dim.h"
 
+#include <algorithm>
 #include <atomic>
 #include <map>
 #include <mutex>
@@ -55,22 +56,17 @@ using Terms = std::map<Monomial, int64_t>;
 InternTable<Terms> polynomials;
 InternTable<std::pair<int64_t, int64_t>> operand_pairs;
 
-// Whether `test` holds for any of the symbols and numbers that `dim` is made from.
-template <class Test>
-bool any_leaf(Dim dim, const Test& test) {
-  if (dim.is_known() || dim.is_symbol()) return test(dim);
-  Symbols seen;
-  for (std::vector pending = {dim}; !pending.empty();) {
-    const Dim next = pending.back();
-    pending.pop_back();
-    if (next.is_known() || next.is_symbol()) {
-      if (test(next)) return true;
-    } else if (seen.insert(next).second) {
-      const auto [kind, a, b] = next.parts();
-      pending.insert(pending.end(), {a, b});
-    }
-  }
-  return false;
+// A model asks the same few questions about its sizes at every layer, and polynomials are slow.
+// Each caller's lambda has its own table of recent answers.
+template <class Compute>
+auto remembered(int64_t a, int64_t b, const Compute& compute) {
+  constexpr int kSlotBits = 10;
+  using Answer = decltype(compute());
+  thread_local std::vector<std::tuple<int64_t, int64_t, Answer>> recent(1 << kSlotBits);
+  const uint64_t hash = (a * 0xff51afd7ed558ccdULL + b) * 0x9e3779b97f4a7c15ULL;
+  auto& slot = recent[hash >> (64 - kSlotBits)];
+  if (std::get<0>(slot) != a || std::get<1>(slot) != b) slot = {a, b, compute()};
+  return std::get<Answer>(slot);
 }
 
 }  // namespace
@@ -95,6 +91,28 @@ class Polynomial {
   }
   static Dim atom(Tag tag, Dim a, Dim b) {
     return from_bits(encode(tag, operand_pairs.intern({a.bits_, b.bits_})));
+  }
+
+  // The symbols and the negative numbers that `dim` is made from.
+  static std::vector<Dim> leaves(Dim dim) {
+    if (dim.is_known() && dim.bits_ >= 0) return {};
+    if (dim.is_known() || dim.is_symbol()) return {dim};
+    return remembered(dim.bits_, 0, [&] {
+      Symbols seen;
+      std::vector<Dim> found;
+      for (std::vector pending = {dim}; !pending.empty();) {
+        const Dim next = pending.back();
+        pending.pop_back();
+        if (!seen.insert(next).second) continue;
+        if (next.is_symbol() || (next.is_known() && next.bits_ < 0)) {
+          found.push_back(next);
+        } else if (!next.is_known()) {
+          const auto [kind, a, b] = next.parts();
+          pending.insert(pending.end(), {a, b});
+        }
+      }
+      return found;
+    });
   }
 
   const Terms& terms() const { return terms_; }
@@ -151,16 +169,18 @@ Dim::Parts Dim::parts() const {
     return {tag == Tag::kQuotient ? Kind::kQuotient : Kind::kMinimum, Polynomial::from_bits(a),
             Polynomial::from_bits(b)};
   }
-  const Terms& terms = polynomials.at(number);
-  auto [factors, coefficient] = std::pair<Monomial, int64_t>(*terms.rbegin());
-  Polynomial last;
-  if (terms.size() > 1) {
+  return remembered(bits_, 0, [&]() -> Parts {
+    const Terms& terms = polynomials.at(number);
+    auto [factors, coefficient] = std::pair<Monomial, int64_t>(*terms.rbegin());
+    Polynomial last;
+    if (terms.size() > 1) {
+      last.add(factors, coefficient);
+      return {Kind::kSum, last.to_dim(), *this - last.to_dim()};
+    }
+    const Dim factor = Polynomial::from_bits(factors.extract(factors.begin()).value());
     last.add(factors, coefficient);
-    return {Kind::kSum, last.to_dim(), *this - last.to_dim()};
-  }
-  const Dim factor = Polynomial::from_bits(factors.extract(factors.begin()).value());
-  last.add(factors, coefficient);
-  return {Kind::kProduct, factor, last.to_dim()};
+    return {Kind::kProduct, factor, last.to_dim()};
+  });
 }
 
 Dim Dim::of(Kind kind, Dim a, Dim b) {
@@ -173,23 +193,23 @@ Dim Dim::of(Kind kind, Dim a, Dim b) {
 }
 
 bool Dim::is_nonnegative() const {
-  return !any_leaf(*this, [](Dim leaf) {
-    return leaf.is_known() ? leaf.bits_ < 0 : (leaf.bits_ & kSignedBit) != 0;
+  return std::ranges::none_of(Polynomial::leaves(*this), [](Dim leaf) {
+    return leaf.is_known() || (leaf.bits_ & kSignedBit) != 0;
   });
 }
 
 bool Dim::has_signed_symbol() const {
-  return any_leaf(*this,
-                  [](Dim leaf) { return !leaf.is_known() && (leaf.bits_ & kSignedBit) != 0; });
+  return std::ranges::any_of(Polynomial::leaves(*this), [](Dim leaf) {
+    return !leaf.is_known() && (leaf.bits_ & kSignedBit) != 0;
+  });
 }
 
 int64_t Dim::typical() const { return is_known() ? bits_ : Substitution::typical()(*this).value(); }
 
 void collect_symbols(Dim dim, Symbols& symbols) {
-  any_leaf(dim, [&](Dim leaf) {
+  for (Dim leaf : Polynomial::leaves(dim)) {
     if (!leaf.is_known()) symbols.insert(leaf);
-    return false;
-  });
+  }
 }
 
 Substitution Substitution::typical() {
@@ -229,24 +249,28 @@ Dim Substitution::evaluate(Dim dim) {
 }
 
 Dim Dim::symbolic_sum(Dim a, Dim b) {
-  Polynomial sum(a);
-  const Polynomial addend(b);
-  for (const auto& [monomial, coefficient] : addend.terms()) sum.add(monomial, coefficient);
-  return sum.to_dim();
+  return remembered(a.bits_, b.bits_, [&] {
+    Polynomial sum(a);
+    const Polynomial addend(b);
+    for (const auto& [monomial, coefficient] : addend.terms()) sum.add(monomial, coefficient);
+    return sum.to_dim();
+  });
 }
 
 Dim Dim::symbolic_product(Dim a, Dim b) {
-  const Polynomial left(a);
-  const Polynomial right(b);
-  Polynomial product;
-  for (const auto& [left_factors, left_scale] : left.terms()) {
-    for (const auto& [right_factors, right_scale] : right.terms()) {
-      Monomial factors = left_factors;
-      factors.insert(right_factors.begin(), right_factors.end());
-      product.add(factors, (Dim(left_scale) * right_scale).value());
+  return remembered(a.bits_, b.bits_, [&] {
+    const Polynomial left(a);
+    const Polynomial right(b);
+    Polynomial product;
+    for (const auto& [left_factors, left_scale] : left.terms()) {
+      for (const auto& [right_factors, right_scale] : right.terms()) {
+        Monomial factors = left_factors;
+        factors.insert(right_factors.begin(), right_factors.end());
+        product.add(factors, (Dim(left_scale) * right_scale).value());
+      }
     }
-  }
-  return product.to_dim();
+    return product.to_dim();
+  });
 }
 
 Dim operator/(Dim a, Dim b) {
@@ -255,7 +279,8 @@ Dim operator/(Dim a, Dim b) {
     return a.bits_ / b.bits_ - (a.bits_ % b.bits_ != 0 && (a.bits_ < 0) != (b.bits_ < 0));
   }
   if (a == b) return 1;
-  const Dim whole = Polynomial(a).exact_quotient(Polynomial(b));
+  const Dim whole =
+      remembered(a.bits_, b.bits_, [&] { return Polynomial(a).exact_quotient(Polynomial(b)); });
   const Dim rest = a - whole * b;
   if (rest == 0) return whole;
   return whole +

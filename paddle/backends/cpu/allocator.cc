@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <utility>
 
 #include "paddle/core/error.h"
 #include "paddle/core/flags.h"
@@ -16,7 +17,8 @@ namespace {
 
 constexpr size_t kAlignment = 64;
 constexpr size_t kHugePage = size_t{2} << 20;
-constexpr size_t kSmallestMapping = size_t{256} << 10;  // smaller blocks come from malloc
+constexpr size_t kSmallestMapping = size_t{64} << 10;  // smaller blocks come from malloc
+constexpr size_t kSharedMapping = 16 * kHugePage;
 constexpr size_t kLargest = size_t{1} << 60;
 constexpr size_t kAlwaysCacheable = size_t{64} << 20;
 
@@ -32,20 +34,17 @@ size_t size_of_class(size_t index) {
   return ((index - 8 * shift + 1) << shift) * kAlignment;
 }
 
-void* obtain(size_t size) {
-  if (size < kSmallestMapping) return std::aligned_alloc(kAlignment, size);
-  // Huge pages need an aligned address, so map more and trim both ends.
-  const size_t slack = size >= kHugePage ? kHugePage : 0;
+// Huge pages need an aligned address, so this maps more and trims both ends.
+std::span<std::byte> map_huge_pages(size_t size) {
   void* mapping =
-      mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) return nullptr;
-  if (slack == 0) return mapping;
+      mmap(nullptr, size + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return {};
   const size_t head = -reinterpret_cast<uintptr_t>(mapping) % kHugePage;
-  char* block = static_cast<char*>(mapping) + head;
+  std::byte* block = static_cast<std::byte*>(mapping) + head;
   if (head > 0) munmap(mapping, head);
-  munmap(block + size, slack - head);
+  munmap(block + size, kHugePage - head);
   madvise(block, size, MADV_HUGEPAGE);
-  return block;
+  return {block, size};
 }
 
 void give_back(void* block, size_t size) {
@@ -63,6 +62,17 @@ CachingAllocator& allocator() {
 CachingAllocator::CachingAllocator() {
   const auto unlock = [] { allocator().mutex_.unlock(); };
   pthread_atfork([] { allocator().mutex_.lock(); }, unlock, unlock);
+}
+
+void* CachingAllocator::obtain(size_t size) {
+  if (size < kSmallestMapping) return std::aligned_alloc(kAlignment, size);
+  if (size >= kHugePage) return map_huge_pages(size).data();
+  // Blocks in between share huge pages. Each is whole small pages, and so can be unmapped alone.
+  if (unused_.size() < size) {
+    if (!unused_.empty()) munmap(unused_.data(), unused_.size());
+    unused_ = map_huge_pages(kSharedMapping);
+  }
+  return unused_.empty() ? nullptr : std::exchange(unused_, unused_.subspan(size)).data();
 }
 
 void* CachingAllocator::allocate(size_t bytes) {

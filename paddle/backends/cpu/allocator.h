@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <span>
 #include <vector>
 
 namespace paddle::cpu {
@@ -30,10 +31,12 @@ class CachingAllocator {
     uint64_t last_use = 0;
   };
 
+  void* obtain(size_t size);
   void shrink_to(size_t bytes);
 
   std::mutex mutex_;
-  std::array<Bin, 512> bins_;  // by size class
+  std::array<Bin, 512> bins_;    // by size class
+  std::span<std::byte> unused_;  // the rest of the latest shared mapping
   uint64_t clock_ = 0;
   Stats stats_;
 };

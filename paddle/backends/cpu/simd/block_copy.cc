@@ -37,6 +37,35 @@ HWY_INLINE void copy_dense(To* to, const From* from, int64_t count, const Conver
   }
 }
 
+// Rows of at least kPiece bytes, in pieces of that size. The last overlaps the one before.
+template <int64_t kPiece>
+void copy_short_rows(Block target, Block source, int64_t rows, int64_t bytes) {
+  if constexpr (kPiece > 1) {
+    if (bytes < kPiece) return copy_short_rows<kPiece / 2>(target, source, rows, bytes);
+  }
+  const hn::FixedTag<uint8_t, kPiece> tag;
+  auto* to = reinterpret_cast<uint8_t*>(target.data);
+  const auto* from = reinterpret_cast<const uint8_t*>(source.data);
+  for (; rows > 0; --rows, to += target.row_stride, from += source.row_stride) {
+#pragma GCC unroll 1
+    for (int64_t i = 0; i < bytes - kPiece; i += kPiece)
+      hn::StoreU(hn::LoadU(tag, from + i), tag, to + i);
+    hn::StoreU(hn::LoadU(tag, from + bytes - kPiece), tag, to + bytes - kPiece);
+  }
+}
+
+// Three planes into pixels, as at the start of most networks for images.
+HWY_INLINE int64_t interleave_colours(uint32_t* to, const uint32_t* from, int64_t pitch,
+                                      int64_t pixels) {
+  const Tag<uint32_t> tag;
+  const int64_t whole = pixels - pixels % kLanes<uint32_t>;
+  for (int64_t i = 0; i < whole; i += kLanes<uint32_t>) {
+    hn::StoreInterleaved3(hn::LoadU(tag, from + i), hn::LoadU(tag, from + pitch + i),
+                          hn::LoadU(tag, from + 2 * pitch + i), tag, to + 3 * i);
+  }
+  return whole;
+}
+
 template <class To, class From>
 void copy_block(Block target, Block source, int64_t rows, int64_t cols) {
   // Memory from elsewhere may hold other bytes than 0 and 1 in a bool.
@@ -46,9 +75,25 @@ void copy_block(Block target, Block source, int64_t rows, int64_t cols) {
   const auto* from = reinterpret_cast<const Stored*>(source.data);
   if constexpr (std::is_same_v<To, Stored> && sizeof(To) == 4) {
     if (target.col_stride == 1 && source.row_stride == 1 && source.col_stride > 1) {
-      return transpose(to, target.row_stride, from, source.col_stride, rows, cols);
+      const int64_t done =
+          cols == 3 && target.row_stride == 3
+              ? interleave_colours(reinterpret_cast<uint32_t*>(to),
+                                   reinterpret_cast<const uint32_t*>(from), source.col_stride, rows)
+              : 0;
+      return transpose(to + 3 * done, target.row_stride, from + done, source.col_stride,
+                       rows - done, cols);
     }
   }
+  if constexpr (std::is_same_v<To, Stored>) {
+    constexpr int64_t kSize = sizeof(To);
+    if (target.col_stride == 1 && source.col_stride == 1 && rows > 1 && cols > 0 &&
+        cols * kSize <= 1024) {
+      target.row_stride *= kSize;
+      source.row_stride *= kSize;
+      return copy_short_rows<kLanes<uint8_t>>(target, source, rows, cols * kSize);
+    }
+  }
+
   if (cols < 4 && rows > cols) {  // the long side goes in the inner loop
     std::swap(rows, cols);
     std::swap(target.row_stride, target.col_stride);
