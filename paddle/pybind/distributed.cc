@@ -84,7 +84,7 @@ NcclCommunicator open_nccl(const std::string& id, int rank, int size) {
 
 using Part = std::tuple<std::string, intptr_t, intptr_t, size_t, std::string, std::string, int>;
 
-uint64_t start(const NcclCommunicator& self, const std::vector<Part>& parts) {
+void start(const NcclCommunicator& self, const std::vector<Part>& parts) {
   std::vector<cuda::Transfer> transfers;
   transfers.reserve(parts.size());
   for (const auto& [kind, source, target, count, element, reduction, peer] : parts) {
@@ -92,11 +92,14 @@ uint64_t start(const NcclCommunicator& self, const std::vector<Part>& parts) {
                          reduction.c_str(), peer});
   }
   const Unlocked unlocked;
-  return self.communicator->start(transfers.data(), transfers.size());
+  self.communicator->start(transfers.data(), transfers.size());
 }
 
-bool has_finished(const NcclCommunicator& self, uint64_t ticket) {
-  return self.communicator->has_finished(ticket);
+bool has_finished(const NcclCommunicator& self) { return self.communicator->has_finished(); }
+
+void close_nccl(const NcclCommunicator& self) {
+  const Unlocked unlocked;
+  self.communicator->close();
 }
 
 }  // namespace
@@ -112,7 +115,8 @@ void add_distributed(py::module_& m) {
   py::class_<NcclCommunicator>(m, "NcclCommunicator")
       .def(py::init(&open_nccl))
       .def("start", start)
-      .def("has_finished", has_finished);
+      .def("has_finished", has_finished)
+      .def("close", close_nccl);
 }
 
 }  // namespace paddle::python

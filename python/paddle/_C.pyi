@@ -254,10 +254,12 @@ def nccl_unique_id() -> bytes: ...
 
 class NcclCommunicator:
     def __init__(self, unique_id: bytes, rank: int, size: int) -> None: ...
-    def start(self, transfers: Sequence[tuple[str, int, int, int, str, str, int]]) -> int:
+    def start(self, transfers: Sequence[tuple[str, int, int, int, str, str, int]]) -> None:
         """Each is a kind, two addresses, a count, a dtype, a reduction and a peer. They start as
-        one, after the kernels queued so far. Gives a ticket."""
-    def has_finished(self, ticket: int) -> bool: ...
+        one, after the kernels queued so far."""
+    def has_finished(self) -> bool: ...
+    def close(self) -> None:
+        """Aborts what is still running. No call may follow."""
 
 # Creation
 

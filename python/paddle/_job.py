@@ -16,6 +16,15 @@ _LOCAL_RANKS = (
     "OMPI_COMM_WORLD_LOCAL_RANK",
     "SLURM_LOCALID",
 )
+_LOCAL_SIZES = ("PADDLE_LOCAL_SIZE", "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE")
+# With these, neither MPI nor NCCL opens a port that another host could reach.
+ONE_HOST = {
+    "UCX_TLS": "self,sm",
+    "FI_TCP_IFACE": "lo",
+    "FI_SOCKETS_IFACE": "lo",
+    "OMPI_MCA_btl": "^tcp",
+    "NCCL_SOCKET_IFNAME": "=lo",
+}
 
 
 def count_from(name: str, default: int) -> int:
@@ -47,6 +56,11 @@ def is_first_rank() -> bool:
 def local_rank() -> int:
     """The position among the ranks of this host."""
     return next((count_from(name, 0) for name in _LOCAL_RANKS if name in os.environ), 0)
+
+
+def is_on_one_host() -> bool:
+    sizes = (count_from(name, 0) for name in _LOCAL_SIZES if name in os.environ)
+    return next(sizes, 0) == rank_and_size()[1]
 
 
 def timeout_ms() -> int:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import faulthandler
 import functools
 import hashlib
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,6 +27,7 @@ from paddle.tensor._support import INEXACT
 _ENDED = "the end of its program"
 _MOST_TEXT_BYTES = 200
 _LEAST_START_S = 60
+_MOST_CORES = 8192  # Linux's own limit.
 
 # Programs name a channel by its position here. The first is the whole job's.
 channels: list[Channel] = []
@@ -38,14 +42,17 @@ class Channel:
         self._comm, self.ranks, self.limit_s = comm, list(ranks), limit_s
         self._mpi = Mpi(comm)
         self.nccl: Nccl | None = None
-        self._last: Task | None = None
+        self._last = Task()
         self._twin: Channel | None = None
         self.models = 0  # Tells apart the models whose gradients share it.
         self.number = len(channels)
         channels.append(self)
 
-    def _queue(self, op: str, steps: Steps, limit_s: float | None = None) -> Task:
-        self._last = Task(op, steps, limit_s or self.limit_s, self._last)
+    def _queue(self, op: str, steps: Steps, limit_s: float = 0, uses_nccl: bool = False) -> Task:
+        after = [self._last, Nccl.last] if uses_nccl else [self._last]
+        self._last = Task(op, steps, limit_s or self.limit_s, after)
+        if uses_nccl:
+            Nccl.last = self._last
         return self._last
 
     def _agree(self, text: str) -> Steps:
@@ -87,17 +94,19 @@ class Channel:
         for channel in made:
             if channel._comm.size != len(ranks):
                 raise Mismatch(f"{op}: the ranks {list(ranks)} must all ask for the same group")
-            channel.connect(op, nccl)
+            channel.connect(op, nccl, self.limit_s)
         return made[0] if made else None
 
-    def connect(self, op: str, nccl: bool) -> None:
+    def connect(self, op: str, nccl: bool, limit_s: float = 0) -> None:
         def steps() -> Steps:
             yield from self._agree(f"{op} of {self.ranks} on {'NCCL' if nccl else 'MPI'}")
             if nccl:
-                mine = _C.nccl_unique_id() if self._comm.rank == 0 else None
-                self.nccl = Nccl(self._comm.bcast(mine), self._comm.rank, len(self.ranks))
+                rank = self._comm.rank
+                unique_id = bytearray(_C.nccl_unique_id() if rank == 0 else bytes(Nccl.ID_BYTES))
+                yield self._comm.Ibcast(unique_id).Test
+                self.nccl = Nccl(bytes(unique_id), rank, len(self.ranks))
 
-        self._queue(op, steps()).wait()
+        self._queue(op, steps(), limit_s, nccl).wait()
 
     def twin(self, op: str) -> Channel:
         """A second line among the same ranks, whose order is independent of this one's."""
@@ -107,9 +116,11 @@ class Channel:
 
     # Tensors
 
-    def start(self, call: Call, source: Tensor, target: Tensor) -> Task:
+    def start(
+        self, call: Call, source: Tensor, target: Tensor, then: Callable[[], None] | None = None
+    ) -> Task:
         """A collective. Those that work in place take the target as the source too."""
-        engine = self._engine_for(target)
+        engine = self.nccl if self.nccl and target._device()[0] == Nccl.place else self._mpi
         is_mean = call.reduction == "avg"
         summed = call._replace(reduction="sum") if is_mean else call
         transfer, finish = _staged(engine, summed, source, target)
@@ -122,23 +133,25 @@ class Channel:
             if is_mean and (call.kind != "reduce" or call.peer == self._comm.rank):
                 _divide(transfer[2], len(self.ranks))
             finish()
+            if then:
+                then()
 
-        return self._queue(call.op, steps())
+        return self._queue(call.op, steps(), uses_nccl=engine is self.nccl)
 
     def start_messages(self, op: str, messages: Sequence[tuple[Call, Tensor]]) -> Task:
-        """Sends and receives, which wait for no collective."""
-        engine = self._engine_for(messages[0][1])
-        staged = [_staged(engine, call, tensor, tensor) for call, tensor in messages]
+        """Sends and receives, which wait for no collective.
+
+        They all take MPI. On NCCL each blocks the next, so two ranks that both begin with `irecv`
+        would deadlock, and a wrong size would go unnoticed.
+        """
+        staged = [_staged(self._mpi, call, tensor, tensor) for call, tensor in messages]
 
         def steps() -> Steps:
-            yield from engine.run([transfer for transfer, _ in staged])
+            yield from self._mpi.run([transfer for transfer, _ in staged])
             for _, finish in staged:
                 finish()
 
         return Task(op, steps(), self.limit_s)
-
-    def _engine_for(self, x: Tensor) -> Mpi | Nccl:
-        return self.nccl if self.nccl and x._device()[0] == "gpu" else self._mpi
 
     def _describe(self, call: Call, source: Tensor, target: Tensor) -> str:
         count = (source if call.kind.endswith("gather") else target).size
@@ -213,9 +226,9 @@ def _divide(x: Tensor, count: int) -> None:
 
 
 def _overlap(a: Tensor, b: Tensor) -> bool:
-    return bool(a.size and b.size) and -byte_count(b) < _C.address(b) - _C.address(a) < byte_count(
-        a
-    )
+    if not (a.size and b.size):
+        return False
+    return -byte_count(b) < _C.address(b) - _C.address(a) < byte_count(a)
 
 
 def _run_node(
@@ -234,6 +247,8 @@ def _run_node(
 
 
 def _start_mpi(op: str, limit_s: float) -> Any:
+    if _job.is_on_one_host():
+        os.environ.update({k: v for k, v in _job.ONE_HOST.items() if k not in os.environ})
     try:
         import mpi4py
 
@@ -276,6 +291,9 @@ def _end_mpi(process: int, is_ours: bool) -> None:
             sys.stdout.flush()
             os._exit(1)
     _tasks.stop_all()
+    for nccl in filter(None, (channel.nccl for channel in channels)):
+        if nccl.is_busy or not has_failed:
+            nccl.close()
     if has_failed:
         run.set_abort_status(0 if is_ours else 1)
     elif is_ours:
@@ -289,6 +307,8 @@ def world(op: str) -> Channel:
     limit_s = _job.timeout_ms() / 1000
     mpi = _start_mpi(op, limit_s)
     comm = mpi.COMM_WORLD
+    comm.Barrier()
+    _unlink_shared_memory()
     if (comm.rank, comm.size) != (expected := _job.rank_and_size()):
         raise RuntimeError(
             f"{op}: the environment makes this rank {expected[0]} of {expected[1]}, but to MPI it "
@@ -298,13 +318,24 @@ def world(op: str) -> Channel:
     _share_cores(mpi)
     _C.set_transport(_run_node)
     channel = Channel(comm.Dup(), range(comm.size), limit_s)
-    channel.connect("init_parallel_env", _C.get_default_device() == "gpu")
+    channel.connect("init_parallel_env", _C.get_default_device() == Nccl.place)
     return channel
 
 
+def _unlink_shared_memory() -> None:
+    """MPICH removes its file only at an orderly end. Once all have mapped it, it needs no name."""
+    maps = Path("/proc/self/maps").read_bytes()
+    for path in re.findall(rb" (/dev/shm/mpich_shm_\w+)$", maps, re.MULTILINE):
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(path)
+
+
 def _share_cores(mpi: Any) -> None:
-    host, mine = mpi.COMM_WORLD.Split_type(mpi.COMM_TYPE_SHARED), os.sched_getaffinity(0)
-    rivals = sum(bool(mine & theirs) for theirs in host.allgather(mine))
+    host, mine = mpi.COMM_WORLD.Split_type(mpi.COMM_TYPE_SHARED), list(os.sched_getaffinity(0))
+    may_use = np.zeros((host.size, _MOST_CORES), bool)
+    may_use[host.rank, mine] = True
+    host.Allgather(mpi.IN_PLACE, may_use)
     host.Free()
+    rivals = int(may_use[:, mine].any(1).sum())
     if "OMP_NUM_THREADS" not in os.environ:
         _C.set_thread_count(_job.threads_for_each(rivals))

@@ -7,17 +7,22 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from paddle import _C
 from paddle._C import Tensor
-from paddle.distributed._tasks import Mismatch, Steps
+from paddle.distributed._tasks import Mismatch, Steps, Task
 from paddle.framework.dtype import dtype_name
 
 # These read and write the target alone.
 IN_PLACE = ("all_reduce", "reduce", "broadcast")
+# A message's tag is the position of its dtype.
+_TAGS = (
+    *("bool", "uint8", "int8", "int16", "int32", "int64"),
+    *("float16", "bfloat16", "float32", "float64", "complex64", "complex128"),
+)
 
 
 class Call(NamedTuple):
@@ -70,8 +75,10 @@ class Mpi:
         statuses = [self._mpi.Status() for _ in requests]
         yield lambda: self._mpi.Request.Testall(requests, statuses)
         for (call, _, target), status in zip(transfers, statuses, strict=True):
-            if call.kind == "recv" and (count := status.Get_count()) != byte_count(target):
-                raise Mismatch(f"{call.op} needs {byte_count(target)} bytes, but got {count}")
+            if call.kind == "recv":
+                need = f"{byte_count(target)} bytes of {dtype_name(target.dtype)}"
+                if (got := f"{status.Get_count()} bytes of {_TAGS[status.tag]}") != need:
+                    raise Mismatch(f"{call.op} needs {need}, but got {got}")
 
     def _start(self, call: Call, source: Tensor, target: Tensor) -> Any:
         comm, kind, peer, in_place = self._comm, call.kind, call.peer, self._mpi.IN_PLACE
@@ -99,22 +106,35 @@ class Mpi:
                 received.insert(1, _byte_ranges(call.counts[comm.size :], target))
                 return comm.Ialltoallv(sent, received)
             case "send":
-                return comm.Isend(sent, peer)
-        return comm.Irecv(received, peer)
+                return comm.Isend(sent, peer, _TAGS.index(dtype_name(source.dtype)))
+        return comm.Irecv(received, peer, self._mpi.ANY_TAG)
 
 
 class Nccl:
+    """It may deadlock unless all ranks use their communicators in one order.
+
+    So whatever uses any of them waits for `last`, and they run in the order of the program.
+    """
+
     place = "gpu"
+    ID_BYTES = 128
+    last: ClassVar[Task] = Task()
 
     def __init__(self, unique_id: bytes, rank: int, size: int) -> None:
         self._comm, self._rank, self._size = _C.NcclCommunicator(unique_id, rank, size), rank, size
+        self.is_busy = False
 
     def reduces_in(self, dtype: str) -> str:
         return "int32" if dtype == "int16" else dtype
 
     def run(self, transfers: Sequence[Transfer]) -> Steps:
-        ticket = self._comm.start([part for one in transfers for part in self._parts(*one)])
-        yield lambda: self._comm.has_finished(ticket)
+        self._comm.start([part for one in transfers for part in self._parts(*one)])
+        self.is_busy = True
+        yield self._comm.has_finished
+        self.is_busy = False
+
+    def close(self) -> None:
+        self._comm.close()
 
     def _parts(self, call: Call, source: Tensor, target: Tensor) -> list[Any]:
         sent, received = (_C.address(x) if x.size else 0 for x in (source, target))
@@ -124,7 +144,7 @@ class Nccl:
             count = byte_count(unit) // (2 if dtype == "bfloat16" else np.dtype(dtype).itemsize)
             return [(call.kind, sent, received, count, dtype, reduction, call.peer)]
 
-        # NCCL spells these three as a group of messages.
+        # NCCL's guide spells these three as a group of messages.
         ranks, counts = range(self._size), call.counts
         if call.kind != "alltoall":
             count = (source if call.kind == "gather" else target).size

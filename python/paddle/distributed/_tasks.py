@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 Steps = Iterator[Callable[[], bool]]
@@ -33,9 +33,9 @@ class Task:
         op: str = "",
         steps: Steps | None = None,
         limit_s: float = 0,
-        after: Task | None = None,
+        after: Iterable[Task] = (),
     ) -> None:
-        self.op, self._steps, self._limit_s, self._after = op, steps, limit_s, after
+        self.op, self._steps, self._limit_s, self._after = op, steps, limit_s, list(after)
         self._is_done = steps is None
         self._test: Callable[[], bool] | None = None
         self._deadline = 0.0
@@ -70,10 +70,10 @@ class Task:
 
     def _advance(self) -> None:
         assert self._steps is not None
-        if earlier := self._after:
-            if not earlier._is_done:
+        while self._after:
+            if not self._after[-1]._is_done:
                 return
-            self._after = None
+            earlier = self._after.pop()
             if earlier._error and earlier in abandoned:
                 return self._abandon(earlier._error)
             if earlier._error and not earlier._is_reported:
@@ -98,11 +98,11 @@ class Task:
 
     def _abandon(self, error: Exception) -> None:
         abandoned.append(self)
-        self._error, self._is_done = error, True
+        self._error, self._is_done, self._after = error, True, []
 
     def _end(self, error: Exception | None) -> None:
         self._steps = self._test = None
-        self._error, self._is_done = error, True
+        self._error, self._is_done, self._after = error, True, []
 
 
 class Mismatch(RuntimeError):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from paddle import _C
@@ -22,14 +22,22 @@ def exchanged(channel: int, call: Call, x: Tensor, shape: Sequence[Any]) -> Tens
     return _C.collective(x, op, kind, channel, peer, reduction, shape, counts)
 
 
-def start(channel: int | None, call: Call, source: Tensor, target: Tensor) -> Task:
+def start(
+    channel: int | None,
+    call: Call,
+    source: Tensor,
+    target: Tensor,
+    then: Callable[[], None] | None = None,
+) -> Task:
     """Begins a collective that ends in `target`. Alone, or in a program, it is over at once."""
     if channel is not None and not (_C.is_captured(source) or _C.current_capture()):
-        return channels[channel].start(call, source, target)
+        return channels[channel].start(call, source, target, then)
     if channel is not None:
         _C.assign_(target.detach(), exchanged(channel, call, source.detach(), target.shape))
     elif source is not target:
         _C.assign_(target.detach(), _C.reshape(source.detach(), target.shape))
+    if then:
+        then()
     return Task()
 
 

@@ -106,15 +106,35 @@ def broadcast(tensor: Tensor, src: int, group: Group | None = None, sync_op: boo
     return _in_place(Call(op, op, position_in(op, group, "src", src)), tensor, group, sync_op)
 
 
+def _into_list(
+    call: Call, source: Tensor, into: list[Tensor], forms: Sequence[Tensor], group: Group
+) -> Task:
+    """Writes into the list's own tensors if they are like `forms`. Otherwise it gets new ones."""
+    whole = _C.full([sum(x.size for x in forms)], 0, source.dtype, source)
+    is_one_each = len(into) == len(set(map(id, into))) == len(forms)
+    if not (is_one_each and all(map(_is_like, into, forms))):
+        task = start(group._channel, call, source, whole)
+        into[:] = parts_like(whole, forms)
+        return task
+    homes = [x.detach() for x in into]
+
+    def hand_out() -> None:
+        for home, part in zip(homes, parts_like(whole, homes), strict=True):
+            _C.assign_(home, part)
+
+    return start(group._channel, call, source, whole, hand_out)
+
+
+def _is_like(x: Any, form: Tensor) -> bool:
+    return isinstance(x, Tensor) and (x.dtype, x.shape) == (form.dtype, form.shape)
+
+
 def _gather(call: Call, into: Any, tensor: Tensor, group: Group, sync_op: bool) -> Task:
     require_tensor(call.op, "tensor", tensor)
     if not isinstance(into, list):
         _require_fit(call.op, tensor, into, (group.nranks, 1))
         return settle(start(group._channel, call, tensor, into), sync_op)
-    whole = _C.full([group.nranks, *tensor.shape], 0, tensor.dtype, tensor)
-    task = settle(start(group._channel, call, tensor, whole), sync_op)
-    into[:] = _C.unbind(whole, 0)
-    return task
+    return settle(_into_list(call, tensor, into, [tensor] * group.nranks, group), sync_op)
 
 
 def all_gather(
@@ -204,12 +224,11 @@ def alltoall(
         if item.dtype is not in_tensor_list[0].dtype:
             raise invalid_argument(op, "the items of in_tensor_list must have one dtype")
     forms = list(out_tensor_list if len(out_tensor_list) == group.nranks > 1 else in_tensor_list)
-    source = flattened(in_tensor_list)
-    target = _C.full([sum(x.size for x in forms)], 0, source.dtype, source)
+    for form in forms:
+        _require_fit(op, in_tensor_list[0], form, (0, 0))
     call = Call(op, op, counts=[x.size for x in (*in_tensor_list, *forms)])
-    task = settle(start(group._channel, call, source, target), sync_op)
-    out_tensor_list[:] = parts_like(target, forms)
-    return task
+    task = _into_list(call, flattened(in_tensor_list), out_tensor_list, forms, group)
+    return settle(task, sync_op)
 
 
 def _split_counts(op: str, tensor: Tensor, sizes: Sequence[int] | None, ranks: int) -> list[int]:

@@ -48,7 +48,8 @@ def _address(text: str) -> tuple[str, int]:
 
 
 def _parse() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("paddle.distributed.launch", description=__doc__)
+    # With abbreviations, a script's own `--log` would be refused as ambiguous.
+    parser = argparse.ArgumentParser("paddle.distributed.launch", None, __doc__, allow_abbrev=False)
     add = parser.add_argument
     add("--nproc_per_node", type=_positive, help="by default one for each GPU, or else one")
     add("--devices", "--gpus", "--selected_gpus", type=listed, help="GPUs, such as 0,1")

@@ -160,16 +160,31 @@ def test_spawn_runs_a_process_and_reports_its_error(tmp_path):
         dist.spawn(os.mkdir, [str(tmp_path / "made")])
 
 
+def test_spawn_takes_its_backend():
+    with pytest.raises(RuntimeError, match="ended with status 7"):
+        dist.spawn(os.execlp, ["sh", "sh", "-c", "exit ${CUDA_VISIBLE_DEVICES+7}"], backend="gloo")
+    with pytest.raises(ValueError, match="backend"):
+        dist.spawn(print, backend="xccl")
+
+
 def test_launch(tmp_path):
     script = tmp_path / "train.py"
     script.write_text("import sys; print(sys.argv[1:]); sys.exit(3)")
 
     def launch(*options):
-        command = [sys.executable, "-m", "paddle.distributed.launch", *options, script, "--lr", "1"]
+        command = [
+            sys.executable,
+            "-m",
+            "paddle.distributed.launch",
+            *options,
+            script,
+            "--log",
+            "1",
+        ]
         return subprocess.run(command, capture_output=True, text=True)
 
     done = launch("--gpus", "0")
-    assert (done.returncode, done.stdout) == (3, "['--lr', '1']\n")
+    assert (done.returncode, done.stdout) == (3, "['--log', '1']\n")
     assert "needs --master" in launch("--nnodes=2").stderr
 
 

@@ -11,30 +11,34 @@ import sys
 import sysconfig
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import paddle
 import paddle.distributed as dist
+from paddle.distributed._launching import meeting
 from paddle.distributed._launching.node import usable_gpus
 
 SCRIPTS = Path(__file__).with_name("ranks")
 LAUNCH = [sys.executable, "-m", "paddle.distributed.launch"]
 MPIEXEC = Path(sysconfig.get_path("scripts"), "mpiexec.gforker")
 PATIENCE_S = 300
+LOOPBACK = "0100007F"
 
 
 @pytest.fixture
 def start(tmp_path):
-    """Starts a command in the test's folder. Nothing outlives the test."""
+    """Starts a command in the test's folder. Nothing may outlive the test."""
     started = []
+    settings = {"CUDA_VISIBLE_DEVICES": "", "PADDLE_PG_TIMEOUT": "120000", "TEST": str(tmp_path)}
 
     def start(*command, **variables):
         inherited = {k: v for k, v in os.environ.items() if k != "OMP_NUM_THREADS"}
         process = subprocess.Popen(
             list(map(str, command)),
             cwd=tmp_path,
-            env=inherited | {"CUDA_VISIBLE_DEVICES": "", "PADDLE_PG_TIMEOUT": "120000"} | variables,
+            env=inherited | settings | variables,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -47,6 +51,7 @@ def start(tmp_path):
         process.terminate()
         process.wait()
         process.stdout.close()
+    wait_until(lambda: not processes_in(tmp_path), 10)
 
 
 def finish(process):
@@ -70,11 +75,12 @@ def wait_until(condition, seconds=PATIENCE_S):
 
 
 def processes_in(folder):
-    """Those that run there, as all of a job's do."""
+    """Those that `start` made for the test with this folder, and all that they made."""
     found = []
     for entry in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            found += [entry] if (entry / "cwd").readlink() == folder else []
+            if f"TEST={folder}".encode() in (entry / "environ").read_bytes().split(b"\0"):
+                found.append(entry)
     return found
 
 
@@ -83,8 +89,8 @@ def assert_ended_promptly(folder):
     assert time.time() - (folder / "mishap").stat().st_mtime < 10
 
 
-def mishap(start, how):
-    return start(*LAUNCH, "--nproc_per_node=2", SCRIPTS / "mishaps.py", how)
+def mishap(start, how, **variables):
+    return start(*LAUNCH, "--nproc_per_node=2", SCRIPTS / "mishaps.py", how, **variables)
 
 
 @pytest.mark.parametrize("ranks", [2, 4])
@@ -92,6 +98,13 @@ def test_collectives_and_training(start, ranks):
     modules = "collectives", "training"
     job = start(*LAUNCH, f"--nproc_per_node={ranks}", SCRIPTS / "checks.py", *modules)
     assert_all_passed(job, *modules)
+
+
+def test_the_path_of_nccl_on_a_mock(start):
+    modules = "mock_nccl", "collectives"
+    assert_all_passed(
+        start(*LAUNCH, "--nproc_per_node=3", SCRIPTS / "checks.py", *modules), *modules
+    )
 
 
 def test_plain_mpiexec(start):
@@ -102,7 +115,7 @@ def test_plain_mpiexec(start):
 @pytest.mark.parametrize(
     ("how", "status", "cause"),
     [
-        ("raise", 1, "rank 1 ended with status 1.*ZeroDivisionError: the cause"),
+        ("linger", 1, "rank 1 ended with status 1.*ZeroDivisionError: the cause"),
         ("exit", 3, "rank 1 ended with status 3"),
         ("return", 1, "rank 0 is at the all_reduce of the gradients.*rank 1 is at the end of its"),
         ("absent", 1, "TimeoutError: all_reduce timed out after 2 seconds"),
@@ -128,12 +141,16 @@ def test_a_killed_job_resumes_to_the_same_weights(start, tmp_path):
 def test_ranks_end_with_a_launcher_that_is_killed(start, tmp_path):
     job = mishap(start, "sleep")
     wait_until((tmp_path / "mishap").exists)
+    maps = "".join((process / "maps").read_text() for process in processes_in(tmp_path))
     job.kill()
     wait_until(lambda: not processes_in(tmp_path), 10)
+    shared = re.findall(r"/dev/shm/\S+", maps)
+    assert shared and not any(map(os.path.exists, shared))
 
 
 def listening_addresses(processes):
-    sockets = {str(fd.readlink()) for process in processes for fd in (process / "fd").iterdir()}
+    files = [fd for process in processes for fd in (process / "fd").iterdir()]
+    sockets = {os.path.basename(os.path.realpath(fd)) for fd in files}
     rows = [
         line.split()
         for table in Path("/proc/net").glob("[tu][cd]p*")
@@ -148,7 +165,9 @@ def test_one_host_listens_on_loopback_only_waits_idly_and_ends_on_ctrl_c(start, 
     job = mishap(start, "sleep")
     wait_until((tmp_path / "mishap").exists)
     processes = processes_in(tmp_path)
-    assert len(processes) >= 5 and listening_addresses(processes) <= {"0100007F"}
+    assert len(processes) >= 5 and listening_addresses(processes) <= {LOOPBACK}
+    with socket.create_server(("127.0.0.1", 0)):
+        assert LOOPBACK in listening_addresses([Path("/proc", str(os.getpid()))])
 
     def cpu_seconds():
         stats = [(process / "stat").read_text().rpartition(")")[2].split() for process in processes]
@@ -163,6 +182,12 @@ def test_one_host_listens_on_loopback_only_waits_idly_and_ends_on_ctrl_c(start, 
     status, output = finish(job)
     assert status == 130 and "got SIGINT" in output, output
     assert_ended_promptly(tmp_path)
+
+
+def test_libfabric_listens_on_loopback_only_too(start, tmp_path):
+    mishap(start, "sleep", MPIR_CVAR_CH4_NETMOD="ofi")
+    wait_until((tmp_path / "mishap").exists)
+    assert listening_addresses(processes_in(tmp_path)) <= {LOOPBACK}
 
 
 @pytest.fixture
@@ -180,6 +205,7 @@ def two_hosts():
     for host, name in enumerate(names, 1):
         steps.append(("-n", name, "address", "add", f"10.0.0.{host}/24", "dev", "eth0"))
         steps += [("-n", name, "link", "set", device, "up") for device in ("lo", "eth0")]
+    steps.append(("netns", "exec", names[0], "true"))
     try:
         for step in steps:
             if (done := ip(*step)).returncode:
@@ -208,6 +234,14 @@ def test_two_hosts(two_hosts, start, tmp_path):
         assert status == 1 and "ZeroDivisionError: the cause" in output, output
     assert_ended_promptly(tmp_path)
 
+    (tmp_path / "mishap").unlink()
+    second, first = launch_both([1, 1], SCRIPTS / "mishaps.py", "sleep")
+    wait_until((tmp_path / "mishap").exists)
+    second.send_signal(signal.SIGINT)
+    status, output = finish(first)
+    assert status == 1 and "the launcher of rank 1 got SIGINT" in output, output
+    assert_ended_promptly(tmp_path)
+
 
 def test_a_node_of_another_job_is_refused(start):
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -218,10 +252,24 @@ def test_a_node_of_another_job_is_refused(start):
     assert status == 1 and "the master runs job 'a'" in output, output
 
 
-def test_spawn(start, tmp_path):
+def test_a_node_that_leaves_before_the_start_gives_up_its_place(monkeypatch):
+    master = meeting.Master(mock.Mock(), "host", 2, "job")
+    assert master.join("first", "job", 2, 1, 1) == {}
+    assert "refusal" in master.join("second", "job", 2, 1, 1)
+    assert master.leave("first", "it got SIGINT") == ""
+    assert master.join("second", "job", 2, 1, 1) == {}
+    monkeypatch.setattr(meeting, "_SILENCE_S", 0)
+    assert master.join("third", "job", 2, 1, 1) == {}
+
+
+def test_a_master_whose_name_means_loopback_serves_other_nodes_too(monkeypatch):
+    monkeypatch.setattr(socket, "gethostbyname", lambda host: "127.0.1.1")
+    assert [meeting._interface(host) for host in ("own-name", "127.0.1.1")] == ["", "127.0.1.1"]
+
+
+def test_spawn(start):
     status, output = finish(start(sys.executable, SCRIPTS / "spawned.py"))
     assert status == 0, output
-    wait_until(lambda: not processes_in(tmp_path), 10)
 
 
 def test_ranks_that_mpi_did_not_start_are_refused(start):
@@ -232,7 +280,7 @@ def test_ranks_that_mpi_did_not_start_are_refused(start):
 
 @pytest.mark.gpu
 def test_nccl_on_one_gpu(monkeypatch):
-    monkeypatch.setenv("NCCL_SOCKET_IFNAME", "lo")
+    monkeypatch.setenv("NCCL_SOCKET_IFNAME", "=lo")
     engines = dist._engines
     nccl = engines.Nccl(paddle._C.nccl_unique_id(), 0, 1)
     for kind in ("all_reduce", "reduce", "reduce_scatter", "broadcast", "all_gather", "gather"):
@@ -240,6 +288,7 @@ def test_nccl_on_one_gpu(monkeypatch):
         call = engines.Call(kind, kind, 0, "sum" if "reduce" in kind else "")
         dist._tasks.Task(kind, nccl.run([(call, x, y)]), 60).wait()
         assert y.tolist() == [0, 1, 2, 3]
+    nccl.close()
 
 
 @pytest.mark.gpu

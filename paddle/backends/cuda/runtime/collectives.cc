@@ -5,10 +5,10 @@
 #include <nccl.h>
 
 #include <cstring>
-#include <deque>
 #include <mutex>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #define NCCL(function) PADDLE_IMPORT(kNccl, function)
 
@@ -68,10 +68,10 @@ class Nccl final : public Communicator {
     std::memcpy(&unique, id, sizeof(unique));
     check(NCCL(ncclCommInitRank)(&comm_, size, unique, rank));
     check(PADDLE_DRIVER(cuStreamCreate)(&stream_, CU_STREAM_NON_BLOCKING));
-    inputs_ready_ = new_event();
+    check(PADDLE_DRIVER(cuEventCreate)(&inputs_ready_, CU_EVENT_DISABLE_TIMING));
   }
 
-  uint64_t start(const Transfer* transfers, size_t count) override {
+  void start(const Transfer* transfers, size_t count) override {
     const auto lock = enter();
     check(PADDLE_DRIVER(cuEventRecord)(inputs_ready_, nullptr));
     check(PADDLE_DRIVER(cuStreamWaitEvent)(stream_, inputs_ready_, 0));
@@ -84,31 +84,26 @@ class Nccl final : public Communicator {
       throw;
     }
     check(NCCL(ncclGroupEnd)());
-    check(PADDLE_DRIVER(cuEventRecord)(running_.emplace_back(new_event()), stream_));
-    return finished_ + running_.size();
   }
 
-  bool has_finished(uint64_t ticket) override {
+  bool has_finished() override {
     const auto lock = enter();
     ncclResult_t state = ncclSuccess;
     check(NCCL(ncclCommGetAsyncError)(comm_, &state));
     check(state);
-    for (; !running_.empty(); running_.pop_front(), ++finished_) {
-      const CUresult result = PADDLE_DRIVER(cuEventQuery)(running_.front());
-      if (result == CUDA_ERROR_NOT_READY) break;
-      check(result);
-      check(PADDLE_DRIVER(cuEventDestroy)(running_.front()));
-    }
-    return ticket <= finished_;
+    const CUresult result = PADDLE_DRIVER(cuStreamQuery)(stream_);
+    if (result != CUDA_ERROR_NOT_READY) check(result);
+    return result == CUDA_SUCCESS;
+  }
+
+  void close() override {
+    const auto lock = enter();
+    const bool is_idle = PADDLE_DRIVER(cuStreamQuery)(stream_) == CUDA_SUCCESS;
+    ncclComm_t comm = std::exchange(comm_, nullptr);
+    check(is_idle ? NCCL(ncclCommDestroy)(comm) : NCCL(ncclCommAbort)(comm));
   }
 
  private:
-  static CUevent new_event() {
-    CUevent event = nullptr;
-    check(PADDLE_DRIVER(cuEventCreate)(&event, CU_EVENT_DISABLE_TIMING));
-    return event;
-  }
-
   std::unique_lock<std::mutex> enter() {
     check(PADDLE_DRIVER(cuCtxSetCurrent)(context_));
     return std::unique_lock(mutex_);
@@ -119,8 +114,6 @@ class Nccl final : public Communicator {
   CUstream stream_ = nullptr;
   CUevent inputs_ready_ = nullptr;
   std::mutex mutex_;
-  std::deque<CUevent> running_;
-  uint64_t finished_ = 0;
 };
 
 }  // namespace

@@ -72,12 +72,14 @@ struct Transfer {
   int peer;
 };
 
-// The GPUs of a group of processes. It lives as long as the process.
+// The GPUs of a group of processes.
 class Communicator {
  public:
-  // Starts these as one, after the work queued so far and beside later work. Gives a ticket.
-  virtual uint64_t start(const Transfer* transfers, size_t count) = 0;
-  virtual bool has_finished(uint64_t ticket) = 0;
+  // Starts these as one, after the work queued so far and beside later work.
+  virtual void start(const Transfer* transfers, size_t count) = 0;
+  virtual bool has_finished() = 0;
+  // Aborts what is still running. No call may follow.
+  virtual void close() = 0;
 
  protected:
   ~Communicator() = default;

@@ -190,8 +190,9 @@ class CompileOnly final : public Runtime, Communicator {
   void sort(const uint64_t*, const int64_t*, uint64_t*, int64_t*, int64_t, int) override {}
   void make_unique_id(char*) override {}
   Communicator* open_communicator(const char*, int, int) override { return this; }
-  uint64_t start(const Transfer*, size_t) override { return 0; }
-  bool has_finished(uint64_t) override { return true; }
+  void start(const Transfer*, size_t) override {}
+  bool has_finished() override { return true; }
+  void close() override {}
 
  private:
   std::vector<int> architectures_;

@@ -9,8 +9,11 @@ from __future__ import annotations
 import contextlib
 import errno
 import http.client
+import ipaddress
+import itertools
 import os
 import signal
+import socket
 import socketserver
 import subprocess
 import threading
@@ -24,6 +27,7 @@ from paddle.distributed._launching.node import POLL_S, SEAT, LaunchError, find_p
 from paddle.distributed._launching.script import die_with_parent
 
 _ANSWER_S = 2
+_SILENCE_S = 10
 _NO_ANSWER = (OSError, http.client.HTTPException)
 
 
@@ -46,6 +50,7 @@ class Master:
         self._server, self._host, self._nodes, self._job = server, host, nodes, job
         self._lock = threading.Lock()
         self._members: dict[str, tuple[int, int]] = {}  # The rank asked for, and the processes.
+        self._heard: dict[str, float] = {}
         self._plans: dict[str, dict[str, Any]] = {}
         self._hydra: subprocess.Popen[str] | None = None
         self._left: set[str] = set()
@@ -62,6 +67,10 @@ class Master:
         with self._lock:
             if (job, nodes) != (self._job, self._nodes):
                 return {"refusal": f"the master runs job {self._job!r} on {self._nodes} nodes"}
+            self._heard[member] = now = time.monotonic()
+            if not self._hydra:  # A launcher that was killed as it waited gives up its place.
+                members = self._members.items()
+                self._members = {m: x for m, x in members if now - self._heard[m] < _SILENCE_S}
             if member not in self._members:
                 if len(self._members) == nodes:
                     return {"refusal": f"the master has its {nodes} nodes already"}
@@ -98,7 +107,7 @@ class Master:
             preexec_fn=die_with_parent,
         )
         assert self._hydra.stdout is not None
-        lines = list(iter(lambda: _launch_line(self._hydra), None))
+        lines = list(itertools.takewhile(lambda x: "HYDRA_LAUNCH_END" not in x, self._hydra.stdout))
         in_thread(self._hydra.stdout.read)
         proxies = [x[x.index("--control-port") :].split() for x in lines if "--control-port" in x]
         if len(proxies) != len(counts):
@@ -108,7 +117,9 @@ class Master:
     def leave(self, member: str, cause: str) -> str:
         """Notes why a node has ended, if it failed of itself. Gives the first such cause."""
         with self._lock:
-            if member in self._members:
+            if not self._hydra:
+                self._members.pop(member, None)
+            elif member in self._members:
                 self._left.add(member)
                 self._cause = self._cause or cause
             return self._cause
@@ -131,9 +142,11 @@ class Master:
         return self._cause
 
 
-def _launch_line(hydra: Any) -> str | None:
-    line = hydra.stdout.readline()
-    return line if line and not line.startswith("HYDRA_LAUNCH_END") else None
+def _interface(host: str) -> str:
+    """Many a machine resolves its own name to loopback, where no other node would reach it."""
+    address = socket.gethostbyname(host)
+    is_misled = host not in (address, "localhost") and ipaddress.ip_address(address).is_loopback
+    return "" if is_misled else address
 
 
 class Meeting:
@@ -146,9 +159,11 @@ class Meeting:
         self._calls: Any = xmlrpc.client.ServerProxy(f"http://{self._address}", _Transport())
         if rank <= 0:
             try:
-                server = _Server((host, port), logRequests=False)
+                server = _Server((_interface(host), port), logRequests=False)
             except OSError as error:
-                if rank == 0 or error.errno not in (errno.EADDRINUSE, errno.EADDRNOTAVAIL):
+                # A name may not resolve until its host is up.
+                is_elsewhere = error.errno in (errno.EADDRINUSE, errno.EADDRNOTAVAIL)
+                if rank == 0 or not (is_elsewhere or isinstance(error, socket.gaierror)):
                     raise LaunchError(
                         f"the first node cannot serve {self._address}: {error}"
                     ) from None

@@ -25,8 +25,6 @@ from paddle.distributed._launching.script import die_with_parent
 POLL_S = 0.05
 _GRACE_S = 2
 _START_S = 300
-# Shared memory alone, so that a job on one host opens no port that another host could reach.
-_ONE_HOST = {"UCX_TLS": "self,sm", "FI_TCP_IFACE": "lo", "NCCL_SOCKET_IFNAME": "lo"}
 # Every host gives this one command, and fills it in from its own environment.
 SEAT = ["/bin/sh", "-c", 'exec "$PADDLE_LAUNCHER_PYTHON" -I -S "$PADDLE_LAUNCHER_SEAT"']
 
@@ -123,7 +121,7 @@ class Node:
             texts["CUDA_VISIBLE_DEVICES"] = self.devices[local % len(self.devices)]
         if self.count > 1:
             defaults = {"OMP_NUM_THREADS": str(_job.threads_for_each(self.count))}
-            defaults |= _ONE_HOST if self.count == self.size else {}
+            defaults |= _job.ONE_HOST if self.count == self.size else {}
             texts |= {name: os.environ.get(name, value) for name, value in defaults.items()}
         return texts
 
@@ -185,6 +183,8 @@ class Node:
             with contextlib.suppress(OSError):
                 seat.line.send_bytes(b"")
             self._vacate(seat)
+            # Days later, its number may be another process's.
+            _signal_group(self.ranks.pop(seat.rank), signal.SIGKILL)
         if None not in statuses.values():
             return True
         if connection.wait([seat.line for seat in self.seats], 0):

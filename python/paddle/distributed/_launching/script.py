@@ -5,9 +5,11 @@ import os
 import runpy
 import signal
 import sys
+import threading
 from collections.abc import Callable
 
 _PR_SET_PDEATHSIG = 1
+_EXIT_S = 4
 
 
 def die_with_parent() -> None:
@@ -20,9 +22,20 @@ def run_rank(main: Callable[[], object]) -> None:
         main()
     except SystemExit as ending:
         if ending.code not in (None, 0):
-            sys.last_value = ending
+            _note_failure(ending, ending.code if isinstance(ending.code, int) else 1)
             raise
+    except BaseException as error:
+        _note_failure(error, 1)
+        raise
     vars(sys).pop("last_value", None)
+
+
+def _note_failure(error: BaseException, status: int) -> None:
+    """The job ends when this process does, so no thread or exit handler may hold it up for long."""
+    sys.last_value = error
+    timer = threading.Timer(_EXIT_S, os._exit, [status])
+    timer.daemon = True
+    timer.start()
 
 
 if __name__ == "__main__":

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from paddle import _C
+from paddle.tensor._support import require_choice
 
 
 class _Rank:
@@ -127,10 +127,9 @@ def _run(
             _C.set_thread_count(int(threads))
     try:
         run_rank(lambda: function(*args))
-    except Exception as error:
+    except Exception:
         import traceback
 
-        sys.last_value = error
         reports.send(traceback.format_exc())
         raise SystemExit(1) from None
     finally:
@@ -148,7 +147,8 @@ def spawn(
 ) -> SpawnContext:
     """Runs `func(*args)` in each of `nprocs` new processes: by default one, or one for each GPU.
 
-    The options are `start_method`, `gpus`, `backend`, and `ips`, which may name only one host.
+    The options are `start_method`, `gpus`, `ips`, which may name only one host, and `backend`,
+    where "gloo" hides the GPUs.
     """
     from paddle.distributed._launching.node import listed, usable_gpus
 
@@ -161,9 +161,12 @@ def spawn(
             "(Unimplemented) spawn: it starts ranks on this host alone; for several, use "
             "`python -m paddle.distributed.launch --master HOST:PORT --nnodes N`"
         )
-    method = options.get("start_method") or "spawn"
-    # Looking for GPUs would keep a forked child from using one.
-    devices = listed(options.get("gpus")) or ([] if method == "fork" else usable_gpus())
+    method, backend = options.get("start_method") or "spawn", options.get("backend")
+    require_choice("spawn", "backend", backend, None, "auto", "nccl", "gloo")
+    if backend == "gloo":
+        devices = [""]
+    else:  # Looking for GPUs would keep a forked child from using one.
+        devices = listed(options.get("gpus")) or ([] if method == "fork" else usable_gpus())
     count = max(1, len(devices)) if nprocs == -1 else nprocs
     context = SpawnContext((func, tuple(args)), count, devices, daemon, method)
     if join:

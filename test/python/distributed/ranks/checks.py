@@ -20,8 +20,9 @@ def raises(kind, pattern):
 
 
 if __name__ == "__main__":
+    modules = list(map(importlib.import_module, sys.argv[1:]))
     dist.init_parallel_env()
-    for module in map(importlib.import_module, sys.argv[1:]):
+    for module in modules:
         for name, check in list(vars(module).items()):
             if name.startswith("check_"):
                 check()

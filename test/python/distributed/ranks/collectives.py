@@ -112,18 +112,30 @@ def check_movement():
     same(x, np.arange(SIZE) * 10 + RANK)
 
 
+def check_lists_keep_their_own_tensors():
+    joined = paddle.zeros([SIZE, 2, 3])
+    dist.all_gather(list(joined), mine(), sync_op=False).wait()
+    same(joined, ALL)
+    dist.alltoall(list(joined), [mine() + 1] * SIZE)
+    same(joined, ALL + 1)
+    dist.all_gather(repeated := [mine()] * SIZE, mine())
+    same(repeated, ALL)
+
+
 def check_messages():
     x = paddle.zeros([2, 3])
     if RANK == 0:
         dist.send(mine(), 1)
         dist.send_object_list(["a", {"b": 1}], 1)
         dist.send(paddle.ones([1]), 1)
+        dist.send(mine("int32"), 1)
     elif RANK == 1:
         dist.recv(x, 0)
         dist.recv_object_list(objects := [], 0)
         assert x.tolist() == values(0).tolist() and objects == ["a", {"b": 1}]
-        with raises(RuntimeError, "recv needs 24 bytes, but got 4"):
-            dist.recv(x, 0)
+        for wrong in ("4 bytes of float32", "24 bytes of int32"):
+            with raises(RuntimeError, f"recv needs 24 bytes of float32, but got {wrong}"):
+                dist.recv(x, 0)
     large = paddle.zeros([500_000])
     for task in (dist.irecv(large, PREVIOUS), dist.isend(paddle.full_like(large, RANK), NEXT)):
         task.wait()

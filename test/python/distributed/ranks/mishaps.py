@@ -4,6 +4,7 @@ import datetime
 import os
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -13,7 +14,9 @@ import paddle.distributed as dist
 
 def misbehave(how):
     Path("mishap").touch()
-    if how == "raise":
+    if how == "linger":
+        threading.Thread(target=time.sleep, args=[600]).start()
+    if how in ("raise", "linger"):
         raise ZeroDivisionError("the cause")
     if how == "kill":
         os.kill(os.getpid(), signal.SIGKILL)
@@ -24,8 +27,9 @@ def misbehave(how):
 
 def main(how):
     rank = dist.init_parallel_env().rank
-    if (child := os.fork()) == 0:  # Stands for a data worker, which must not outlive the job.
+    if os.fork() == 0:  # Stands for a data worker, which must not outlive the job.
         time.sleep(600)
+        os._exit(0)
     model = paddle.DataParallel(paddle.nn.Linear(4, 1, paddle.nn.initializer.Constant(0.5)))
     optimizer = paddle.optimizer.Adam(0.1, parameters=model.parameters())
     hasty = dist.new_group(timeout=datetime.timedelta(seconds=2)) if how == "absent" else None
@@ -47,7 +51,6 @@ def main(how):
             paddle.save([step + 1, model.state_dict(), optimizer.state_dict()], "checkpoint")
         dist.barrier()
     print(f"from step {first}: {model.parameters()[0].tolist()}")
-    os.kill(child, signal.SIGKILL)
 
 
 if __name__ == "__main__":
