@@ -181,8 +181,10 @@ class _Slices(io.RawIOBase):
         return part
 
 
-def read_records(stream: Any, names: Iterable[str]) -> dict[str, Any]:
-    """An array for each name."""
+def read_records(
+    stream: Any, names: Iterable[str], check: Callable[[str, Any], None] | None = None
+) -> dict[str, Any]:
+    """An array for each name. `check` sees each before the next is read."""
     reader = BoundedReader(stream)
     arrays = {}
     for name in sorted(names):
@@ -192,6 +194,8 @@ def read_records(stream: Any, names: Iterable[str]) -> dict[str, Any]:
             raise
         except (ValueError, OverflowError) as error:
             raise CheckpointError(f"the record of {name!r} is damaged ({error})") from None
+        if check:
+            check(name, arrays[name])
     if reader.remaining:
         raise CheckpointError(f"it holds more than the {len(arrays)} tensors that were expected")
     return arrays
@@ -200,21 +204,24 @@ def read_records(stream: Any, names: Iterable[str]) -> dict[str, Any]:
 def read_weights(file: IO[bytes], model: Model, only: str | None = None) -> dict[str, Tensor]:
     """All the weights of `model`, or the one that has a file to itself."""
     types = dict(zip((weight.name for weight in model.weights), model.weight_types(), strict=True))
-    names = [*types, *model.unused_weights] if only is None else [only]
-    content = _mapped(file)
-    arrays = read_records(_Slices(content), names)
-    arrays = {name: array for name, array in arrays.items() if name in types}
-    for name, array in arrays.items():
+
+    def check(name: str, array: Any) -> None:
+        if name not in types:
+            return
         shape, dtype = types[name]
         if list(array.shape) != list(shape) or array.dtype != numpy_dtype(to_dtype(dtype)):
             raise CheckpointError(
                 f"it does not belong to this program, whose {name!r} is {dtype_name(dtype)} "
                 f"{list(shape)}: it has {array.dtype} {list(array.shape)}"
             )
+
+    names = [*types, *model.unused_weights] if only is None else [only]
+    content = _mapped(file)
+    arrays = read_records(_Slices(content), names, check)
     checksum = model.weights_checksum
     if only is None and checksum is not None and checksum != zlib.crc32(content):
         raise CheckpointError("it is damaged, or was not saved together with this program")
-    return {name: _C.from_numpy(array) for name, array in arrays.items()}
+    return {name: _C.from_numpy(array) for name, array in arrays.items() if name in types}
 
 
 def read_program(op: str, path: str) -> Model:

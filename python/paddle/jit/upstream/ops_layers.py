@@ -23,9 +23,10 @@ from paddle.jit.upstream.values import (
     Tensors,
     Value,
     as_tensor,
-    check_pieces,
 )
 from paddle.tensor._sizes import larger
+
+_MAX_POWER_ITERATIONS = 100
 
 public(
     "nn.functional.",
@@ -323,7 +324,8 @@ def group_norm(
 def spectral_norm(
     weight: Tensor, u: Tensor, v: Tensor, dim: int = 0, power_iters: int = 1, eps: float = 1e-12
 ) -> Tensor:
-    check_pieces(power_iters)
+    if power_iters > _MAX_POWER_ITERATIONS:
+        raise ValueError(f"it has {power_iters} iterations; the limit is {_MAX_POWER_ITERATIONS}")
     matrix = _C.reshape(paddle.moveaxis(weight, dim, 0), [weight.shape[dim], -1])
     for _ in range(power_iters):
         v = u @ matrix

@@ -78,7 +78,6 @@ _binary("divide", _divide)
 _binary("truncated_remainder", _truncated_remainder)
 _binary("elementwise_pow", paddle.pow)
 _binary("heaviside", paddle.heaviside)
-public("", "bitwise_left_shift is_arithmetic; bitwise_right_shift is_arithmetic")
 
 
 @rule("round")

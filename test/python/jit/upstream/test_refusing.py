@@ -68,6 +68,9 @@ def test_the_weights_of_another_model(release, tmp_path):
     own = exports()[name]["inference.pdiparams"]
     with pytest.raises(ValueError, match="more than the 3 tensors"):
         jit.load(unpacked(name, tmp_path, pdiparams=own * 2))
+    fewer = exports()[f"{release}/products"]["inference.pdiparams"]
+    with pytest.raises(ValueError, match="does not belong"):
+        jit.load(unpacked(f"{release}/fusable", tmp_path, pdiparams=fewer))
     integers = own.replace(b"\x08\x05\x10\x04", b"\x08\x02\x10\x04")
     with pytest.raises(ValueError, match=r"does not belong.*is float32 \[4\]: it has int32"):
         jit.load(unpacked(name, tmp_path, pdiparams=integers))
@@ -98,6 +101,7 @@ HUGE = op("full", [], [2], shape=[2**29], value=1.0, dtype="int64")
         [HUGE, op("unbind", [2], [4])],
         [HUGE, op("reshape", [1, 2], [4])],
         [op("split_with_num", [1], [4], axis=0, num=2**30)],
+        [op("spectral_norm", [1, 1, 1], [4], power_iters=2**30)],
         [op("assign_value_", [1], [4], shape=[2**30], values=[1.0])],
     ],
 )
@@ -157,7 +161,7 @@ def mutated(data, rng):
         while isinstance(node[key], dict | list) and node[key] and rng.random() < 0.98:
             node = node[key]
             keys = range(len(node)) if isinstance(node, list) else node.keys() - {"#", "TT", "OA"}
-            key = rng.choice(sorted(keys))
+            key = rng.choice(sorted(keys or node))
         node[key] = rng.choice(ODD_VALUES)
         return json.dumps(document).encode()
     changed = bytearray(data)

@@ -338,7 +338,8 @@ def recent(x):
     shifted = a << ints([1], "int32"), a >> ints([2], "int32"), paddle.copysign(y, y.t())
     gated = F.swiglu(y), F.swiglu(y, y.t()), paddle.baddbmm(y[None], y[None], y[None], 0.5, 2)
     medians = paddle.median(y, 0, True, "min"), paddle.median(y)
-    return scans, shifted, gated, medians, F.lp_pool2d(x, 2.0, 2), paddle.round(y, 1)
+    rest = F.lp_pool2d(x, 2.0, 2), paddle.round(y, 1), F.rrelu(y, 0.1, 0.3, training=False)
+    return scans, shifted, gated, medians, rest
 
 
 @case
