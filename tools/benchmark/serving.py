@@ -38,6 +38,7 @@ HEAVY = ("OCRNet", "DeepLabV3P")
 OTHER_SHAPES = {
     "svtr_recogniser": {1: [48, 320], 16: [48, 160]},
     "db_detector": {1: [320, 320], 16: [128, 128]},
+    "vgg11": {1: [224, 224], 16: [224, 224]},  # The reference fails on a smaller image.
     "transformer": {1: [128], 16: [64]},
     "bilstm": {1: [128], 16: [64]},
     "while": {1: [32, 64], 16: [32, 64]},
