@@ -42,6 +42,7 @@ struct ConvAxis {
 
   int64_t start(int64_t result) const { return result * stride - padding; }
   int64_t reach() const { return (taps - 1) * dilation + 1; }
+  int64_t padded_size() const { return std::max(start(results - 1) + reach(), size) + padding; }
   bool holds(int64_t position) const { return 0 <= position && position < size; }
 };
 
@@ -60,7 +61,8 @@ inline bool (*weight_grad)(const ConvProblem&) = nullptr;
 // Groups of one channel, or of a few.
 namespace depthwise {
 inline bool (*forward)(const ConvProblem&) = nullptr;
-}
+inline bool (*weight_grad)(const ConvProblem&) = nullptr;
+}  // namespace depthwise
 
 // Matrix products with the image's patches.
 namespace patches {

@@ -137,7 +137,9 @@ void weight_grad(const Call& call) {
   const Tensor y = channels_last(call.inputs[1]);
   const Tensor& weight = call.outputs[0];
   const ConvProblem problem{x, weight, y, nullptr, conv};
-  if (winograd::weight_grad(problem) || patches::weight_grad(problem)) return;
+  if (winograd::weight_grad(problem) || depthwise::weight_grad(problem) ||
+      patches::weight_grad(problem))
+    return;
   plan_for(Form::kWeightGrad, problem).run({x.bytes(), y.bytes(), weight.bytes()});
 }
 

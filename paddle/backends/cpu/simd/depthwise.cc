@@ -61,38 +61,68 @@ class Depthwise {
            64 * taps_ * band_ * (across_.results + kPixels);
   }
 
-  void run() const {
+  void forward() const {
     const Ref<Storage> filters =
         problem_.packed_weight(-1, blocks_ * taps_ * kChannels * sizeof(float),
                                [&](std::byte* target) { pack(reinterpret_cast<float*>(target)); });
-    const auto* packed = reinterpret_cast<const float*>(filters->data());
-    // Threads take rows, as they do in the layers around, unless the rows are too few.
-    const int64_t rows = problem_.x.size(0) * down_.results;
-    const int64_t parts = rows < 4 * thread_count() ? blocks_ : 1;
-    const int64_t cost = across_.results * channels_ * (taps_ + 8) / 8 / parts + 1;
-    parallel_for(parts * rows, cost, [&](int64_t begin, int64_t end) {
-      const Scratch<float> slab(slab_rows(band_) * row_size());
-      std::fill_n(slab.data(), slab_rows(band_) * row_size(), 0);
-      for (int64_t i = begin, count = 0; i < end; i += count) {
-        const int64_t top = i % down_.results;
-        count = std::min({band_, end - i, down_.results - top});
-        const int64_t first = i / rows;
-        for (int64_t block = first; block < first + blocks_ / parts; ++block) {
-          const Band band{
-              i % rows / down_.results, top,         count,
-              block * kChannels,        slab.data(), packed + block * taps_ * kChannels};
-          band.channel + kChannels <= channels_ ? convolve<true>(band) : convolve<false>(band);
-        }
+    parallel_for(line_count(), line_cost(), [&](int64_t begin, int64_t end) {
+      each_band(begin, end, reinterpret_cast<float*>(filters->data()), [&](const Band& band) {
+        band.channel + kChannels <= channels_ ? convolve<true>(band) : convolve<false>(band);
+      });
+    });
+  }
+
+  // Each thread sums over its own lines.
+  void weight_grad() const {
+    const int64_t size = blocks_ * taps_ * kChannels;
+    const int64_t shares =
+        std::clamp<int64_t>(line_count() * line_cost() / kGrain, 1, thread_count());
+    const Scratch<float> sums(shares * size);
+    parallel_for(shares, kGrain, [&](int64_t begin, int64_t end) {
+      for (int64_t share = begin; share < end; ++share) {
+        std::fill_n(sums.data() + share * size, size, 0);
+        each_band(line_count() * share / shares, line_count() * (share + 1) / shares,
+                  sums.data() + share * size, [&](const Band& band) {
+                    band.channel + kChannels <= channels_ ? correlate<true>(band)
+                                                          : correlate<false>(band);
+                  });
       }
     });
+    add_up_shares(sums.data(), shares, size);
+    for (int64_t first = 0; first < channels_; first += kChannels) {
+      transpose(problem_.weight.data<float>() + first * taps_, taps_, sums.data() + first * taps_,
+                kChannels, std::min(kChannels, channels_ - first), taps_);
+    }
   }
 
  private:
   struct Band {
     int64_t image, top, rows, channel;
     float* slab;
-    const float* filters;
+    float* filters;
   };
+
+  // Threads take rows, as they do in the layers around. If those are too few, they take lines of
+  // one block of channels.
+  int64_t row_count() const { return problem_.x.size(0) * down_.results; }
+  int64_t parts() const { return row_count() < 4 * threads_ ? blocks_ : 1; }
+  int64_t line_count() const { return row_count() * parts(); }
+  int64_t line_cost() const { return across_.results * channels_ * (taps_ + 8) / 8 / parts() + 1; }
+
+  template <class Body>
+  void each_band(int64_t begin, int64_t end, float* filters, const Body& body) const {
+    const int64_t rows = row_count();
+    const Scratch<float> slab(slab_rows(band_) * row_size());
+    std::fill_n(slab.data(), slab_rows(band_) * row_size(), 0);
+    for (int64_t i = begin, count = 0; i < end; i += count) {
+      const int64_t top = i % down_.results;
+      count = std::min({band_, end - i, down_.results - top});
+      for (int64_t block = i / rows, last = block + blocks_ / parts(); block < last; ++block) {
+        body(Band{i % rows / down_.results, top, count, block * kChannels, slab.data(),
+                  filters + block * taps_ * kChannels});
+      }
+    }
+  }
 
   int64_t slab_rows(int64_t rows) const { return (rows - 1) * down_.stride + down_.reach(); }
 
@@ -198,23 +228,76 @@ class Depthwise {
     });
   }
 
+  // Adds to the gradients of kTaps neighbouring taps, the first of which starts at `corner`.
+  template <bool kWhole, int kTaps>
+  void correlate_taps(const Band& band, const float* corner, float* filters) const {
+    const Tag<float> tag;
+    const int64_t channels = channels_;
+    const int64_t gap = across_.dilation * kChannels;
+    const float* grad = problem_.y.data<float>() +
+                        (band.image * down_.results + band.top) * across_.results * channels;
+    V sums[kTaps][kVectors];
+#pragma GCC unroll 20
+    for (int i = 0; i < kTaps * kVectors; ++i) sums[i / kVectors][i % kVectors] = hn::Zero(tag);
+    for (int64_t row = 0; row < band.rows; ++row, corner += down_.stride * row_size()) {
+      const float* source = corner;
+      for (int64_t col = across_.results; col > 0;
+           --col, source += across_.stride * kChannels, grad += channels) {
+        each_of_block<kWhole>(band.channel, channels, [&](auto at, int i) PADDLE_VECTOR {
+          const V factor = at.load(grad);
+#pragma GCC unroll 5
+          for (int tap = 0; tap < kTaps; ++tap)
+            sums[tap][i] = hn::MulAdd(hn::Load(tag, source + tap * gap + i * kLanes<float>), factor,
+                                      sums[tap][i]);
+        });
+      }
+    }
+#pragma GCC unroll 20
+    for (int i = 0; i < kTaps * kVectors; ++i, filters += kLanes<float>)
+      hn::StoreU(hn::LoadU(tag, filters) + sums[i / kVectors][i % kVectors], tag, filters);
+  }
+
+  template <bool kWhole>
+  void correlate(const Band& band) const {
+    fill_slab<kWhole>(band);
+    float* filters = band.filters;
+    for (const int64_t line : lines_) {
+      for (int64_t tap = 0, count = 0; tap < across_.taps;
+           tap += count, filters += count * kChannels) {
+        const float* corner = band.slab + line + tap * across_.dilation * kChannels;
+        const int64_t rest = across_.taps - tap;
+        count = rest >= 5 ? 5 : rest >= 3 ? 3 : 1;
+        count == 5   ? correlate_taps<kWhole, 5>(band, corner, filters)
+        : count == 3 ? correlate_taps<kWhole, 3>(band, corner, filters)
+                     : correlate_taps<kWhole, 1>(band, corner, filters);
+      }
+    }
+  }
+
   const ConvProblem& problem_;
+
   ConvAxis down_, across_;
   int64_t channels_, blocks_, planes_, taps_, slab_cols_, band_;
+  int64_t threads_ = thread_count();
+
   Ints lines_;  // where each row of a window starts in the slab
 };
 
-bool forward(const ConvProblem& problem) {
+template <void (Depthwise::*kMethod)() const>
+bool try_depthwise(const ConvProblem& problem) {
   if (problem.x.rank() > 4 || problem.x.size(1) != problem.y.size(1) || problem.conv.groups == 1 ||
       kLanes<float> % problem.weight.size(1) != 0)
     return false;
   const Depthwise depthwise(problem);
   if (!depthwise.suits()) return false;
-  depthwise.run();
+  (depthwise.*kMethod)();
   return true;
 }
 
-void register_kernels() { depthwise::forward = forward; }
+void register_kernels() {
+  depthwise::forward = try_depthwise<&Depthwise::forward>;
+  depthwise::weight_grad = try_depthwise<&Depthwise::weight_grad>;
+}
 
 }  // namespace
 }  // namespace paddle::cpu::HWY_NAMESPACE

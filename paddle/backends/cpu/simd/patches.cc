@@ -15,7 +15,7 @@ namespace {
 constexpr int64_t kCols = kPanelCols<float>;
 constexpr int64_t kStep = kLanes<float>;
 
-// These write whole vectors, so a buffer is filled in order and has a vector to spare.
+// These write whole vectors, so a patch is filled in order and has a vector to spare.
 HWY_INLINE void copy_run(const float* source, int64_t count, float* target) {
   each_vector<float>(count, [=](auto at) PADDLE_VECTOR {
     hn::StoreU(at.load(source), Tag<float>(), target + at.index);
@@ -45,7 +45,7 @@ class Patches {
     return is_plain(down) && is_plain(across);
   }
 
-  int64_t buffer_size(int64_t pixels) const { return are_pixels() ? 0 : pixels * depth + kStep; }
+  int64_t buffer_size(int64_t pixels) const { return are_pixels() ? 0 : pixels * pitch(); }
 
   // The patches of consecutive result pixels, in one group's channels.
   Matrix<const float> cut(int64_t first, int64_t pixels, int64_t group, float* buffer) const {
@@ -58,43 +58,45 @@ class Patches {
       const float* image = x_ + row / down.results * down.size * across.size * channels;
       cut_along_row(*this, image + group * inputs, down.start(row % down.results),
                     across.start(col), run, target);
-      target += run * depth;
+      target += run * pitch();
     }
-    return {buffer, depth, 1};
+    return {buffer, pitch(), 1};
   }
 
   ConvAxis down, across;
   int64_t channels, inputs, depth, count;
 
  private:
+  int64_t pitch() const { return depth + kStep; }
+
   // Takes a copy, which no store can alias.
   static HWY_INLINE void cut_along_row(const Patches self, const float* image, int64_t top,
-                                       int64_t left, int64_t pixels, float* target) {
+                                       int64_t left, int64_t pixels, float* patches) {
     const auto& [down, across, channels, inputs, depth, count, x, end] = self;
     const int64_t line = across.taps * inputs;
-    const int64_t pitch = down.dilation * across.size * channels;
-    const int64_t bottom = top + down.reach() - 1;
-    // Then a row of a window is one run, and reading a vector past it is safe.
-    const bool is_easy = across.dilation == 1 && inputs == channels && top >= 0 &&
-                         bottom < down.size &&
-                         end - image >= (bottom + 1) * across.size * channels + kStep;
-    for (; pixels > 0; --pixels, left += across.stride) {
-      if (is_easy && left >= 0 && left + across.taps <= across.size) {
-        const float* source = image + (top * across.size + left) * channels;
-        for (int64_t y = 0; y < down.taps; ++y, source += pitch, target += line) {
-#pragma GCC unroll 1
-          for (int64_t i = 0; i < line; i += kStep) {
-            hn::StoreU(hn::LoadU(Tag<float>(), source + i), Tag<float>(), target + i);
-          }
-        }
+    const bool is_dense = across.dilation == 1 && inputs == channels;
+    for (int64_t row = top; row < top + down.reach(); row += down.dilation, patches += line) {
+      float* target = patches;
+      if (!down.holds(row)) {
+        for (int64_t i = 0; i < pixels; ++i, target += self.pitch()) clear_run(line, target);
         continue;
       }
-      for (int64_t row = top; row <= bottom; row += down.dilation) {
-        for (int64_t col = left; col < left + across.reach();
-             col += across.dilation, target += inputs) {
-          down.holds(row) && across.holds(col)
-              ? copy_run(image + (row * across.size + col) * channels, inputs, target)
-              : clear_run(inputs, target);
+      const float* source = image + row * across.size * channels;
+      // Up to this column a row of a window is one run, and reading a vector past it is safe.
+      const int64_t last_easy =
+          is_dense ? std::min(across.size, (end - source - kStep) / channels) - across.taps : -1;
+      for (int64_t col = left; col < left + pixels * across.stride;
+           col += across.stride, target += self.pitch()) {
+        if (0 <= col && col <= last_easy) [[likely]] {
+#pragma GCC unroll 1
+          for (int64_t i = 0; i < line; i += kStep)
+            hn::StoreU(hn::LoadU(Tag<float>(), source + col * channels + i), Tag<float>(),
+                       target + i);
+          continue;
+        }
+        for (int64_t tap = 0, at = col; tap < across.taps; ++tap, at += across.dilation) {
+          across.holds(at) ? copy_run(source + at * channels, inputs, target + tap * inputs)
+                           : clear_run(inputs, target + tap * inputs);
         }
       }
     }
@@ -188,43 +190,119 @@ bool forward(const ConvProblem& problem) {
   return true;
 }
 
-// Where windows tile the image, as in the usual upsampling, each row of taps is one product.
-bool input_grad(const ConvProblem& problem) {
-  if (problem.x.rank() > 4 || problem.conv.groups != 1) return false;
-  const ConvAxis down(problem, 1);
-  const ConvAxis across(problem, 0);
-  const auto tiles = [](const ConvAxis& axis) {
-    return axis.taps == axis.stride && axis.reach() == axis.taps && axis.padding == 0 &&
-           axis.results * axis.taps == axis.size;
-  };
-  const int64_t taps = down.taps * across.taps;
-  if (!tiles(down) || !tiles(across) || taps == 1) return false;
-  const int64_t depth = problem.weight.size(0);
-  const int64_t channels = problem.x.size(1);
-  const int64_t line = across.taps * channels;
-
-  const Scratch<float> by_tap(depth * taps * channels);
-  for (int64_t k = 0; k < depth * taps * channels; k += taps * channels)
-    transpose(by_tap.data() + k, channels, problem.weight.data<float>() + k, taps, taps, channels);
-  const int64_t size = packed_size<float>(depth, line);
-  const Scratch<float> filters(down.taps * size);
-  for (int64_t tap = 0; tap < down.taps; ++tap) {
-    pack_panels<float>({by_tap.data() + tap * line, taps * channels, 1}, depth, line,
-                       filters.data() + tap * size);
+// For the input's gradient: each row of taps as the panels of [outputs, taps across * channels].
+class FiltersByRow {
+ public:
+  FiltersByRow(const Tensor& weight, int64_t rows)
+      : depth_(weight.size(0)),
+        line_(weight.numel() / depth_ / rows),
+        size_(packed_size<float>(depth_, line_)),
+        panels_(rows * size_) {
+    const int64_t channels = weight.size(1);
+    const int64_t taps = rows * line_ / channels;
+    const Scratch<float> by_tap(weight.numel());
+    for (int64_t k = 0; k < weight.numel(); k += taps * channels)
+      transpose(by_tap.data() + k, channels, weight.data<float>() + k, taps, taps, channels);
+    for (int64_t row = 0; row < rows; ++row)
+      pack_panels<float>({by_tap.data() + row * line_, rows * line_, 1}, depth_, line_,
+                         panels_.data() + row * size_);
   }
+
+  // What some pixels of the result's gradient give to one row of each of their windows.
+  void multiply(int64_t row, const float* grad, int64_t pixels, int64_t cols, float* runs) const {
+    multiply_by_panels<float>(
+        {pixels, cols, depth_, {grad, depth_, 1}, {panels_.data() + row * size_}, {runs, cols, 1}});
+  }
+
+ private:
+  int64_t depth_, line_, size_;
+  Scratch<float> panels_;
+};
+
+// Where windows tile the image, as in the usual upsampling, the products are the result.
+void spread_over_tiles(const ConvProblem& problem, const ConvAxis& down, const ConvAxis& across) {
+  const FiltersByRow filters(problem.weight, down.taps);
+  const int64_t depth = problem.y.size(1);
+  const int64_t line = across.taps * problem.x.size(1);
   const int64_t width = across.results;
   parallel_for(problem.x.size(0) * down.size, width * line * (depth + 8) / kStep + 1,
                [&](int64_t begin, int64_t end) HWY_ATTR {
                  for (int64_t row = begin; row < end; ++row) {
-                   multiply_by_panels<float>(
-                       {width,
-                        line,
-                        depth,
-                        {problem.y.data<float>() + row / down.taps * width * depth, depth, 1},
-                        {filters.data() + row % down.taps * size},
-                        {problem.x.data<float>() + row * width * line, line, 1}});
+                   filters.multiply(row % down.taps,
+                                    problem.y.data<float>() + row / down.taps * width * depth,
+                                    width, line, problem.x.data<float>() + row * width * line);
                  }
                });
+}
+
+// Otherwise they are added up in a padded image.
+void spread_and_add(const ConvProblem& problem, const ConvAxis& down, const ConvAxis& across) {
+  const FiltersByRow filters(problem.weight, down.taps);
+  const int64_t depth = problem.y.size(1);
+  const int64_t channels = problem.x.size(1);
+  const int64_t line = across.taps * channels;
+  const int64_t cols = round_up(line, kStep);
+  const int64_t pitch = across.padded_size() * channels;
+  const int64_t pixels = down.results * across.results;
+  const int64_t block = std::max<int64_t>(4096 / cols / across.results, 1);
+  parallel_for(
+      problem.x.size(0), pixels * down.taps * cols * (depth + 8) / kStep,
+      [&, down, across](int64_t begin, int64_t end) HWY_ATTR {
+        const Tag<float> tag;
+        const Scratch<float> runs(block * across.results * cols);
+        const Scratch<float> sums(down.padded_size() * pitch + kStep);
+        for (int64_t image = begin; image < end; ++image) {
+          clear_run(down.padded_size() * pitch, sums.data());
+          for (int64_t top = 0; top < down.results; top += block) {
+            const int64_t rows = std::min(block, down.results - top);
+            const float* grad =
+                problem.y.data<float>() + (image * pixels + top * across.results) * depth;
+            for (int64_t tap = 0; tap < down.taps; ++tap) {
+              filters.multiply(tap, grad, rows * across.results, cols, runs.data());
+              // Neighbours in a row overlap, and a load that overlaps a recent store is slow.
+              for (int64_t col = 0; col < across.results; ++col) {
+                for (int64_t row = 0; row < rows; ++row) {
+                  const float* run = runs.data() + (row * across.results + col) * cols;
+                  float* target = sums.data() +
+                                  ((top + row) * down.stride + tap * down.dilation) * pitch +
+                                  col * across.stride * channels;
+                  each_vector<float>(line, [=](auto at) PADDLE_VECTOR {
+                    const auto terms = at.pad(hn::LoadU(tag, run + at.index), splat(0.0F));
+                    hn::StoreU(hn::LoadU(tag, target + at.index) + terms, tag, target + at.index);
+                  });
+                }
+              }
+            }
+          }
+          for (int64_t row = 0; row < down.size; ++row) {
+            std::copy_n(
+                sums.data() + (row + down.padding) * pitch + across.padding * channels,
+                across.size * channels,
+                problem.x.data<float>() + (image * down.size + row) * across.size * channels);
+          }
+        }
+      });
+}
+
+bool input_grad(const ConvProblem& problem) {
+  if (problem.x.rank() > 4 || problem.conv.groups != 1) return false;
+  const ConvAxis down(problem, 1);
+  const ConvAxis across(problem, 0);
+  if (down.taps * across.taps == 1) return false;
+  const auto tiles = [](const ConvAxis& axis) {
+    return axis.taps == axis.stride && axis.reach() == axis.taps && axis.padding == 0 &&
+           axis.results * axis.taps == axis.size;
+  };
+  if (tiles(down) && tiles(across)) {
+    spread_over_tiles(problem, down, across);
+    return true;
+  }
+  // oneDNN is as fast once the channels fill its vectors, and can share one image among threads.
+  const auto is_snug = [](const ConvAxis& axis) { return axis.padded_size() <= 4 * axis.size; };
+  if (problem.x.size(1) >= 16 || problem.x.size(0) < thread_count() || across.dilation != 1 ||
+      !is_snug(down) || !is_snug(across))
+    return false;
+  spread_and_add(problem, down, across);
   return true;
 }
 
