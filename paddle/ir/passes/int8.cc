@@ -102,8 +102,7 @@ struct Quantized {
 
 class Int8Fusion {
  public:
-  explicit Int8Fusion(const Program& program)
-      : rewriter_(program), graph_(rewriter_.graph()), steadiness_(program, true) {}
+  explicit Int8Fusion(const Program& program) : rewriter_(program), graph_(rewriter_.graph()) {}
 
   Program run() {
     return rewriter_.run([&](Node& node) {
@@ -223,29 +222,19 @@ class Int8Fusion {
     const Value bias = node.inputs[2];
     const Place place = graph_.type(node.outputs[0]).place;
     const Kernel& kernel = ops::kInt8Product.kernels[static_cast<int>(place.kind)];
-    if (kernel.run && kernel.accepts(rewriter_.tensors({x->levels, weight->levels}), product)) {
-      const Tensor zero = ops::cast(Tensor::literal(0), DType::kFloat32);
-      node.primitive = &ops::kInt8Product;
-      node.attributes = OwnedAttributes(product);
-      node.inputs = {
-          x->levels,
-          weight->levels,
-          rewriter_.value(steps * rewriter_.tensor(x->step)),
-          bias != kAbsent ? bias : rewriter_.value(ops::broadcast_to(zero, steps.shape())),
-          kAbsent,
-          kAbsent,
-          kAbsent};
-    } else if (is_matmul && place.is_host() && is_steady(weight->levels)) {
-      // The weight at least is still read as bytes.
-      const Tensor stored = ops::clone(ops::matrix_transpose(rewriter_.tensor(weight->levels)));
-      node.primitive = &ops::kWeightOnlyMatmul;
-      node.attributes = OwnedAttributes(ops::WeightBits{});
-      node.inputs = {node.inputs[0], rewriter_.value(stored),
-                     rewriter_.value(ops::clone(ops::unsqueeze(steps, {0}))), bias};
-    }
+    if (!kernel.run || !kernel.accepts(rewriter_.tensors({x->levels, weight->levels}), product))
+      return;
+    const Tensor zero = ops::cast(Tensor::literal(0), DType::kFloat32);
+    node.primitive = &ops::kInt8Product;
+    node.attributes = OwnedAttributes(product);
+    node.inputs = {x->levels,
+                   weight->levels,
+                   rewriter_.value(steps * rewriter_.tensor(x->step)),
+                   bias != kAbsent ? bias : rewriter_.value(ops::broadcast_to(zero, steps.shape())),
+                   kAbsent,
+                   kAbsent,
+                   kAbsent};
   }
-
-  bool is_steady(Value value) { return steadiness_(graph_.program(), value); }
 
   bool has_type_of(const Node& node, Value value) const {
     return is_float(value) && is_float(node.outputs[0]) &&
@@ -308,7 +297,6 @@ class Int8Fusion {
 
   Rewriter rewriter_;
   Graph& graph_;
-  Steadiness steadiness_;
   Signs signs_;
 };
 

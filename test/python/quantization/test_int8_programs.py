@@ -1,6 +1,7 @@
 """Converted models run on integers, in our executor and in onnxruntime, and give eager's answer."""
 
 import collections
+import copy
 import os
 import subprocess
 import sys
@@ -17,7 +18,6 @@ from paddle.static import InputSpec
 from quantized_models import MODELS, Net, between, coarse, conv, exactly_quantized, unit
 
 SPEC = [InputSpec([None, 6, 9, 7])]
-HAS_ONEDNN = _C.cpu_info()["onednn"] is not None
 
 
 @pytest.fixture(autouse=True)
@@ -68,11 +68,12 @@ def test_onnxruntime_gives_the_same(name, tmp_path):
     file.assert_matches(model, coarse(3, 6, 9, 7), tolerance=0.05 if rounds_more else 1e-6)
 
 
-@pytest.mark.skipif(not HAS_ONEDNN, reason="int8 products are oneDNN's")
 @pytest.mark.parametrize(
     ("name", "products", "others"),
     [
         ("plain", 2, {"requantize": 1}),
+        ("signed", 2, {"requantize": 1}),
+        ("tokens", 2, {"requantize": 1}),
         ("depthwise", 2, {"requantize": 1}),
         ("classifier", 3, {"requantize": 1, "reshape": 1}),
         ("ceil pool", 2, {"requantize": 2, "int8_max_pool": 1}),
@@ -107,26 +108,72 @@ def test_onnxruntime_computes_in_integers(name, expected, tmp_path):
 
 @pytest.mark.parametrize("activation", [nn.Hardswish, nn.Silu, nn.ReLU6, nn.Tanh])
 @pytest.mark.parametrize("is_last", [False, True])
-def test_activations_after_a_sum(activation, is_last):
+@pytest.mark.parametrize("first", [nn.ReLU, nn.Identity])
+def test_activations_after_a_sum(activation, is_last, first):
     block = Net(lambda net, x: net.last(net.unit(x) + x), unit=unit(6, 6), last=activation())
-    model = nn.Sequential(nn.ReLU(), block) if is_last else between(block, channels=6)
+    model = nn.Sequential(first(), block, *([] if is_last else [conv(6, 4, 1)]))
     x = coarse(2, 6, 9, 7)
     model = exactly_quantized(model, x)
     np.testing.assert_allclose(optimized(model, x)[0], model(x), rtol=1e-5, atol=1e-5)
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_convolutions_of_drawn_sizes(seed):
-    def draw(*choices):
-        return choices[rng.integers(len(choices))]
+def in_float64(model, x):
+    """Eager mode's float32 convolutions may round their sums."""
+    return copy.deepcopy(model).to(dtype="float64")(x.astype("float64")).astype("float32")
 
-    rng, groups = np.random.default_rng(seed), 1 + seed % 3 * seed % 17
-    inputs, outputs = (groups * draw(1, 1, 2, 3, 4, 8, 17) for _ in range(2))
-    size, stride, dilation, padding = draw(1, 1, 2, 3, 5), draw(1, 2, 3), draw(1, 2), draw(0, 1, 4)
+
+def drawing(seed):
+    rng = np.random.default_rng(seed)
+    return lambda *choices: choices[rng.integers(len(choices))]
+
+
+def assert_exact_between_drawn_layers(draw, layer, x):
+    """Its input is signed or not, and its result is rounded or not."""
+    model = nn.Sequential(*draw([], [nn.ReLU()]), layer, *draw([], [nn.quant.Stub()]))
+    model = exactly_quantized(model, x)
+    np.testing.assert_array_equal(optimized(model, x)[0], in_float64(model, x))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_convolutions_of_drawn_sizes(seed):
+    draw = drawing(seed)
+    groups = draw(1, 1, 2, 5, 11, 70)
+    is_depthwise = groups > 10
+    inputs, outputs = (groups * (is_depthwise or draw(1, 2, 3, 4, 8, 17, 70)) for _ in range(2))
+    size, stride, dilation = ([draw(1, 1, 2, most) for _ in range(2)] for most in (5, 3, 2))
+    padding = [draw(0, 1, 4) for _ in range(4)]
     layer = nn.Conv2D(inputs, outputs, size, stride, padding, dilation, groups)
-    x = coarse(draw(1, 2), inputs, draw(9, 10, 23), draw(9, 16))
-    model = exactly_quantized(nn.Sequential(nn.ReLU(), layer, *draw([], [nn.quant.Stub()])), x)
-    np.testing.assert_array_equal(optimized(model, x)[0], model(x))
+    x = coarse(draw(1, 3), inputs, draw(9, 10, 23), draw(9, 16))
+    assert_exact_between_drawn_layers(draw, layer, x)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_winograd_tiles_of_drawn_sizes(seed):
+    draw = drawing(seed)
+    inputs, padding = draw(16, 19, 50, 64), [draw(0, 1, 1, 5) for _ in range(4)]
+    layer = nn.Conv2D(inputs, draw(1, 8, 20, 67), 3, padding=padding)
+    x = coarse(draw(1, 3), inputs, draw(12, 13, 30), draw(11, 14, 28))
+    assert_exact_between_drawn_layers(draw, layer, x)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_matrix_products_of_drawn_sizes(seed):
+    draw = drawing(seed)
+    inputs = draw(1, 7, 64, 301)
+    x = coarse(*draw([5], [1, 1], [2, 7], [130]), inputs).abs() * draw(1, -1) + 0.5
+    assert_exact_between_drawn_layers(draw, nn.Linear(inputs, draw(1, 9, 150)), x)
+
+
+@pytest.mark.parametrize("channels", [227, 232, 512])
+@pytest.mark.parametrize("pattern", [[1, 1], [1, -1], [-1, -1]])
+def test_winograd_holds_the_largest_sums_or_declines(channels, pattern):
+    layer = conv(channels, 2, bias_attr=False)
+    signs = paddle.to_tensor(np.resize(np.float32(pattern), [1, 1, 12, 13]))
+    layer.weight.set_value(signs[..., :3, :3].expand(layer.weight.shape) * 127 / 128)
+    x = signs.expand([1, channels, 12, 13]) * 127 / 64
+    model = exactly_quantized(layer, x)
+    for image in (x, x * 2, x * -2):
+        np.testing.assert_array_equal(optimized(model, image)[0], in_float64(model, image))
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -147,17 +194,8 @@ def test_the_largest_products_do_not_saturate(sign, is_rectified, tmp_path):
 @pytest.mark.parametrize("isa", ["AVX2", "SSE41"])
 def test_older_processors_give_the_same_bits(isa):
     wanted = "saturate or bits_of_eager and (signed or residual or depthwise or classifier)"
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-        __file__,
-        "-k",
-        wanted,
-    ]
+    options = ["-q", "-p", "no:cacheprovider", "-k", wanted]
+    command = [sys.executable, "-m", "pytest", *options, __file__]
     environment = os.environ | {"ONEDNN_MAX_CPU_ISA": isa}
     result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stdout
@@ -179,7 +217,7 @@ def test_kept_float_weights_give_the_same(tmp_path):
     np.testing.assert_array_equal(model(x), build("classifier")(x))
     result, ops = optimized(model, x)
     np.testing.assert_array_equal(result, model(x))
-    assert ops["int8_product"] == 3 or not HAS_ONEDNN
+    assert ops["int8_product"] == 3
     assert operators_that_run(export(tmp_path, model, SPEC), tmp_path)["QGemm"] == 2
 
 

@@ -1,12 +1,11 @@
 // Products and pooling of int8 levels. A matrix product runs as a convolution of one pixel, whose
 // kernels take packed weights on every instruction set.
 
-#include "paddle/ops/int8.h"
-
 #include <bit>
 
 #include "paddle/backends/cpu/allocator.h"
 #include "paddle/backends/cpu/backend.h"
+#include "paddle/backends/cpu/int8_products.h"
 #include "paddle/backends/cpu/layout.h"
 #include "paddle/backends/cpu/onednn/images.h"
 
@@ -16,13 +15,10 @@ namespace {
 using dnnl::algorithm;
 using dnnl::memory;
 using Type = memory::data_type;
-using enum ops::Int8Product::Operand;
 
-// Without VNNI, x86 adds pairs of byte products in 16 bits. Levels from 0 to 127 cannot overflow
-// that, but oneDNN shifts signed ones up by 128 and makes room by dropping a bit of each weight.
-bool multiplies_signed_exactly() {
+bool has_vnni() {
 #ifdef __x86_64__
-  static const bool exact = [] {
+  static const bool found = [] {
     const auto has = [](dnnl::cpu_isa isa) {
       const auto bits = static_cast<unsigned>(isa);
       return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & bits) == bits;
@@ -31,9 +27,9 @@ bool multiplies_signed_exactly() {
     return has(has(dnnl::cpu_isa::avx512_core) ? dnnl::cpu_isa::avx512_core_vnni
                                                : dnnl::cpu_isa::avx2_vnni);
   }();
-  return exact;
+  return found;
 #else
-  return true;
+  return false;
 #endif
 }
 
@@ -45,13 +41,10 @@ bool has_fast_groups(const Tensor& weight, int64_t groups) {
   return groups == 1 || is_depthwise || (inputs % 4 == 0 && outputs % 4 == 0);
 }
 
-// Of the operands it reads only the weight, so a pass can ask before it has the others.
-bool is_exact_and_fast(TensorList inputs, Attributes attributes) {
-  constexpr int64_t kLongestSum = INT32_MAX / (255 * 128);
-  const auto& product = attributes.as<ops::Int8Product>();
-  const Tensor& weight = inputs[kWeight];
-  return !weight.is_empty() && weight.numel() / weight.size(product.is_matmul()) <= kLongestSum &&
-         (product.is_unsigned || multiplies_signed_exactly()) &&
+// Without VNNI, x86 adds pairs of byte products in 16 bits. Levels from 0 to 127 cannot overflow
+// that, but oneDNN shifts signed ones up by 128 and makes room by dropping a bit of each weight.
+bool takes(const Tensor& weight, const ops::Int8Product& product) {
+  return (product.is_unsigned || has_vnni()) &&
          (product.is_matmul() ||
           (is_ordinary(product.conv) && has_fast_groups(weight, product.conv.groups)));
 }
@@ -60,21 +53,14 @@ Type type_of(const Tensor& x) { return x.dtype() == DType::kInt8 ? Type::s8 : Ty
 
 // What follows the integer sums. Each stage counts in a unit of its own, the step of the levels
 // that it meets, so that few stages need a multiplication.
-struct Epilogue {
-  Epilogue(TensorList inputs, const ops::Int8Product& product)
-      : activation(product.activation), levels(product.levels), rounds(inputs[kStep]) {
-    const auto step = [&](int operand) {
-      return inputs[operand] ? *inputs[operand].data<float>() : 1;
-    };
-    // Relu commutes with a change of unit, and rounding to levels from 0 up includes it.
-    if (activation == &ops::relu && rounds) {
-      activation = &ops::identity;
-      levels.low = 0;
-    }
+struct Stages {
+  explicit Stages(const Int8Problem& problem)
+      : activation(problem.activation), levels(problem.levels), rounds(problem.rounds()) {
+    // Relu commutes with a change of unit.
     const bool needs_values = activation != &ops::identity && activation != &ops::relu;
-    result_unit = step(kStep);
+    result_unit = problem.step;
     activation_unit = needs_values ? 1 : result_unit;
-    sum_unit = inputs[kAddend] ? step(kAddendStep) : activation_unit;
+    sum_unit = problem.addend ? problem.addend_step : activation_unit;
   }
 
   void add_to(dnnl::post_ops& post_ops) const {
@@ -106,38 +92,34 @@ struct Epilogue {
   float sum_unit, activation_unit, result_unit;
 };
 
-// A product as a convolution of channels-last images.
-struct Problem {
-  Shape x, y;
-  memory::desc weight;
-  ops::Convolution conv;
-  Type x_type, y_type, addend_type;
-};
-
-Plan make_plan(const Problem& problem, const Epilogue& epilogue) {
+Plan make_plan(const Int8Problem& problem, const Stages& stages) {
   const ops::Convolution& conv = problem.conv;
-  const memory::desc x = image_layout(problem.x, problem.x_type);
-  const memory::desc y = image_layout(problem.y, problem.y_type);
-  const memory::desc vector({problem.y[1].value()}, Type::f32, memory::format_tag::a);
+  const memory::desc x = image_layout(problem.x_shape, problem.is_unsigned ? Type::u8 : Type::s8);
+  const memory::desc y = image_layout(problem.y_shape, type_of(problem.y));
+  const memory::desc weight =
+      problem.is_matmul
+          ? memory::desc(dims_of(problem.weight_shape), Type::s8, memory::format_tag::wio)
+          : weight_layout(problem.weight_shape, conv.groups, Type::s8);
+  const memory::desc vector({problem.outputs()}, Type::f32, memory::format_tag::a);
   std::vector<Argument> arguments = {{DNNL_ARG_SRC, x},
-                                     {DNNL_ARG_WEIGHTS, problem.weight},
+                                     {DNNL_ARG_WEIGHTS, weight},
                                      {DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS, vector},
                                      {DNNL_ARG_BIAS, vector},
                                      {DNNL_ARG_DST, y, true}};
   dnnl::post_ops post_ops;
-  if (problem.addend_type != Type::undef) {
-    const memory::desc addend = image_layout(problem.y, problem.addend_type);
+  if (problem.addend) {
+    const memory::desc addend = image_layout(problem.y_shape, type_of(problem.addend));
     post_ops.append_binary(algorithm::binary_add, addend);
     arguments.push_back({DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1, addend});
   }
-  epilogue.add_to(post_ops);
+  stages.add_to(post_ops);
   dnnl::primitive_attr attributes = plan_attributes();
   attributes.set_post_ops(post_ops);
   attributes.set_scales_mask(DNNL_ARG_WEIGHTS, conv.groups > 1 ? 0b11 : 0b1);
 
   memory::dims gaps = dims_of(conv.dilations);
   for (int64_t& gap : gaps) --gap;
-  const memory::desc any_weight(problem.weight.get_dims(), Type::s8, memory::format_tag::any);
+  const memory::desc any_weight(weight.get_dims(), Type::s8, memory::format_tag::any);
   return {dnnl::convolution_forward::primitive_desc(
               engine(), dnnl::prop_kind::forward_inference, algorithm::convolution_direct, x,
               any_weight, vector, y, dims_of(conv.strides), gaps, dims_of(conv.pad_before),
@@ -145,50 +127,28 @@ Plan make_plan(const Problem& problem, const Epilogue& epilogue) {
           arguments};
 }
 
-void multiply(const Call& call) {
-  const auto& product = call.attributes.as<ops::Int8Product>();
-  const bool is_matmul = product.is_matmul();
-  const auto laid_out = [&](const Tensor& x) {
-    return is_matmul || !x ? row_major(x) : channels_last(x);
+void multiply(const Int8Problem& problem) {
+  const Stages stages(problem);
+  const int64_t outputs = problem.outputs();
+  const Scratch<float> factor(outputs);
+  const Scratch<float> bias(outputs);
+  const auto in_unit = [&](const Tensor& given, float* target) {
+    std::transform(given.data<float>(), given.data<float>() + outputs, target,
+                   [unit = stages.sum_unit](float value) { return value / unit; });
   };
-  const Tensor x = laid_out(call.inputs[kX]);
-  const Tensor addend = laid_out(call.inputs[kAddend]);
-  const Tensor weight = row_major(call.inputs[kWeight]);
-  const Tensor y = is_matmul ? call.outputs[0] : call.outputs[0].allocate_channels_last();
-  const int64_t outputs = weight.size(is_matmul);
+  in_unit(problem.factor, factor.data());
+  in_unit(problem.bias, bias.data());
 
-  const Epilogue epilogue(call.inputs, product);
-  const Scratch<float> terms(2 * outputs);
-  for (const int operand : {kFactor, kBias}) {
-    const Tensor given = row_major(call.inputs[operand]);
-    std::transform(given.data<float>(), given.data<float>() + outputs,
-                   terms.data() + (operand == kBias ? outputs : 0),
-                   [unit = epilogue.sum_unit](float value) { return value / unit; });
-  }
-
-  const ops::Convolution conv = is_matmul ? ops::Convolution{{1}, {0}, {0}, {1}} : product.conv;
-  const Type x_type = product.is_unsigned ? Type::u8 : Type::s8;
-  const Type addend_type = addend ? type_of(addend) : Type::undef;
-  PlanKey key = key_for(ops::kInt8Product, {x.shape(), weight.shape()},
+  const ops::Convolution& conv = problem.conv;
+  PlanKey key = key_for(ops::kInt8Product, {problem.x_shape, problem.weight_shape},
                         {conv.strides, conv.dilations, conv.pad_before, conv.pad_after});
-  key.append(PlanKey{is_matmul, conv.groups, static_cast<int>(x_type), static_cast<int>(type_of(y)),
-                     static_cast<int>(addend_type)});
-  key.append(epilogue.key());
-  Plan& plan = cached_plan(key, [&] {
-    Problem problem{x.shape(), y.shape(), {}, conv, x_type, type_of(y), addend_type};
-    if (is_matmul) {
-      const int64_t rows = y.numel() / outputs;
-      problem.x = {1, weight.size(0), rows};
-      problem.y = {1, outputs, rows};
-      problem.weight = {{outputs, weight.size(0), 1}, Type::s8, memory::format_tag::wio};
-    } else {
-      problem.weight = weight_layout(weight.shape(), conv.groups, Type::s8);
-    }
-    return make_plan(problem, epilogue);
-  });
-  plan.run({x.bytes(), weight.bytes(), terms.data(), terms.data() + outputs, y.bytes(),
-            addend ? addend.bytes() : nullptr},
-           weight);
+  key.append(PlanKey{problem.is_matmul, conv.groups, problem.is_unsigned, problem.rounds(),
+                     static_cast<int>(problem.addend ? type_of(problem.addend) : Type::undef)});
+  key.append(stages.key());
+  Plan& plan = cached_plan(key, [&] { return make_plan(problem, stages); });
+  plan.run({problem.x.bytes(), problem.weight.bytes(), factor.data(), bias.data(),
+            problem.y.bytes(), problem.addend ? problem.addend.bytes() : nullptr},
+           problem.weight);
 }
 
 void max_pool(const Call& call) {
@@ -214,8 +174,7 @@ void max_pool(const Call& call) {
 }
 
 const KernelFile file([] {
-  ops::kInt8Product.implement(DeviceKind::kCpu, {DType::kInt8, DType::kFloat32}, multiply,
-                              is_exact_and_fast);
+  int8::library = [] { return int8::Library{has_vnni(), takes, multiply}; };
   ops::kInt8MaxPool.implement(
       DeviceKind::kCpu, {DType::kInt8}, max_pool,
       [](TensorList, Attributes attributes) { return !attributes.as<ops::Pooling>().adaptive; });

@@ -5,7 +5,7 @@
 #include <hwy/foreach_target.h>
 
 #include "paddle/backends/cpu/gemm.h"
-#include "paddle/backends/cpu/simd/vectors-inl.h"
+#include "paddle/backends/cpu/simd/levels-inl.h"
 #include "paddle/ops/int8.h"
 #include "paddle/ops/quantization.h"
 
@@ -13,39 +13,15 @@ HWY_BEFORE_NAMESPACE();
 namespace paddle::cpu::HWY_NAMESPACE {
 namespace {
 
-HWY_INLINE Vec<float> to_float(Vec<int32_t> levels) { return hn::ConvertTo(Tag<float>(), levels); }
-
-template <class At>
-HWY_INLINE Vec<int32_t> load_levels(At at, const int8_t* levels) {
-  return hn::PromoteTo(Tag<int32_t>(), at.load(levels));
-}
-
 // Writes the levels of `value(lanes)`, with the very bits of ops::quantize.
 template <class Value>
 void round_all(int64_t count, int8_t* result, float step, ops::Levels levels, const Value& value) {
   constexpr int64_t kBlock = 4 * kLanes<float>;
   parallel_for(ceil_div(count, kBlock), kBlock / 2, [&](int64_t begin, int64_t end) HWY_ATTR {
-    const auto divisor = splat(step);
-    const auto low = splat<float>(levels.low);
-    const auto high = splat<float>(levels.high);
-    const auto nearest = [&, value = value](auto at) PADDLE_VECTOR {
-      const Vec<float> x = value(at);
-      return hn::NearestInt(hn::Clamp(hn::IfThenZeroElse(hn::IsNaN(x), x) / divisor, low, high));
-    };
-    int8_t* const target = result;
-    const int64_t last = std::min(end * kBlock, count);
-    int64_t i = begin * kBlock;
-    for (; i + kBlock <= last; i += kBlock) {
-      const auto pair = [&](int64_t first) PADDLE_VECTOR {
-        return hn::OrderedDemote2To(Tag<int16_t>(), nearest(Lanes<float, false>{first}),
-                                    nearest(Lanes<float, false>{first + kLanes<float>}));
-      };
-      hn::StoreU(hn::OrderedDemote2To(Tag<int8_t>(), pair(i), pair(i + kBlock / 2)), Tag<int8_t>(),
-                 target + i);
-    }
-    each_vector<float>(i, last, [&](auto at) PADDLE_VECTOR {
-      at.store(target, hn::DemoteTo(hn::Rebind<int8_t, Tag<float>>(), nearest(at)));
-    });
+    store_levels(result, begin * kBlock, std::min(end * kBlock, count), splat<float>(levels.low),
+                 splat<float>(levels.high), [value, divisor = splat(step)](auto at) PADDLE_VECTOR {
+                   return value(at) / divisor;
+                 });
   });
 }
 
