@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import abc
 import copy
+import warnings
 from collections.abc import Callable
 
 from paddle._errors import invalid_argument, wrong_type
 from paddle.autograd import no_grad
 from paddle.nn.layer.layers import Layer
-from paddle.nn.quant._wrapper import is_leaf
+from paddle.nn.quant._wrapper import Wrapper, is_leaf
 from paddle.nn.quant.format import Conversion, ConvertibleQuantedLayer
 from paddle.nn.quant.stub import Stub
 from paddle.quantization.config import QuantConfig, SingleLayerConfig
@@ -64,6 +65,12 @@ def converted(model: Layer, inplace: bool, remain_weight: bool) -> Layer:
     if not watched:
         message = "the model has no quanters; pass the result of `quantize`, with a config for it"
         raise invalid_argument("convert", message)
+    if all(isinstance(layer, Wrapper) and not layer._rounds for layer in watched):
+        raise invalid_argument(
+            "convert",
+            "the model would stay as it is: it has no Conv2D, Linear or Stub to quantize. A loaded "
+            "program has no layers, so quantize the model that it was saved from",
+        )
 
     conversion, changes = Conversion(remain_weight), {}
     modes = {layer: layer.training for layer in model.sublayers(include_self=True)}
@@ -107,6 +114,10 @@ class Quantization(abc.ABC):
         return converted(model, inplace, remain_weight)
 
     def _with_quanters(self, model: Layer, inplace: bool) -> Layer:
+        layers = model.named_sublayers(include_self=True)
+        names = {name for path, layer in layers for name in (path, layer.full_name())}
+        if unknown := sorted(self._config._by_name.keys() - names):
+            warnings.warn(f"quantize: the model has no layers named {unknown}", stacklevel=3)
         self._config._applied = {}
         return with_replacements(model if inplace else copy.deepcopy(model), self._replacement)
 

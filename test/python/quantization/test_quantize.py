@@ -9,6 +9,7 @@ import paddle
 import paddle.nn.functional as F
 from onnx_files import export
 from paddle import nn
+from paddle.distributed.fleet.layers.mpu import ColumnParallelLinear, RowParallelLinear
 from paddle.nn.quant import format as forms
 from paddle.nn.quant import qat, quant_layers
 from paddle.quantization import (
@@ -194,6 +195,13 @@ def test_a_name_outranks_a_type_and_that_outranks_what_is_inherited():
     np.testing.assert_array_equal(model[4](x), paddle.tanh(x.round()))
 
 
+def test_a_name_that_matches_nothing_is_pointed_out():
+    config = QuantConfig(AbsmaxObserver(), None)
+    config.add_name_config(["0", "head"])
+    with pytest.warns(UserWarning, match=r"no layers named \['head'\]"):
+        PTQ(config).quantize(network().eval())
+
+
 def test_custom_leaves_and_mappings():
     class Scaled(nn.Layer):
         def __init__(self):
@@ -318,6 +326,14 @@ def test_a_model_without_a_usable_range_is_refused_and_left_whole(activation, va
     assert watched[0].weight.dtype == paddle.float32 and not watched[0].converted
 
 
+def test_a_model_with_nothing_to_quantize_is_refused(tmp_path):
+    x = paddle.randn([2, 3, 4])
+    paddle.jit.save(nn.Linear(4, 2), tmp_path / "model", [x])
+    for model in (paddle.jit.load(tmp_path / "model"), nn.Sequential(nn.Conv1D(3, 2, 1))):
+        with pytest.raises(ValueError, match="would stay as it is"):
+            convert(calibrated(model, x))
+
+
 def test_an_untrained_model_is_refused_and_keeps_its_mode():
     watched = QAT(QuantConfig(MOVING, MOVING)).quantize(network())
     with pytest.raises(ValueError, match="seen no data"):
@@ -423,6 +439,18 @@ def test_imperative_calibration(config, tmp_path):
     tool.save_quantized_model(watched, tmp_path / "model", [x])
     found, result = int8_weights_and_result(tmp_path / "model", x)
     assert found == 2 and 0 < error_of(result, model(x)) < 0.03
+
+
+def test_imperative_training_of_parallel_linear_layers(tmp_path):
+    model = nn.Sequential(ColumnParallelLinear(6, 8, has_bias=True), RowParallelLinear(8, 3))
+    tool, x = ImperativeQuantAware(), images()
+    exact = model(x)
+    tool.quantize(model)
+    for _ in range(40):
+        model(x)
+    tool.save_quantized_model(model, tmp_path / "model", [x])
+    found, result = int8_weights_and_result(tmp_path / "model", x)
+    assert found == 2 and 0 < error_of(result, exact) < 0.03
 
 
 def test_a_product_of_two_activations():

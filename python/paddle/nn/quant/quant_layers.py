@@ -33,10 +33,12 @@ __all__ = [
     "MAOutputScaleLayer",
     "MovingAverageAbsMaxScale",
     "QuantStub",
+    "QuantizedColumnParallelLinear",
     "QuantizedConv2D",
     "QuantizedConv2DTranspose",
     "QuantizedLinear",
     "QuantizedMatmul",
+    "QuantizedRowParallelLinear",
 ]
 
 LayerMaker = Callable[[], Layer] | None
@@ -214,6 +216,14 @@ class QuantizedLinear(_Quantized):
 
     def forward(self, input: Tensor) -> Tensor:
         return _C.linear(*self._operands(input), self.bias)
+
+
+class QuantizedColumnParallelLinear(QuantizedLinear):
+    """The same for a `ColumnParallelLinear`, which each rank holds whole."""
+
+
+class QuantizedRowParallelLinear(QuantizedLinear):
+    """The same for a `RowParallelLinear`, which each rank holds whole."""
 
 
 class QuantizedMatmul(ConvertibleQuantedLayer):

@@ -7,6 +7,7 @@ from typing import Any
 
 import paddle
 from paddle import nn
+from paddle.distributed.fleet.layers.mpu import ColumnParallelLinear, RowParallelLinear
 from paddle.nn import quant
 from paddle.nn.layer.layers import Layer
 from paddle.nn.quant import quant_layers
@@ -19,11 +20,11 @@ _QUANTIZED: dict[type, type] = {
     nn.Conv2D: quant_layers.QuantizedConv2D,
     nn.Linear: quant_layers.QuantizedLinear,
     nn.Conv2DTranspose: quant_layers.QuantizedConv2DTranspose,
+    ColumnParallelLinear: quant_layers.QuantizedColumnParallelLinear,
+    RowParallelLinear: quant_layers.QuantizedRowParallelLinear,
     quant.matmul: quant_layers.QuantizedMatmul,
 }
 _ARITHMETIC = (quant.add, quant.subtract, quant.multiply, quant.divide)
-# The default list names these, and no model here can hold one.
-_PARALLEL = ("ColumnParallelLinear", "RowParallelLinear")
 
 
 def _require_one_of(name: str, value: Any, *choices: Any) -> None:
@@ -63,7 +64,7 @@ class ImperativeQuantAware:
     ) -> None:
         names = [getattr(kind, "__name__", kind) for kind in quantizable_layer_type]
         for name in names:
-            _require_one_of("a layer type", name, *(k.__name__ for k in _QUANTIZED), *_PARALLEL)
+            _require_one_of("a layer type", name, *(k.__name__ for k in _QUANTIZED))
         _require_one_of(
             "weight_quantize_type", weight_quantize_type, "abs_max", "channel_wise_abs_max"
         )
