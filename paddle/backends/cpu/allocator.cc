@@ -3,6 +3,7 @@
 #include <glog/logging.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -67,7 +68,9 @@ CachingAllocator::CachingAllocator() {
 void* CachingAllocator::obtain(size_t size) {
   if (size < kSmallestMapping) return std::aligned_alloc(kAlignment, size);
   if (size >= kHugePage) return map_huge_pages(size).data();
-  // Blocks in between share huge pages. Each is whole small pages, and so can be unmapped alone.
+  // Blocks in between share huge pages. Each is whole small pages, which on Arm may be 64 KB, and
+  // so can be unmapped alone.
+  size += -size % getpagesize();
   if (unused_.size() < size) {
     if (!unused_.empty()) munmap(unused_.data(), unused_.size());
     unused_ = map_huge_pages(kSharedMapping);

@@ -187,3 +187,14 @@ def test_dropout_falls_only_between_layers():
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_weight_that_a_convolution_made_follows_writes():
+    image = nn.Conv2D(2, 7, 1)(paddle.randn([1, 2, 28, 1])).detach()
+    model, x = nn.LSTM(5, 7), paddle.randn([2, 3, 5])
+    model.weight_hh_l0.data = image[0, :, :, 0].T
+    model(x)
+    image.zero_()
+    result = model(x)[0]
+    model.weight_hh_l0.data = paddle.zeros([28, 7])
+    np.testing.assert_array_equal(result, model(x)[0])
