@@ -58,20 +58,6 @@ Tensors put_gradient(const Backward& b) {
   return grads;
 }
 
-// `index` for its own axis, and each element's own position for the others.
-Tensors indices_along(const Tensor& x, const Tensor& index, int64_t axis) {
-  check(index.rank() == x.rank(), "the index {} must have as many axes as the input {}",
-        index.shape(), x.shape());
-  const int along = wrap_axis(axis, x.rank());
-  Tensors indices;
-  for (int other = 0; other < x.rank(); ++other) {
-    check(other == along || may_be_at_most(index.dim(other), x.dim(other)),
-          "the index {} is larger than the input {} in axis {}", index.shape(), x.shape(), other);
-    indices.push_back(other == along ? index : positions_along(index.shape(), other, x.place()));
-  }
-  return indices;
-}
-
 }  // namespace
 
 const Primitive kTake{
@@ -124,20 +110,6 @@ Tensor put(const Tensor& x, const Tensor& values, TensorList indices, const Look
 
 void put_in_place(const Tensor& x, const Tensor& values, TensorList indices, const Lookup& lookup) {
   apply_into({x}, kPut, joined({x, values}, indices), lookup);
-}
-
-Tensor take_along_axis(const Tensor& x, const Tensor& index, int64_t axis) {
-  if (x.rank() == 0 && index.rank() == 0)
-    return take(view_as(x, {1}), {index}, {wrap_axis(axis, 0)});
-  return take(x, indices_along(x, index, axis), {});
-}
-
-Tensor put_along_axis(const Tensor& x, const Tensor& index, const Tensor& values, int64_t axis,
-                      bool accumulate) {
-  if (x.rank() == 0 && index.rank() == 0) {
-    return view_as(put(view_as(x, {1}), values, {index}, {wrap_axis(axis, 0), accumulate}), {});
-  }
-  return put(x, values, indices_along(x, index, axis), {.accumulate = accumulate});
 }
 
 }  // namespace paddle::ops

@@ -133,7 +133,8 @@ Tensor diagonal(const Tensor& x, int64_t offset, int64_t axis1, int64_t axis2) {
                              ? axes[0] > axes[1]
                              : std::abs(x.strides()[axes[0]]) < std::abs(x.strides()[axes[1]]);
   if (is_turned) std::swap(axes[0], axes[1]);
-  const Tensor planes = move_axes(x, axes, {-2, -1});
+  const bool is_last = axes[0] == x.rank() - 2 && axes[1] == x.rank() - 1;
+  const Tensor planes = is_last ? x : move_axes(x, axes, {-2, -1});
   const Diagonal line(planes.shape(), is_turned ? (0 - Dim(offset)).value() : offset);
   if (!line.is_slice()) return take(planes, line.indices(x.place()), line.lookup());
   return slice(view_as(planes, line.flat_shape()), line.ranges());

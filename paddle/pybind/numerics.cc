@@ -1,9 +1,11 @@
 // Positional bindings of linear algebra, transforms, rearrangements and views of raw storage.
 
 #include "paddle/autograd/reinterpret.h"
+#include "paddle/ops/along_axis.h"
 #include "paddle/ops/decompositions.h"
 #include "paddle/ops/elimination.h"
 #include "paddle/ops/fourier.h"
+#include "paddle/ops/gcd.h"
 #include "paddle/ops/rearranging.h"
 #include "paddle/ops/resampling.h"
 #include "paddle/ops/scan.h"
@@ -47,6 +49,8 @@ void add_numerics(py::module_& m) {
   def<ops::sample>(m, "sample");
   def<ops::scan>(m, "scan");
   def<ops::searchsorted>(m, "searchsorted");
+  def<ops::combine_along_axis>(m, "combine_along_axis");
+  def<ops::gcd>(m, "gcd");
   def<swapped>(m, "swapaxes");
   def<ops::move_axes>(m, "moveaxis");
   def<ops::unflatten>(m, "unflatten");

@@ -352,6 +352,12 @@ def argsort(x: Tensor, axis: int, descending: bool, count: int) -> Tensor:
 def searchsorted(rows: Tensor, values: Tensor, right: bool) -> Tensor:
     """Where each value would go in its row, which is in the order of `argsort`."""
 
+def combine_along_axis(x: Tensor, index: Tensor, values: Tensor, axis: int, combine: str) -> Tensor:
+    """`put_along_axis` by "multiply", "maximum" or "minimum". The int64 index has the shape of the
+    values, and of `x` on the other axes. Only eager CPU calls without a gradient are quick."""
+
+def gcd(x: Tensor, y: Tensor) -> Tensor: ...
+
 # Reductions. No axes means all of them, and the result has the dtype of `x`.
 
 def sum(x: Tensor, axes: Ints, keepdim: bool) -> Tensor: ...

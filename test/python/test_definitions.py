@@ -144,6 +144,75 @@ def test_searchsorted(right, dtype, layout):
         np.testing.assert_array_equal(_C.searchsorted(*operands, right).numpy(), expected)
 
 
+ALONG = [((1,), 3), ((5, 1, 3), 4), ((7, 9), 1), ((3, 4099, 2), 5), ((0, 3), 2), ((2, 3), 0)]
+
+
+def along_axis_calls(layout, dtype):
+    for shape, count in ALONG:
+        for axis, size in enumerate(shape):
+            picked = [*shape[:axis], count if size else 0, *shape[axis + 1 :]]
+            index = np.random.default_rng(0).integers(-size, size or 1, picked)
+            arrays = [
+                data(*each, dtype=dtype, spoiled="float" in dtype) for each in (shape, picked)
+            ]
+            style = layout if len(shape) > 1 else "dense"
+            yield *(laid_out(array, style) for array in (arrays[0], index, arrays[1])), axis
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int8", "int64"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_lookups_along_an_axis(layout, dtype):
+    for x, index, values, axis in along_axis_calls(layout, dtype):
+        expected = np.take_along_axis(x.numpy(), index.numpy(), axis)
+        np.testing.assert_array_equal(_C.take_along_axis(x, index, axis).numpy(), expected)
+        for combine in ("assign", "add", "multiply", "maximum", "minimum"):
+
+            def put(*operands, axis=axis, combine=combine):
+                return _C.combine_along_axis(*operands, axis, combine)
+
+            check("put_along", put, x, index, values)
+
+
+@pytest.mark.parametrize("reduce", ["mul", "amax", "amin"])
+@pytest.mark.parametrize("include_self", [False, True])
+def test_folds_are_the_same_with_a_gradient(reduce, include_self):
+    for x, index, values, axis in along_axis_calls("dense", "float64"):
+        plain = paddle.put_along_axis(x, index, values, axis, reduce, include_self)
+        values.stop_gradient = False
+        recorded = paddle.put_along_axis(x, index, values, axis, reduce, include_self)
+        np.testing.assert_allclose(plain.numpy(), recorded.numpy(), 1e-12)
+
+
+@pytest.mark.parametrize("stray", [-4, 3, 2**62])
+def test_a_stray_index_along_an_axis_raises(stray):
+    x, index = paddle.zeros([9000, 3]), paddle.zeros([9000, 3], "int64")
+    index[-1, -1] = stray
+    with pytest.raises(IndexError, match=rf"\[-3, 3\), but got {stray}"):
+        _C.take_along_axis(x, index, 1)
+    with pytest.raises(IndexError, match=rf"\[-3, 3\), but got {stray}"):
+        _C.put_along_axis(x, index, x, 1, True)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int16", "int32", "int64"])
+def test_gcd_with_the_longest_chains(dtype):
+    limits, numbers = np.iinfo(dtype), [0, 1]
+    while sum(numbers[-2:]) <= limits.max:
+        numbers.append(sum(numbers[-2:]))
+    numbers += [limits.max, 12, 18]
+    numbers += [-n for n in numbers] + [limits.min] if limits.min else []
+    array = np.array(numbers, dtype)
+    for x, y in [(array[:, None], array), (array, array[::-1]), (array[:0], array[:1])]:
+        operands = laid_out(x, "strided"), laid_out(y, "reversed")
+        for got in _C.gcd(*operands), by_definition("gcd", _C.gcd, *operands):
+            np.testing.assert_array_equal(got.numpy(), np.gcd(x, y))
+
+
+def test_medians_of_the_least_and_largest_numbers():
+    least, largest = np.finfo("float64").smallest_subnormal, np.finfo("float64").max
+    for value in least, largest, np.inf:
+        assert paddle.median(paddle.to_tensor(np.full(2, value))).item() == value
+
+
 @pytest.mark.parametrize("length", [*range(1, 11), 40])
 @pytest.mark.parametrize("descending", [False, True])
 def test_short_rows_sort_stably(length, descending):

@@ -44,10 +44,16 @@ class Evaluator {
     tiles_ = repeated_[length].bytes;
     values_.resize(length);
     repeated_from_.resize(length);
+    if (lane == DType::kFloat32) spread_constants<float>();
+    if (lane == DType::kFloat64) spread_constants<double>();
   }
 
   void run(const Block* blocks, int64_t rows, int64_t cols) {
+    // In locals, since the compiler must assume that each loop overwrites the members.
     const auto code = expression_.code();
+    const int* registers = expression_.registers().data();
+    const TileLoop* loops = &tile_loop(lane_, Opcode{});
+    TileOperand* values = values_.data();
     const auto is_tile = [&](size_t operand) {
       const Block& block = blocks[operand];
       return dtypes_[operand] == lane_ && block.col_stride == 1 &&
@@ -56,7 +62,7 @@ class Evaluator {
     size_t operand = 0;
     for (size_t i = 0; i < code.size(); ++i) {
       const auto& [opcode, sources, constant] = code[i];
-      std::byte* tile = tiles_ + expression_.registers()[i] * kTilePitch;
+      std::byte* tile = tiles_ + registers[i] * kTilePitch;
       if (opcode == Opcode::kConstant) {
         repeat(i, &constant, DType::kFloat64);
       } else if (opcode == Opcode::kInput) {
@@ -65,24 +71,23 @@ class Evaluator {
           repeat(i, block.data, dtypes_[operand]);
         } else if (is_tile(operand)) {
           repeated_from_[i] = nullptr;
-          values_[i] = {block.data, -1};
+          values[i] = {block.data, -1};
         } else {
           repeated_from_[i] = nullptr;
           block_copy(lane_, dtypes_[operand])({tile, cols, 1}, block, rows, cols);
-          values_[i] = {tile, -1};
+          values[i] = {tile, -1};
         }
       } else {
         const bool is_last = i + 1 == code.size();
-        TileOperand operands[3]{};
-        int64_t mask = is_last ? -1 : 0;
-        for (int k = 0; k < expr::operand_count(opcode); ++k) {
-          mask |= (operands[k] = values_[sources[k]]).mask;
-        }
+        const int count = expr::operand_count(opcode);
+        const TileOperand operands[] = {values[sources[0]], values[sources[count > 1]],
+                                        values[sources[count - 1]]};
+        const int64_t mask = -is_last | operands[0].mask | operands[1].mask | operands[2].mask;
         std::byte* result = !mask                                ? repeated_[i].bytes
                             : is_last && is_tile(0) && !streams_ ? blocks[0].data
                                                                  : tile;
-        tile_loop(lane_, opcode)(result, operands, mask ? rows * cols : lanes_);
-        values_[i] = {result, mask};
+        loops[static_cast<int>(opcode)](result, operands, mask ? rows * cols : lanes_);
+        values[i] = {result, mask};
         if (!is_last || result != tile) continue;
         if (is_tile(0)) {
           stream_out(blocks[0].data, tile, rows * cols * item_size(lane_));
@@ -94,6 +99,19 @@ class Evaluator {
   }
 
  private:
+  // `repeat` for all constants at once, of which a series has dozens.
+  template <class T>
+  void spread_constants() {
+    const auto code = expression_.code();
+    for (size_t i = 0; i < code.size(); ++i) {
+      if (code[i].opcode != Opcode::kConstant) continue;
+      std::fill_n(reinterpret_cast<T*>(repeated_[i].bytes), kRepeatBytes / sizeof(T),
+                  static_cast<T>(code[i].constant));
+      values_[i] = {repeated_[i].bytes, 0};
+      repeated_from_[i] = &code[i].constant;
+    }
+  }
+
   void repeat(size_t i, const void* value, DType dtype) {
     if (std::exchange(repeated_from_[i], value) == value) return;
     const Block source{static_cast<std::byte*>(const_cast<void*>(value)), 0, 0};
@@ -106,23 +124,24 @@ class Evaluator {
   DType lane_;
   int64_t lanes_;
   const DType* dtypes_;
-  SmallVector<TileOperand, 32> values_;
-  SmallVector<const void*, 32> repeated_from_;
+  SmallVector<TileOperand, 160> values_;
+  SmallVector<const void*, 160> repeated_from_;
   Slot* repeated_;  // for each instruction, its value if that is the same over the tile
   std::byte* tiles_;
   std::vector<Slot> spilled_;
-  Slot inline_[8 * kTilePitch / kRepeatBytes];
+  Slot inline_[16 * kTilePitch / kRepeatBytes];
 };
 
 // About how many additions the expression costs for each element.
 int64_t checked_cost(const expr::Expression& expression, DType lane, DType compute) {
   int64_t cost = 0;
+  bool is_defined = true;
   for (const auto& [opcode, operands, constant] : expression.code()) {
     if (expr::operand_count(opcode) == 0) continue;
-    check<ErrorKind::kNotFound>(tile_loop(lane, opcode) != nullptr, "it is not defined for {}",
-                                compute);
+    is_defined &= tile_loop(lane, opcode) != nullptr;
     cost += opcode >= Opcode::kSqrt && opcode < Opcode::kAdd ? 6 : 1;
   }
+  check<ErrorKind::kNotFound>(is_defined, "it is not defined for {}", compute);
   return cost;
 }
 

@@ -67,6 +67,6 @@ def primitives_to_expand(in_float64: set[str]) -> list[str]:
         "softmax_grad",
         "weight_only_matmul",
     }
-    names |= {"sample", "scan", "searchsorted"}
+    names |= {"gcd", "put_along", "sample", "scan", "searchsorted", "take_along"}
     names |= in_float64 & {"conv", "conv_input_grad", "layer_norm"}
     return sorted(names)

@@ -62,8 +62,9 @@ def require_choice(op: str, argument: str, value: object, *choices: object) -> N
 
 
 def require_same_shape(op: str, x: Tensor, y: Tensor) -> None:
-    require_tensor(op, "x", x)
-    require_tensor(op, "y", y)
+    if not (isinstance(x, Tensor) and isinstance(y, Tensor)):
+        require_tensor(op, "x", x)
+        require_tensor(op, "y", y)
     if (holds := same_sizes(x.shape, y.shape)) is not True:
         check(op, holds, "shapes must match", lambda: f"{list(x.shape)} and {list(y.shape)}")
 
@@ -123,6 +124,16 @@ def one_axis(op: str, x: Tensor, axis: Int | None) -> tuple[Tensor, int]:
     require_tensor(op, "x", x)
     position = 0 if axis is None else normalize_axis(op, axis, x.ndim)
     return (flat(x) if axis is None or x.ndim == 0 else x), position
+
+
+def is_plain_data(x: Tensor) -> bool:
+    """Whether no program and no gradient records what is done with `x`."""
+    return (x.stop_gradient or not _C.is_grad_enabled()) and not is_recorded(x)
+
+
+def is_recorded(x: Tensor) -> bool:
+    """Whether ops on `x` go into a program."""
+    return _C.current_capture() is not None or _C.is_captured(x)
 
 
 def flat(x: Tensor) -> Tensor:

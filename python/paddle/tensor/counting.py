@@ -10,7 +10,7 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import INTEGERS, dtype_name, float32, float64, int64
-from paddle.tensor._sizes import check, check_shape, check_values, larger, surely
+from paddle.tensor._sizes import check, check_shape, check_values, larger, number, surely
 from paddle.tensor._support import (
     Int,
     flat,
@@ -47,7 +47,7 @@ def bincount(
         raise TypeError(f"bincount: x must hold integers, but is {dtype_name(x.dtype)}")
     bins, least = _C.cast(x, int64), _C.as_size(minlength)
     check("bincount", least >= 0, "minlength must not be negative", lambda: least)
-    if not (surely(bins.size > 0) and surely(_C.min(bins, (), False) >= 0)):
+    if not (surely(bins.size > 0) and surely(_C.as_size(_C.min(bins, (), False)) >= 0)):
         check_values("bincount", bins, bins >= 0, "x must not be negative")
     if weights is not None:
         require_same_shape("bincount", x, weights)
@@ -60,19 +60,20 @@ def bincount(
 
 def _range(
     op: str, values: Tensor, bins: int, given: Sequence[float] | None, margin: float
-) -> tuple[Tensor, Tensor]:
+) -> tuple[Any, Any]:
     """The `given` range or that of the values, widened by `margin` if it is a single point."""
     if given is not None or surely(values.size == 0):
-        low, high = (like(values, bound) for bound in given or (0, 0))
+        low, high = map(number, given or (0, 0))
     else:
         low, high = _C.min(values, (), False), _C.max(values, (), False)
+        low, high = number(_C.cast(low, float64)), number(_C.cast(high, float64))
     check(
         op,
-        bins >= 1 and (low <= high) & _C.isfinite(high - low),
+        bins >= 1 and (low <= high) & (high - low < math.inf),
         "needs bins >= 1 and a finite range",
         lambda: f"{bins} and [{low:g}, {high:g}]",
     )
-    extra = like(low, low == high) * margin
+    extra = (low == high) * margin
     return low - extra, high + extra
 
 
@@ -114,7 +115,8 @@ def histogram_bin_edges(
 ) -> Tensor:
     """The edges of equal bins over [min, max], or over the range of the data if both are 0."""
     op = "histogram_bin_edges"
-    edges = _edges(op, _flat_values(op, input), bins, None if min == max == 0 else (min, max))
+    require_tensor(op, "input", input)
+    edges = _edges(op, input.detach(), bins, None if min == max == 0 else (min, max))
     return _C.cast(edges, _C.get_default_dtype())
 
 
@@ -151,7 +153,7 @@ def histogramdd(
     for axis, (values, spec) in enumerate(zip(columns, specs, strict=True)):
         if not isinstance(spec, Tensor):
             given = ranges[2 * axis : 2 * axis + 2] if ranges else None
-            spec = _edges(op, _C.cast(values, float64), spec, given)
+            spec = _edges(op, values, spec, given)
         require_rank(op, "bins", spec, 1, 1)
         grid.append(edges := like(x, spec.detach()))
         count = edges.shape[0] - 1

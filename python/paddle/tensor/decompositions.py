@@ -12,7 +12,7 @@ from paddle._precision import without_autocast
 from paddle.framework.dtype import complex128, float64, int32, int64
 from paddle.tensor._matrices import adjoint, identity_for, require_square
 from paddle.tensor._sizes import check, check_shape, larger, number, smaller, surely
-from paddle.tensor._support import into, like, require_choice, require_rank
+from paddle.tensor._support import into, is_recorded, like, require_choice, require_rank
 from paddle.tensor.linalg import matrix_norm
 from paddle.tensor.matrices import tril
 
@@ -194,6 +194,17 @@ def cond(x: Tensor, p: float | str | None = None, name: str | None = None) -> Te
     return matrix_norm(x, p) * matrix_norm(_C.solve(x, identity_for("cond", x)), p)
 
 
+def _inverse_if_full_rank(x: Tensor, cutoff: float) -> Tensor | None:
+    """The pseudo-inverse by QR, which is far quicker than an SVD, if that proves the rank full."""
+    if is_recorded(x) or not 0 < x.shape[-1] <= x.shape[-2] or x.size == 0:
+        return None
+    r, q = _C.qr(x, True, False)
+    inverse = _C.triangular_solve(r, adjoint(q), True, False)
+    # The product of these norms is at least the ratio of the extreme singular values.
+    ours, theirs = (_C.sum(_C.square(_C.abs(m.detach())), (-2, -1), False) for m in (r, inverse))
+    return inverse if _C.min(_C.sqrt(ours * theirs) * cutoff < 0.5, (), False) else None
+
+
 @without_autocast
 def lstsq(
     x: Tensor,
@@ -213,12 +224,15 @@ def lstsq(
     require_rank("lstsq", "y", y, 2)
     check_shape("lstsq", "y", y, [*y.shape[:-2], x.shape[-2], y.shape[-1]])
     cutoff = _rounding_share(x) if rcond is None or rcond < 0 or driver == "gels" else rcond
-    solution = pinv(x, cutoff) @ y
+    certain = _inverse_if_full_rank(x, cutoff)
+    solution = pinv(x, cutoff) @ y if certain is None else certain @ y
     residuals, values = (_C.real(_C.full([0], 0, x.dtype, x)) for _ in range(2))
     rank = _C.full([0], 0, int64, x)
     if driver not in (None, "gelsy") and x.shape[-2] > x.shape[-1]:
         residuals = _C.sum(_C.square(_C.abs(x @ solution - y)), -2, False)
-    if driver != "gels":
+    if certain is not None and driver in (None, "gelsy"):
+        rank = _C.full(x.shape[:-2], x.shape[-1], int32, x)
+    elif driver != "gels":
         singular = svdvals(x)
         rank = _C.cast(_count_above(singular, 0.0, cutoff), int32)
         values = singular if driver in ("gelsd", "gelss") else values

@@ -1,13 +1,12 @@
 """The regularised incomplete gamma functions, in float64 and a fixed number of passes.
 
-Each method gets harmless operands wherever another is taken, so that gradients stay finite.
+Each of three methods runs on just the elements that it suits.
 """
 
 from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -16,8 +15,7 @@ from paddle._C import Tensor
 from paddle._formula import T, Term, formula
 from paddle.framework.dtype import COMPLEXES, float64
 from paddle.tensor._sizes import check_values, possibly
-from paddle.tensor._support import floating, inplace, like, require_tensor
-from paddle.tensor.reduction import any
+from paddle.tensor._support import flat, floating, inplace, like, require_tensor
 from paddle.tensor.special import lgamma, stirling_rest
 
 __all__ = ["gammainc", "gammainc_", "gammaincc", "gammaincc_"]
@@ -79,6 +77,27 @@ def _tail_by_quadrature(a: Tensor, x: Tensor) -> Tensor:
     return area * _C.sqrt(a / math.tau) * _C.exp(-stirling_rest(1 / a))
 
 
+_SERIES, _FRACTION, _QUADRATURE = 1, 2, 3
+_METHODS = {
+    _SERIES: _below_by_series,
+    _FRACTION: _above_by_fraction,
+    _QUADRATURE: _tail_by_quadrature,
+}
+
+
+@formula
+def _method(a: Term, x: Term) -> Term:
+    """A key of `_METHODS`, or 0 where the tail is empty."""
+    method = T.where(a >= _LARGE, _QUADRATURE, T.where(x >= a + 5, _FRACTION, _SERIES))
+    return T.where((x == 0) | (a == math.inf) | (x == math.inf), 0, method)
+
+
+@formula
+def _from_tail(tail: Term, a: Term, x: Term, method: Term, above: Term) -> Term:
+    is_above = (method == _FRACTION) | (x == math.inf) | ((method == _QUADRATURE) & (x >= a))
+    return T.where(T.isnan(a - x), math.nan, T.where(is_above == above, tail, 1 - tail))
+
+
 def _share(op: str, x: Tensor, y: Tensor, above: bool) -> Tensor:
     for argument, value in ("x", x), ("y", y):
         require_tensor(op, argument, value)
@@ -86,24 +105,18 @@ def _share(op: str, x: Tensor, y: Tensor, above: bool) -> Tensor:
             raise TypeError(f"{op}: {argument} must be real, but is {value.dtype}")
         check_values(op, value, ~(value < 0), f"{argument} must not be negative")
     a, limit = _C.cast(x, float64), _C.cast(y, float64)
-    none_below, none_above = (limit == 0) | (a == math.inf), limit == math.inf
-    at_end = none_below | none_above
-    large = (a >= _LARGE) & ~at_end
-    far = (limit >= a + 5) & ~large & ~at_end
-    near = ~(large | far | at_end)
-
-    def only(where: Tensor, method: Callable[[Tensor, Tensor], Tensor], idle: float) -> Tensor:
-        if where is not near and not possibly(any(where)):
-            return _C.full((), 0, float64, a)
-        return _C.where(where, method(_C.where(where, a, idle), _C.where(where, limit, 10.0)), 0)
+    choices = _method(a.detach(), limit.detach())
+    shape, choices = choices.shape, flat(choices)
+    a, limit = flat(_C.expand(a, shape)), flat(_C.expand(limit, shape))
 
     # The smaller share, or at any rate one that is not close to 1.
-    tail = only(near, _below_by_series, 10.0) + only(far, _above_by_fraction, 1.5)
-    tail = tail + only(large, _tail_by_quadrature, _LARGE)
-    is_above = far | none_above | (large & (limit >= a))
-    share = _C.where(is_above == above, tail, 1 - tail)
-    undefined = _C.isnan(a - limit)
-    return like(floating(x), _C.where(undefined, math.nan, share))
+    tail = _C.full(choices.shape, 0, float64, a)
+    for choice, method in _METHODS.items():
+        places = flat(_C.nonzero(choices == choice))
+        if possibly(places.size > 0):
+            part = method(_C.take_along_axis(a, places, 0), _C.take_along_axis(limit, places, 0))
+            tail = _C.put_along_axis(tail, places, part, 0, False)
+    return like(floating(x), _C.reshape(_from_tail(tail, a, limit, choices, above), shape))
 
 
 def gammainc(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:

@@ -12,7 +12,7 @@ from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument, out_of_range
 from paddle.framework import dtype as dtypes
-from paddle.framework.dtype import int64
+from paddle.framework.dtype import FLOATS, INTEGERS, int32, int64
 from paddle.tensor._sizes import (
     check,
     check_shape,
@@ -29,6 +29,7 @@ from paddle.tensor._support import (
     index_dtype,
     inplace,
     into,
+    is_plain_data,
     like,
     normalize_axis,
     pairs_apart,
@@ -39,7 +40,6 @@ from paddle.tensor._support import (
     scaled,
 )
 from paddle.tensor.manipulation import broadcast_shape
-from paddle.tensor.math import maximum, minimum, multiply
 from paddle.tensor.search import runs
 
 __all__ = [
@@ -321,6 +321,9 @@ def put_along_axis(
         values = _C.expand(values, shape)
     if reduce == "assign":
         return _C.put_along_axis(arr, indices, values, axis, False)
+    if reduce in _FOLDS and _has_fold_kernel(arr, indices, values, axis):
+        start = arr if include_self else _without_self(arr, indices, values, axis, _FOLDS[reduce])
+        return _C.combine_along_axis(start, _C.cast(indices, int64), values, axis, _FOLDS[reduce])
     if reduce in _FOLDS:
         return _fold_along_axis(arr, indices, values, axis, _FOLDS[reduce], include_self)
 
@@ -339,13 +342,27 @@ def put_along_axis(
     return total(arr, values) / counts if arr.dtype in INEXACT else total(arr, values) // counts
 
 
-_FOLDS = {"mul": multiply, "multiply": multiply, "amax": maximum, "amin": minimum}
+_FOLDS = {"mul": "multiply", "multiply": "multiply", "amax": "maximum", "amin": "minimum"}
+
+
+def _has_fold_kernel(x: Tensor, index: Tensor, values: Tensor, axis: int) -> bool:
+    if not (is_plain_data(x) and is_plain_data(values) and x.place.is_cpu_place() and x.ndim):
+        return False
+    has_dtypes = (x.dtype in FLOATS or x.dtype in (int32, int64)) and index.dtype in INTEGERS
+    return has_dtypes and not _needs_broadcast(x, index, axis)
+
+
+def _without_self(x: Tensor, index: Tensor, values: Tensor, axis: int, fold: str) -> Tensor:
+    """`x` with an item that does not change the fold, wherever a value will go."""
+    neutral = like(x, 1) if fold == "multiply" else values
+    return _C.put_along_axis(x, index, neutral, axis, False)
 
 
 def _fold_along_axis(
-    x: Tensor, index: Tensor, values: Tensor, axis: int, combine: Any, include_self: bool
+    x: Tensor, index: Tensor, values: Tensor, axis: int, fold: str, include_self: bool
 ) -> Tensor:
     """Sorts the values by their destination, and combines each run in log2(length) passes."""
+    combine = getattr(_C, fold)
     places = flat(_C.take_along_axis(_C.reshape(_C.iota(x.size, int64, x), x.shape), index, axis))
     order = _C.argsort(places, 0, False, -1)
     places = places[order]

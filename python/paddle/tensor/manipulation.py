@@ -35,6 +35,7 @@ from paddle.tensor._support import (
     flat,
     inplace,
     int_list,
+    is_plain_data,
     normalize_axes,
     normalize_axis,
     one_axis,
@@ -359,7 +360,7 @@ def narrow(input: Tensor, dim: int, start: Int, length: int) -> Tensor:
 
 
 def _windows(x: Tensor, axis: int, count: int, size: int, step: int) -> Tensor:
-    if x.stop_gradient and not _C.current_capture() and not _C.is_captured(x) and count > 1:
+    if is_plain_data(x) and x.size > 0 and count > 1:
         # No gradient passes through overlapping strides, but copying them needs no index.
         shape, strides = [*x.shape, size], [*x.strides, x.strides[axis]]
         shape[axis], strides[axis] = count, strides[axis] * step

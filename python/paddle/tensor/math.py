@@ -18,7 +18,6 @@ from paddle.tensor._elementwise import binary, binary_inplace, unary, unary_inpl
 from paddle.tensor._sizes import (
     check,
     number,
-    repeat_while,
     surely,
 )
 from paddle.tensor._support import (
@@ -26,6 +25,7 @@ from paddle.tensor._support import (
     floating,
     inplace,
     into,
+    is_plain_data,
     like,
     narrowed,
     require_choice,
@@ -35,7 +35,6 @@ from paddle.tensor._support import (
     scaled,
     widened,
 )
-from paddle.tensor.reduction import any
 
 __all__ = [
     "abs", "abs_", "acos", "acos_", "acosh", "acosh_", "add", "add_", "add_n", "angle",
@@ -106,12 +105,20 @@ atan2 = binary("atan2", "The angle of the point whose ordinate is x and whose ab
 logaddexp = binary("logaddexp", "log(exp(x) + exp(y)), without overflow.")
 
 
+def _is_one_pass(x: Tensor, y: Tensor, factor: Any) -> bool:
+    """Whether x + factor * y has a product, and no promotion between its two steps."""
+    is_plain = isinstance(x, Tensor) and isinstance(y, Tensor) and type(factor) in (int, float)
+    return is_plain and factor != 1 and x.dtype is y.dtype and x.dtype in FLOATS
+
+
 @shortcut(2)
 @aliases(input="x", other="y")
 def add(
     x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1, out: Tensor | None = None
 ) -> Tensor:
     """x + alpha * y."""
+    if _is_one_pass(x, y, alpha):
+        return into(out, _C.scale(y, alpha, x))
     return into(out, _C.add(x, scaled(y, alpha)))
 
 
@@ -128,6 +135,8 @@ def subtract(
     x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1, out: Tensor | None = None
 ) -> Tensor:
     """x - alpha * y."""
+    if _is_one_pass(x, y, alpha):
+        return into(out, _C.scale(y, -alpha, x))
     return into(out, _C.subtract(x, scaled(y, alpha)))
 
 
@@ -173,12 +182,6 @@ def positive(x: Tensor, name: str | None = None) -> Tensor:
     return x
 
 
-@arithmetic
-def _reduced(x: Term, y: Term) -> Term:
-    """x % y, or x if y is 0."""
-    return T.where(y, x % T.where(y, y, 1), x)
-
-
 @aliases(input="x", other="y")
 def gcd(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The greatest common divisor of integers, which is 0 only for two zeros."""
@@ -186,20 +189,18 @@ def gcd(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
         require_tensor("gcd", argument, value)
         if value.dtype not in dtypes.INTEGERS:
             raise TypeError(f"gcd: {argument} must hold integers, but is {value.dtype}")
-
-    def euclid(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-        a = _reduced(a, b)
-        return a, _reduced(b, a)
-
-    a, b = repeat_while(lambda a, b: any(_C.logical_and(a, b)), euclid, *euclid(x, y))
-    return _C.abs(a + b)
+    return _C.gcd(x, y)
 
 
 @aliases(input="x", other="y")
 def lcm(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The least common multiple of integers, or 0 if either is."""
-    divisor = _C.maximum(gcd(x, y), 1)
-    return _C.abs(x // divisor * y)
+    return _lcm(x, y, gcd(x, y))
+
+
+@arithmetic
+def _lcm(x: Term, y: Term, divisor: Term) -> Term:
+    return T.abs(T.floor_divide(x, T.where(divisor, divisor, 1)) * y)
 
 
 def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
@@ -490,8 +491,15 @@ def nan_to_num(
     if x.dtype not in FLOATS:
         return _C.clone(x)
     largest = _limits(x.dtype).max
+    if posinf is None and neginf is None:
+        return _nan_to_finite(x, nan, largest)
     high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
     return _nan_to_num(x, nan, high, low)
+
+
+@formula
+def _nan_to_finite(x: Term, nan: Term, largest: Term) -> Term:
+    return T.where(T.isnan(x), nan, T.clip(x, -largest, largest))
 
 
 @formula
@@ -533,18 +541,24 @@ def angle(x: Tensor, name: str | None = None) -> Tensor:
 
 @formula
 def _angle(x: Term) -> Term:
-    return T.where(x >= 0, 0, T.where(x < 0, math.pi, x.detach()))
+    return T.scale(x < 0, math.pi, T.hardtanh(x, 0, 0))  # The second term is 0, or NaN.
 
 
 def as_complex(x: Tensor, name: str | None = None) -> Tensor:
     """Complex numbers from the pairs along the last axis."""
     require_rank("as_complex", "x", x, 1)
-    check("as_complex", x.shape[-1] == 2, "the last size must be 2", lambda: list(x.shape))
+    if (holds := x.shape[-1] == 2) is not True:
+        check("as_complex", holds, "the last size must be 2", lambda: list(x.shape))
     return _C.complex(x[..., 0], x[..., 1])
 
 
 def as_real(x: Tensor, name: str | None = None) -> Tensor:
     """The real and imaginary parts, along a new last axis."""
+    require_tensor("as_real", "x", x)
+    if x.dtype in COMPLEXES and is_plain_data(x) and x.size > 0:
+        dtype = float64 if x.dtype is dtypes.complex128 else dtypes.float32
+        strides = [2 * stride for stride in x.strides]
+        return _C.clone(_C.as_strided(x, dtype, [*x.shape, 2], [*strides, 1], _C.byte_offset(x)))
     return _C.stack([_C.real(x), _C.imag(x)], -1)
 
 

@@ -19,6 +19,7 @@ from paddle.tensor._support import (
     index_dtype,
     inplace,
     into,
+    is_recorded,
     like,
     require_rank,
 )
@@ -124,6 +125,9 @@ def fill_diagonal_(
 ) -> Tensor:
     """Sets a diagonal of a matrix or a cube. With `wrap` it restarts down a tall matrix."""
     require_rank("fill_diagonal_", "x", x, 2)
+    if x.ndim == 2 and not wrap and not is_recorded(x) and x.is_contiguous():
+        _C.assign_(_C.diagonal(x, offset, 0, 1), like(x, value))
+        return x
     if x.ndim == 2:
         columns = x.shape[1]
         # Without `wrap`, the diagonal ends before these rows do.

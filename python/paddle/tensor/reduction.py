@@ -27,6 +27,7 @@ from paddle.tensor._support import (
     index_dtype,
     inplace,
     into,
+    is_plain_data,
     like,
     narrowed,
     normalize_axis,
@@ -290,9 +291,10 @@ def _running_extreme(
     values = scan(source.detach(), position, pick)
     records = _C.where(_sets_record(source, values), positions(source, position), 0)
     index = scan(records, position, "maximum")
-    if not source.stop_gradient or _C.is_captured(source):
+    if not is_plain_data(source):
         values = _C.take_along_axis(source, index, position)
-    index = _C.cast(index, index_dtype(op, dtype))
+    if dtype != "int64":
+        index = _C.cast(index, index_dtype(op, dtype))
     return _ranked_like(values, x, axis), _ranked_like(index, x, axis)
 
 

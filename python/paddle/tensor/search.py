@@ -17,6 +17,7 @@ from paddle.tensor._sizes import (
     repeat_while,
     same_sizes,
     smaller,
+    surely,
 )
 from paddle.tensor._support import (
     Int,
@@ -220,7 +221,8 @@ def searchsorted(
     """Where each value would go in the sorted last axis: before its equals, or to their right."""
     require_rank("searchsorted", "sorted_sequence", sorted_sequence, 1)
     require_tensor("searchsorted", "values", values)
-    require_choice("searchsorted", "side", side, None, "left", "right")
+    if side is not None:
+        require_choice("searchsorted", "side", side, None, "left", "right")
     rows = sorted_sequence
     if rows.ndim > 1:
         check(
@@ -274,7 +276,7 @@ def isin(
     require_tensor("isin", "x", x)
     require_tensor("isin", "test_x", test_x)
     members = flat(test_x.detach())
-    members = _C.take(members, [_C.argsort(members, 0, False, -1)], 0, "isin")
+    members = _C.take_along_axis(members, _C.argsort(members, 0, False, -1), 0)
     found = (_places(members, x, True) > _places(members, x, False)) & (x == x)
     return ~found if invert else found
 
@@ -283,18 +285,28 @@ def _items(op: str, x: Tensor, axis: Any) -> tuple[Tensor, int, Tensor]:
     """`one_axis`, and a matrix with a column for each item along that axis."""
     source, axis = one_axis(op, x, axis)
     source = source.detach()
+    if source.ndim == 1:
+        return source, axis, _C.unsqueeze(source, 0)
     moved = move_to_end(source, [axis])
     return source, axis, _C.reshape(moved, [math.prod(moved.shape[:-1]), moved.shape[-1]])
 
 
 def runs(columns: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Of runs of equal columns: where each starts, which one a column is in, and their lengths."""
-    count = columns.shape[1]
-    changes = any(columns[:, 1:] != columns[:, :-1], 0)
-    opens_run = _C.concat([_C.full([smaller(count, 1)], True, dtypes.bool, changes), changes], 0)
-    starts = _C.nonzero(opens_run)[:, 0]
-    ends = _C.concat([starts, _C.transfer(_C.sizes([count]), starts)], 0)[1:]
-    return starts, _C.cumsum(_C.cast(opens_run, int64), 0) - 1, ends - starts
+    rows, count = columns.shape
+    changes = columns[:, 1:] != columns[:, :-1]
+    changes = flat(changes) if surely(rows == 1) else any(changes, 0)
+    first = smaller(count, 1)
+    bounds = flat(_C.nonzero(_C.pad(changes, first, 1, True)))
+    starts = bounds[:-1]
+    run = _C.cumsum(_C.cast(_C.pad(changes, first, 0, False), int64), 0)
+    return starts, run, bounds[1:] - starts
+
+
+def _selected(x: Tensor, axis: int, index: Tensor) -> Tensor:
+    if x.ndim == 1:
+        return _C.take_along_axis(x, index, 0)
+    return _C.take(x, [index], axis, "unique")
 
 
 def _with_extras(op: str, values: Tensor, dtype: Any, *extras: tuple[bool, Tensor]) -> Any:
@@ -323,13 +335,17 @@ def unique(
         return order[_C.argsort(columns[row][order], 0, False, -1)], row - 1
 
     # Stable sorts, from the last key to the first.
-    unsorted = _C.iota(columns.shape[1], int64, columns)
-    order, _ = repeat_while(lambda _, row: row >= 0, sort_by_row, unsorted, columns.shape[0] - 1)
-    starts, run, counts = runs(columns[:, order])
-    first = order[starts]
-    inverse = _C.put(run, run, [order], 0, False, "unique")
+    rows, count = columns.shape
+    if surely(rows == 1):
+        order = _C.argsort(flat(columns), 0, False, -1)
+    else:
+        unsorted = _C.iota(count, int64, columns)
+        order, _ = repeat_while(lambda _, row: row >= 0, sort_by_row, unsorted, rows - 1)
+    starts, run, counts = runs(_selected(columns, 1, order))
+    first = _selected(order, 0, starts)
+    inverse = _C.put_along_axis(run, order, run, 0, False) if return_inverse else run
     extras = (return_index, first), (return_inverse, inverse), (return_counts, counts)
-    return _with_extras("unique", along(source, axis, first), dtype, *extras)
+    return _with_extras("unique", _selected(source, axis, first), dtype, *extras)
 
 
 @aliases(input="x", dim="axis")
@@ -345,4 +361,4 @@ def unique_consecutive(
     source, axis, columns = _items("unique_consecutive", x, axis)
     starts, run, counts = runs(columns)
     extras = (return_inverse, run), (return_counts, counts)
-    return _with_extras("unique_consecutive", along(source, axis, starts), dtype, *extras)
+    return _with_extras("unique_consecutive", _selected(source, axis, starts), dtype, *extras)

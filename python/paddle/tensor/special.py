@@ -34,7 +34,7 @@ _HIGHEST_FUSED_ORDER = 8
 
 
 @functools.cache
-def _series(op: str, is_float64: bool, function: Callable[..., Term], *settings: Any) -> Any:
+def _series(op: str, is_float64: bool, function: Callable[..., Term], settings: Any = ()) -> Any:
     """`function(*settings, x, error)` as an op, with the error that its dtype allows."""
     error = 1e-17 if is_float64 else 1e-9
     if settings and settings[0] > _HIGHEST_FUSED_ORDER:
@@ -49,8 +49,9 @@ def _require_real(op: str, x: Tensor) -> None:
 
 
 def _evaluate(op: str, x: Tensor, function: Callable[..., Term], *settings: Any) -> Tensor:
-    _require_real(op, x)
-    return _series(op, x.dtype is float64, function, *settings)(x)
+    if type(x) is not Tensor or x.dtype in COMPLEXES:
+        _require_real(op, x)
+    return _series(op, x.dtype is float64, function, settings)(x)
 
 
 def _polynomial(x: Term, coefficients: Sequence[float]) -> Term:

@@ -10,6 +10,7 @@ from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle._formula import T, Term, arithmetic, formula
 from paddle._precision import without_autocast
 from paddle.framework.dtype import COMPLEXES, float64, int64
 from paddle.tensor._sizes import (
@@ -146,29 +147,61 @@ class _Ranking:
     """`x` with the reduced axes merged into a last one, and that axis in order."""
 
     def __init__(self, op: str, x: Tensor, axis: Axes, keepdim: bool, skips_nan: bool) -> None:
-        axes = reduced_axes(op, x, axis)
-        kept = [1 if i in axes else n for i, n in enumerate(x.shape) if keepdim or i not in axes]
-        count = math.prod(x.shape[i] for i in axes)
-        self.rows = _C.reshape(move_to_end(x, axes), [*kept, count])
+        axes, shape = reduced_axes(op, x, axis), x.shape
+        kept, count = [], 1
+        for i, size in enumerate(shape):
+            count = count * size if i in axes else count
+            if keepdim or i not in axes:
+                kept.append(1 if i in axes else size)
+        is_last = axes == [*range(len(shape) - len(axes), len(shape))]
+        self.rows = _C.reshape(x if is_last else move_to_end(x, axes), [*kept, count])
         if surely(count == 0):
             self.rows = _C.full([*kept, count := 1], math.nan, floating(x).dtype, x)
         self.order = _C.argsort(self.rows, -1, False, -1)
-        nans = _C.sum(_C.cast(_C.isnan(self.rows), int64), -1, True)
-        # The ranks that count. A NaN sorts last, and wins unless it is skipped.
-        self.first = 0 if skips_nan else _C.where(nans > 0, count - 1, like(nans, 0))
-        self.span = _C.relu(count - 1 - (nans if skips_nan else self.first))
+        self.last, self.skips_nan = count - 1, skips_nan
+        self.nans = _C.sum(_C.cast(_C.isnan(self.rows), int64), -1, True)
+
+    def ranks(self, fractions: Tensor) -> Tensor:
+        """How far into each row these lie. A NaN sorts last, and wins unless it is skipped."""
+        if self.skips_nan:
+            return fractions * _C.cast(_C.relu(self.last - self.nans), float64)
+        return _C.where(self.nans > 0, 1, fractions) * self.last
+
+    def middle(self, upper: int) -> Tensor:
+        """The rank of the lower, or the upper, of each row's middle values."""
+        return (_middle_number if self.skips_nan else _middle_or_nan)(self.nans, self.last, upper)
 
     def at(self, ranks: Tensor) -> tuple[Tensor, Tensor]:
         """The values of these ranks in each row, and their positions."""
-        index = _C.take_along_axis(self.order, _C.cast(ranks, int64) + self.first, -1)
+        index = _C.take_along_axis(self.order, _C.cast(ranks, int64), -1)
         return _C.take_along_axis(self.rows, index, -1), index
 
     def between(self, ranks: Tensor) -> Tensor:
         """The values at fractional ranks."""
         low, high = (widened(self.at(side(ranks))[0]) for side in (_C.floor, _C.ceil))
-        weight = like(low, ranks - _C.floor(ranks))
-        # Unlike low + weight * (high - low), this holds for infinities.
-        return _C.where(weight == 0, low, low * (1 - weight) + high * weight)
+        return _blend(low, high, like(low, ranks - _C.floor(ranks)))
+
+
+@arithmetic
+def _middle_number(nans: Term, last: Term, upper: Term) -> Term:
+    return T.floor_divide(T.relu(last - nans) + upper, 2)
+
+
+@arithmetic
+def _middle_or_nan(nans: Term, last: Term, upper: Term) -> Term:
+    return T.where(nans, last, T.floor_divide(last + upper, 2))
+
+
+@formula
+def _blend(low: Term, high: Term, weight: Term) -> Term:
+    """Unlike low + weight * (high - low), this holds for infinities."""
+    return T.where(weight, low * (1 - weight) + high * weight, low)
+
+
+@formula
+def _midpoint(low: Term, high: Term) -> Term:
+    """Halving first loses the least numbers, and adding first the largest."""
+    return T.where(T.abs(low) < 1, (low + high) * 0.5, low * 0.5 + high * 0.5)
 
 
 def _median(
@@ -176,11 +209,12 @@ def _median(
 ) -> tuple[Tensor, Tensor | None]:
     require_choice(op, "mode", mode, "avg", "min")
     ranking = _Ranking(op, x, axis, keepdim, skips_nan)
+    values, index = ranking.at(ranking.middle(0))
     if mode == "avg":
-        return ranking.between(_C.cast(ranking.span, float64) / 2)[..., 0], None
-    values, index = ranking.at(ranking.span // 2)
+        higher, _ = ranking.at(ranking.middle(1))
+        return _C.squeeze(_midpoint(widened(values), widened(higher)), -1), None
     has_index = axis is not None and not (skips_nan and isinstance(axis, Sequence))
-    return values[..., 0], index[..., 0] if has_index else None
+    return _C.squeeze(values, -1), _C.squeeze(index, -1) if has_index else None
 
 
 @aliases(input="x", dim="axis")
@@ -227,7 +261,7 @@ def _quantile(
     fractions = flat(_C.transfer(to_tensor(q, float64), x))
     check(op, fractions.size > 0, "q must hold a fraction", lambda: "none")
     check_values(op, fractions, (fractions >= 0) & (fractions <= 1), "q must be in [0, 1]")
-    ranks = rules[interpolation](fractions * _C.cast(ranking.span, float64))
+    ranks = rules[interpolation](ranking.ranks(fractions))
     values = narrowed(ranking.between(ranks), x)
     return values[..., 0] if surely(fractions.size == 1) else _C.contiguous(moveaxis(values, -1, 0))
 

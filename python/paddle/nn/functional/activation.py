@@ -15,6 +15,7 @@ from paddle.nn.functional._sizes import holds, shapes_match
 from paddle.tensor._sizes import surely
 from paddle.tensor._support import (
     into,
+    is_plain_data,
     normalize_axis,
     positions,
     require_choice,
@@ -309,7 +310,7 @@ def maxout(x: Tensor, groups: int, axis: int = 1, name: str | None = None) -> Te
             "maxout", f"groups must exceed 1 and divide {shape[axis]} channels, but got {groups}"
         )
     runs = _C.reshape(x, (*shape[:axis], shape[axis] // groups, groups, *shape[axis + 1 :]))
-    if x.stop_gradient and not _C.is_captured(x):
+    if is_plain_data(x):
         return _C.max(runs, axis + 1, False)
     # Unlike `max`, an index sends the gradient of a tie to one channel only.
     winners = _C.argmax(runs, axis + 1, True)
