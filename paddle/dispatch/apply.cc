@@ -254,6 +254,25 @@ Tensors apply_sparing(TensorList targets, const Primitive& primitive, TensorList
                attributes);
 }
 
+// Counts a write when it ends, even halfway. What another thread makes from the elements in the
+// meantime then carries the old version.
+class Writing {
+ public:
+  explicit Writing(TensorList targets) : targets_(targets) {
+    for (const Tensor& target : targets) {
+      if (target.storage().is_untouched()) target.storage().data();  // no kernel picks its layout
+    }
+  }
+  Writing(const Writing&) = delete;
+  Writing& operator=(const Writing&) = delete;
+  ~Writing() {
+    for (const Tensor& target : targets_) target.storage().bump_version();
+  }
+
+ private:
+  TensorList targets_;
+};
+
 }  // namespace
 
 Tensors apply(const Primitive& primitive, TensorList inputs, Attributes attributes) {
@@ -320,7 +339,7 @@ void apply_into(TensorList targets, const Primitive& primitive, TensorList input
   if (!recorded && targets[0].place() == survey.place && route.has_kernel(inputs, attributes) &&
       can_write_directly(targets, primitive, inputs)) {
     Tensors outputs(targets.begin(), targets.end());
-    for (const Tensor& target : targets) target.storage().bump_version();
+    const Writing writing(targets);
     return route.run({inputs, attributes, outputs});
   }
   const Tensors results = apply_sparing(targets, primitive, inputs, attributes, survey.wanted);

@@ -43,6 +43,7 @@ struct ConvAxis {
   int64_t start(int64_t result) const { return result * stride - padding; }
   int64_t reach() const { return (taps - 1) * dilation + 1; }
   int64_t padded_size() const { return std::max(start(results - 1) + reach(), size) + padding; }
+  bool is_snug() const { return padded_size() <= 4 * size; }  // so a padded copy is affordable
   bool holds(int64_t position) const { return 0 <= position && position < size; }
 };
 

@@ -212,6 +212,26 @@ def test_a_product_takes_in_a_bias_that_is_added_afterwards():
     close(captured(), x @ weight + bias)
 
 
+def test_a_packed_view_of_an_image_follows_writes():
+    image, query = F.conv2d(draw(1, 2, 4, 7), draw(7, 2, 1, 1)), draw(5, 7)
+    keys = image[0].flatten(1)
+    captured = Captured(lambda query: query @ keys, query)
+    captured()
+    image.scale_(2)
+    close(captured(), query @ keys)
+
+
+def test_a_weight_that_was_packed_during_a_write_is_packed_again():
+    weight, x = draw(1024, 1024), draw(4, 1024)
+    captured = Captured(lambda x: x @ weight, x)
+    for _ in range(5):
+        writer = threading.Thread(target=weight.sin_)
+        writer.start()
+        while writer.is_alive():
+            captured()
+        close(captured(), x @ weight)
+
+
 def test_the_gradients_of_two_halves_are_joined():
     def gradient(x):
         with paddle.enable_grad():

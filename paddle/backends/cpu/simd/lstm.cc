@@ -116,10 +116,13 @@ void lstm(const Call& call) {
     const int64_t at = (step * batch + first) * hidden;
     const T* old_h = step == 0 ? first_h.data<T>() + at : h + at - batch * hidden;
     const T* old_c = step == 0 ? first_c.data<T>() + at : c + at - batch * hidden;
-    const int parts = units == hidden ? 1 : 4;
-    for (int gate = 0; gate < parts; ++gate)
+    const int parts = units < hidden || hidden % 128 == 0 ? 4 : 1;
+    for (int part = 0; part < parts; ++part) {
+      // Each step starts with the weights that the one before left in cache.
+      const int gate = step % 2 == 0 ? part : parts - 1 - part;
       packed.multiply(old_h, x + 4 * at, gates + 4 * at, rows, gate * hidden + unit,
                       4 * units / parts);
+    }
     for (int64_t i = 0; i < rows * hidden; i += hidden) {
       cell(gates + 4 * (at + i) + unit, old_c + i + unit, c + at + i + unit, h + at + i + unit,
            hidden, units);
