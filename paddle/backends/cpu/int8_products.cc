@@ -80,12 +80,16 @@ bool is_exact_and_fast(TensorList inputs, Attributes attributes) {
 void multiply(const Call& call) {
   const auto& product = call.attributes.as<ops::Int8Product>();
   const Int8Problem problem(call);
-  const bool has_library = library_takes(problem.weight, product);
-  // Nothing of ours beats VNNI. Without that, only Winograd's method beats oneDNN.
-  const bool has_vnni = has_library && int8::library().has_vnni;
-  if (!has_vnni && we_take(problem.weight, product) && int8::by_winograd(problem)) return;
-  if (has_library) return int8::library().multiply(problem);
-  (is_depthwise(problem.weight, product) ? int8::depthwise : int8::by_patches)(problem);
+  if (library_takes(problem.weight, product)) {
+    // Without VNNI, ours is faster by Winograd's method, and quicker to start on a single pixel.
+    const int8::Library library = int8::library();
+    if (library.has_vnni || !we_take(problem.weight, product)) return library.multiply(problem);
+    if (int8::by_winograd(problem)) return;
+    if (problem.is_matmul || problem.y.numel() > problem.outputs())
+      return library.multiply(problem);
+  }
+  if (is_depthwise(problem.weight, product)) return int8::depthwise(problem);
+  if (!int8::by_winograd(problem)) int8::by_patches(problem);
 }
 
 const KernelFile file([] {

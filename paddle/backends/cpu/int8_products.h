@@ -26,12 +26,25 @@ struct Int8Problem {
   float addend_step, step;  // 1 where there is none
 };
 
-// Our own, for sequences and 2-D images. They multiply in 16 bits, where nothing saturates.
 namespace int8 {
+
+// Our own, for sequences and 2-D images. Nothing saturates in them.
 inline void (*by_patches)(const Int8Problem&) = nullptr;
 inline void (*depthwise)(const Int8Problem&) = nullptr;
 // False if the problem doesn't suit it.
 inline bool (*by_winograd)(const Int8Problem&) = nullptr;
+
+// Names of their packed weights.
+enum Layout : int8_t { kPatchPanels = -81, kPointPanels, kLargestSum, kFilters };
+
+// A line of sums for each pixel. A negative pixel is none.
+struct SumBlock {
+  const int32_t* sums;
+  int64_t pitch;
+  std::span<const int64_t> pixels;
+  int64_t channel, channels;
+};
+inline void (*write_results)(const Int8Problem&, SumBlock) = nullptr;
 
 // oneDNN's, which a build may lack.
 struct Library {
@@ -40,6 +53,6 @@ struct Library {
   void (*multiply)(const Int8Problem&);
 };
 inline Library (*library)() = nullptr;
-}  // namespace int8
 
+}  // namespace int8
 }  // namespace paddle::cpu

@@ -15,7 +15,7 @@ import paddle
 from onnx_files import export
 from paddle import _C, inference, nn
 from paddle.static import InputSpec
-from quantized_models import MODELS, Net, between, coarse, conv, exactly_quantized, unit
+from quantized_models import MODELS, Net, coarse, conv, exactly_quantized, unit
 
 SPEC = [InputSpec([None, 6, 9, 7])]
 

@@ -26,9 +26,6 @@ constexpr int64_t kDepthUnit = 4;
 // What a thread's block of inputs may take of its L2 cache.
 constexpr int64_t kBlockBytes = 192 << 10;
 
-// Names of packed weights.
-enum Layout : int8_t { kPatchPanels = -81, kPointPanels, kLargestSum, kFilters };
-
 constexpr int64_t place_in_panel(int64_t k, int64_t output) {
   return k / 2 * 2 * kPanel + output * 2 + k % 2;
 }
@@ -40,15 +37,7 @@ HWY_INLINE Words load_words(const int8_t* bytes) {
 
 // From sums to results
 
-// A line of sums for each pixel. A negative pixel is none.
-struct SumBlock {
-  const int32_t* sums;
-  int64_t pitch;
-  std::span<const int64_t> pixels;
-  int64_t channel, channels;
-};
-
-HWY_NOINLINE void write_results(const Int8Problem& problem, const SumBlock block) {
+HWY_NOINLINE void write_results(const Int8Problem& problem, const int8::SumBlock block) {
   const bool adds_levels = problem.addend && problem.addend.dtype() == DType::kInt8;
   const int8_t* const added = adds_levels ? problem.addend.data<int8_t>() : nullptr;
   int8_t* const levels = problem.rounds() ? problem.y.data<int8_t>() : nullptr;
@@ -179,12 +168,18 @@ class PatchProduct {
         depth_(round_up(taps_ * inputs_, kDepthUnit)),
         // A whole vector may spill past a patch. The weights that meet its padding are zeros.
         pitch_(round_up(depth_, kLanes<int16_t>) + kLanes<int16_t>),
-        group_size_(depth_ * round_up(outputs_, kPanel)) {}
+        group_size_(depth_ * round_up(outputs_, kPanel)) {
+    const bool rows_are_runs = groups_ == 1 && across_.dilation == 1;
+    for (int64_t i = 0; i < down_.reach(); i += down_.dilation) {
+      for (int64_t j = 0; j < (rows_are_runs ? 1 : across_.reach()); j += across_.dilation)
+        runs_.push_back((i * across_.size + j) * problem.inputs());
+    }
+  }
 
   void run() const {
-    const Ref<Storage> weight =
-        packed(problem_.weight, {kPatchPanels, groups_, problem_.is_matmul}, groups_ * group_size_,
-               [&](std::byte* target) { pack(reinterpret_cast<int8_t*>(target)); });
+    const Ref<Storage> weight = packed(
+        problem_.weight, {int8::kPatchPanels, groups_, problem_.is_matmul}, groups_ * group_size_,
+        [&](std::byte* target) { pack(reinterpret_cast<int8_t*>(target)); });
     const auto* panels = reinterpret_cast<const int8_t*>(weight->data());
     const int64_t pixels = problem_.y.numel() / problem_.outputs();
     share_result<float>(pixels, outputs_, groups_ * depth_, kPanel, kTileRows,
@@ -214,44 +209,47 @@ class PatchProduct {
     });
   }
 
-  void gather(int64_t first, int64_t count, int64_t group, int16_t* patches) const {
+  // For a window that meets the padding, or the end of the input.
+  HWY_NOINLINE void gather_at_edge(int64_t corner, int64_t top, int64_t left,
+                                   int16_t* patch) const {
+    const int8_t* const x = problem_.x.data<int8_t>();
+    const int64_t channels = problem_.inputs();
+    for (int64_t i = 0; i < down_.reach(); i += down_.dilation) {
+      for (int64_t j = 0; j < across_.reach(); j += across_.dilation, patch += inputs_) {
+        if (down_.holds(top + i) && across_.holds(left + j)) {
+          std::copy_n(x + (corner + (i * across_.size + j) * channels), inputs_, patch);
+        } else {
+          std::fill_n(patch, inputs_, 0);
+        }
+      }
+    }
+  }
+
+  void gather(int64_t first, int64_t count, int64_t group, int16_t* patch) const {
     const ConvAxis down = down_;
     const ConvAxis across = across_;
     const int64_t channels = problem_.inputs();
-    const int64_t inputs = inputs_;
     const int8_t* const x = problem_.x.data<int8_t>();
-    const int8_t* const end = x + problem_.x.numel();
-    const bool rows_are_runs = groups_ == 1 && across.dilation == 1;
+    const std::span runs = runs_;
+    const int64_t run = taps_ * inputs_ / std::ssize(runs);
+    const int64_t last_corner = problem_.x.numel() - runs.back() - round_up(run, kLanes<int16_t>);
     int64_t col = first % across.results;
     int64_t row = first / across.results % down.results;
     int64_t image = first / across.results / down.results;
-    for (int64_t i = 0; i < count; ++i) {
-      int16_t* target = patches + i * pitch_;
-      const auto append = [&](const int8_t* source, int64_t size) PADDLE_VECTOR {
-        if (!source) {
-          std::fill_n(target, size, 0);
-        } else if (end - source < size + kLanes<int16_t>) {
-          std::copy_n(source, size, target);
-        } else {
-          for (int64_t k = 0; k < size; k += kLanes<int16_t>)
-            hn::StoreU(load_words(source + k), Tag<int16_t>(), target + k);
-        }
-        target += size;
-      };
+    for (const int64_t pitch = pitch_; count > 0; --count, patch += pitch) {
+      const int64_t top = down.start(row);
       const int64_t left = across.start(col);
-      const bool is_run = rows_are_runs && left >= 0 && left + across.taps <= across.size;
-      for (int64_t tap_row = 0; tap_row < down.taps; ++tap_row) {
-        const int64_t top = down.start(row) + tap_row * down.dilation;
-        if (!down.holds(top)) {
-          append(nullptr, across.taps * inputs);
-          continue;
-        }
-        const int8_t* line =
-            x + (image * down.size + top) * across.size * channels + group * inputs;
-        if (is_run) append(line + left * channels, across.taps * inputs);
-        for (int64_t tap = 0; !is_run && tap < across.taps; ++tap) {
-          const int64_t place = left + tap * across.dilation;
-          append(across.holds(place) ? line + place * channels : nullptr, inputs);
+      const int64_t corner =
+          ((image * down.size + top) * across.size + left) * channels + group * inputs_;
+      if (top < 0 || left < 0 || top + down.reach() > down.size ||
+          left + across.reach() > across.size || corner > last_corner) {
+        gather_at_edge(corner, top, left, patch);
+      } else {
+        int16_t* target = patch;
+        for (const int64_t start : runs) {
+          for (int64_t k = 0; k < run; k += kLanes<int16_t>)
+            hn::StoreU(load_words(x + corner + start + k), Tag<int16_t>(), target + k);
+          target += run;
         }
       }
       if (++col == across.results) col = 0, ++row;
@@ -287,6 +285,7 @@ class PatchProduct {
   const Int8Problem& problem_;
   ConvAxis down_, across_;
   int64_t groups_, inputs_, outputs_, taps_, depth_, pitch_, group_size_;
+  std::vector<int64_t> runs_;  // where the stretches of a window start that lie together in x
 };
 
 // Winograd's F(4x4, 3x3), at the points 0, 1, -1, 2, -2 and infinity. With its fractions multiplied
@@ -318,7 +317,7 @@ class WinogradProduct {
   void run() const {
     const int64_t size = round_up(problem_.outputs(), kPanel) * kPoints * depth_;
     const Ref<Storage> weight = packed(
-        problem_.weight, {kPointPanels}, size * sizeof(int16_t),
+        problem_.weight, {int8::kPointPanels}, size * sizeof(int16_t),
         [&](std::byte* target) { pack(std::span(reinterpret_cast<int16_t*>(target), size)); });
     const auto* panels = reinterpret_cast<const int16_t*>(weight->data());
     share_result<float>(tiles_, problem_.outputs(), kPoints * depth_, kPanel, 2 * kTileRows,
@@ -350,7 +349,7 @@ class WinogradProduct {
       *reinterpret_cast<int64_t*>(target) = largest * 128;
     };
     return *reinterpret_cast<const int64_t*>(
-        packed(problem_.weight, {kLargestSum, problem_.is_unsigned}, sizeof(int64_t), find)
+        packed(problem_.weight, {int8::kLargestSum, problem_.is_unsigned}, sizeof(int64_t), find)
             ->data());
   }
 
@@ -522,137 +521,9 @@ class WinogradProduct {
   int64_t inputs_, depth_, pitch_, tiles_down_, tiles_across_, tiles_;
 };
 
-// A depthwise filter has no second channel to pair up with, so its levels become floats. Each
-// thread keeps the padded rows that its windows span, for a few vectors of channels at a time.
-class DepthwiseProduct {
- public:
-  explicit DepthwiseProduct(const Int8Problem& problem)
-      : problem_(problem),
-        down_(problem.axis(1)),
-        across_(problem.axis(0)),
-        channels_(problem.inputs()),
-        taps_(down_.taps * across_.taps),
-        results_(round_up(across_.results, kPixels)),
-        width_((results_ - 1) * across_.stride + across_.reach()) {}
-
-  void run() const {
-    const int64_t size = round_up(channels_, kStep) * taps_;
-    const Ref<Storage> weight =
-        packed(problem_.weight, {kFilters}, size * sizeof(float), [&](std::byte* bytes) {
-          auto* filters = reinterpret_cast<float*>(bytes);
-          const int8_t* levels = problem_.weight.data<int8_t>();
-          for (int64_t i = 0; i < size; ++i) {
-            const int64_t channel = i / kStep / taps_ * kStep + i % kStep;
-            filters[i] = channel < channels_ ? levels[channel * taps_ + i / kStep % taps_] : 0;
-          }
-        });
-    const auto* filters = reinterpret_cast<const float*>(weight->data());
-    const int64_t rows = problem_.y_shape[0].value() * down_.results;
-    parallel_for(rows, across_.results * size / 4, [&](int64_t begin, int64_t end) {
-      const Scratch<float> ring(down_.reach() * width_ * kChannels);
-      const Scratch<int32_t> sums((kBandPixels + results_) * kChannels);
-      const Scratch<int64_t> pixels(kBandPixels + results_);
-      std::fill_n(ring.data(), down_.reach() * width_ * kChannels, 0);
-      for (int64_t channel = 0; channel < channels_; channel += kChannels)
-        convolve(begin, end, channel, filters, {ring.data(), sums.data(), pixels.data()});
-    });
-  }
-
- private:
-  static constexpr int kPixels = 7;
-  static constexpr int64_t kChannels = 64;
-  static constexpr int64_t kBandPixels = 48;
-
-  struct Buffers {
-    float* ring;  // [reach, kChannels / kStep, width, kStep]
-    int32_t* sums;
-    int64_t* pixels;
-  };
-
-  // The columns of padding are never written, and so stay zero.
-  void fill_row(int64_t image, int64_t row, int64_t channel, int64_t count, float* target) const {
-    const int64_t pitch = channels_;
-    const int64_t cols = std::min(across_.size, width_ - across_.padding);
-    if (!down_.holds(row)) return void(std::fill_n(target, width_ * round_up(count, kStep), 0));
-    const int8_t* source =
-        problem_.x.data<int8_t>() + (image * down_.size + row) * across_.size * pitch + channel;
-    each_vector<float>(count, [&](auto at) PADDLE_VECTOR {
-      float* const line = target + at.index * width_ + across_.padding * kStep;
-      for (int64_t col = 0; col < cols; ++col)
-        hn::Store(to_float(load_levels(at, source + col * pitch)), Tag<float>(),
-                  line + col * kStep);
-    });
-  }
-
-  // One row of results, for one vector of channels, which lies at `offset` in each of the lines.
-  HWY_INLINE void add_windows(std::span<const float* const> lines, int64_t offset,
-                              const float* filters, int32_t* sums) const {
-    const Tag<float> tag;
-    const ConvAxis across = across_;
-    const int64_t pitch = across.stride * kStep;
-    for (int64_t col = 0; col < across.results; col += kPixels) {
-      Vec<float> totals[kPixels];
-#pragma GCC unroll 7
-      for (auto& total : totals) total = hn::Zero(tag);
-      const float* filter = filters;
-      for (const float* line : lines) {
-        line += offset + col * pitch;
-        for (int64_t k = across.taps; k > 0;
-             --k, line += across.dilation * kStep, filter += kStep) {
-          const auto weight = hn::LoadU(tag, filter);
-#pragma GCC unroll 7
-          for (int p = 0; p < kPixels; ++p)
-            totals[p] = hn::MulAdd(hn::Load(tag, line + p * pitch), weight, totals[p]);
-        }
-      }
-#pragma GCC unroll 7
-      for (int p = 0; p < kPixels; ++p) {
-        hn::Store(hn::ConvertInRangeTo(Tag<int32_t>(), totals[p]), Tag<int32_t>(),
-                  sums + (col + p) * kChannels);
-      }
-    }
-  }
-
-  // These rows of results, which are counted through all images.
-  void convolve(int64_t begin, int64_t end, int64_t channel, const float* filters,
-                Buffers buffers) const {
-    const int64_t count = std::min(kChannels, channels_ - channel);
-    std::vector<const float*> lines(down_.taps);
-    std::vector<int64_t> held(down_.reach(), -1);  // the row in each place of the ring
-    int64_t waiting = 0;
-    for (int64_t result = begin; result < end; ++result) {
-      const int64_t image = result / down_.results;
-      if (result % down_.results == 0) std::ranges::fill(held, -1);
-      for (int64_t tap = 0; tap < down_.taps; ++tap) {
-        const int64_t row = result % down_.results * down_.stride + tap * down_.dilation;
-        const int64_t place = row % down_.reach();
-        float* const line = buffers.ring + place * width_ * kChannels;
-        if (std::exchange(held[place], row) != row)
-          fill_row(image, row - down_.padding, channel, count, line);
-        lines[tap] = line;
-      }
-      for (int64_t i = 0; i < count; i += kStep) {
-        add_windows(lines, i * width_, filters + (channel + i) * taps_,
-                    buffers.sums + waiting * kChannels + i);
-      }
-      std::iota(buffers.pixels + waiting, buffers.pixels + waiting + across_.results,
-                result * across_.results);
-      waiting += across_.results;
-      if (waiting < kBandPixels && result + 1 < end) continue;
-      write_results(problem_,
-                    {buffers.sums, kChannels, std::span(buffers.pixels, std::exchange(waiting, 0)),
-                     channel, count});
-    }
-  }
-
-  const Int8Problem& problem_;
-  ConvAxis down_, across_;
-  int64_t channels_, taps_, results_, width_;
-};
-
 void register_kernels() {
   int8::by_patches = [](const Int8Problem& problem) { PatchProduct(problem).run(); };
-  int8::depthwise = [](const Int8Problem& problem) { DepthwiseProduct(problem).run(); };
+  int8::write_results = write_results;
   int8::by_winograd = [](const Int8Problem& problem) {
     const WinogradProduct product(problem);
     if (!product.suits()) return false;
