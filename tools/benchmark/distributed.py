@@ -89,11 +89,13 @@ def measure(peer: Peer, ranks: int) -> dict[str, Any]:
     settings = {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": str(ROOT)}
     with tempfile.TemporaryDirectory() as folder:
         arguments = [*sys.argv[1:], "--side", peer.name, "--folder", folder]
+        command = [peer.python, "-m", "tools.benchmark.distributed", *arguments]
         if peer.is_ours:
-            launch = ["paddle.distributed.launch", f"--nproc_per_node={ranks}", "--log_dir", folder]
-            commands = [[peer.python, "-m", *launch, __file__, *arguments]]
+            # Our launcher gives each rank a session, which Linux would schedule unlike PyTorch's.
+            mpiexec = os.path.join(os.path.dirname(peer.python), "mpiexec.gforker")
+            commands = [[mpiexec, "-n", str(ranks), *command]]
         else:
-            commands = [[peer.python, "-m", "tools.benchmark.distributed", *arguments]] * ranks
+            commands = [command] * ranks
         processes = [
             subprocess.Popen(command, env=peer.environment | settings | {"RANK": str(rank)})
             for rank, command in enumerate(commands)
@@ -112,7 +114,7 @@ def main() -> None:
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--batch", type=int, default=16, help="images for each rank")
     parser.add_argument("--size", type=int, default=224, help="the side of an image")
-    parser.add_argument("--rounds", type=int, default=6)
+    parser.add_argument("--rounds", type=int, default=10)
     for name in ("--side", "--folder"):
         parser.add_argument(name, help=argparse.SUPPRESS)
     options = parser.parse_args()
