@@ -213,14 +213,28 @@ def test_medians_of_the_least_and_largest_numbers():
         assert paddle.median(paddle.to_tensor(np.full(2, value))).item() == value
 
 
-@pytest.mark.parametrize("length", [*range(1, 11), 40])
+@pytest.mark.parametrize("length", [*range(1, 11), 23, 48, 49])
 @pytest.mark.parametrize("descending", [False, True])
-def test_short_rows_sort_stably(length, descending):
-    x = data(37, length, spoiled=True).round()
+@pytest.mark.parametrize(("rows", "dtype"), [(3, "float32"), (37, "float32"), (37, "float64")])
+def test_short_rows_sort_stably(length, descending, rows, dtype):
+    x = data(rows, length, dtype=dtype, spoiled=True).round()
     keys = np.where(np.isnan(x), np.inf, x) * (-1 if descending else 1)
     for count in {1, (length + 1) // 2, length}:
         order = _C.argsort(paddle.to_tensor(x), 1, descending, count).numpy()
         np.testing.assert_array_equal(order, np.argsort(keys, 1, "stable")[:, :count])
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float32", "int64", "complex64"])
+@pytest.mark.parametrize("shape", [(4099, 3, 2), (3, 67, 2, 3, 5), (2, 9, 71), (131, 8, 13)])
+def test_every_order_of_axes_is_copied_and_broadcast(shape, dtype):
+    array = data(*shape).round().astype(dtype)
+    for order in itertools.islice(
+        itertools.permutations(range(len(shape))), 0, None, len(shape) - 2
+    ):
+        x, expected = paddle.to_tensor(array).transpose(order), array.transpose(order)
+        np.testing.assert_array_equal(x.clone().numpy(), expected)
+        np.testing.assert_array_equal(x.astype("complex128").numpy(), expected)
+        np.testing.assert_array_equal((x == x[:, :1]).numpy(), expected == expected[:, :1])
 
 
 @pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"])

@@ -9,6 +9,7 @@ namespace {
 constexpr int64_t kLongRow = 192;
 // Two cache lines of float32 on the side that is written.
 constexpr int64_t kTransposedCols = 32;
+constexpr int64_t kTinyBlock = 64;
 
 }  // namespace
 
@@ -30,7 +31,8 @@ StridedLoop::StridedLoop(TensorList operands, int64_t block_elements) {
   merge_axes();
   while (axes_.size() < 2) axes_.push_back({1, Ints(operands_.size(), axes_.empty())});
 
-  const bool transposed = pair_transposed_axes();
+  bool transposed = pair_transposed_axes();
+  if (lengthen_rows()) transposed = false;
   const int64_t widest =
       transposed ? std::max(kTransposedCols, block_elements / axes_[1].size) : block_elements;
   block_cols_ = std::clamp<int64_t>(axes_[0].size, 1, widest);
@@ -68,6 +70,22 @@ bool StridedLoop::pair_transposed_axes() {
   return false;
 }
 
+// Blocks of a few elements would cost more to visit than to work on, so a long outer axis becomes
+// the rows. The short axes inside it are still walked first, while their memory is in the cache.
+bool StridedLoop::lengthen_rows() {
+  int64_t inside = axes_[0].size * axes_[1].size;
+  if (inside > kTinyBlock) return false;
+  for (size_t axis = 2; axis < axes_.size() && inside <= 4 * kTinyBlock; ++axis) {
+    if (axes_[axis].size >= kTinyBlock) {
+      std::rotate(axes_.begin() + 1, axes_.begin() + axis, axes_.begin() + axis + 1);
+      before_rows_ = axis - 1;
+      return true;
+    }
+    inside *= axes_[axis].size;
+  }
+  return false;
+}
+
 Block StridedLoop::origin(size_t operand) const {
   return {operands_[operand].bytes(), axes_[1].strides[operand], axes_[0].strides[operand]};
 }
@@ -96,7 +114,11 @@ void StridedLoop::visit(int64_t begin, int64_t end, const Visitor& visitor) cons
       blocks[i].data += distance * axes_[axis].strides[i] * item_sizes[i];
     }
   };
-  for (int64_t axis = 0, rest = begin; rest > 0; ++axis) {
+  const auto axis_at = [&](size_t turn) {
+    return turn == 0 || turn > before_rows_ + 1 ? turn : turn > before_rows_ ? 1 : turn + 1;
+  };
+  for (int64_t turn = 0, rest = begin; rest > 0; ++turn) {
+    const size_t axis = axis_at(turn);
     const int64_t steps = ceil_div(axes_[axis].size, step(axis));
     move(axis, rest % steps * step(axis));
     rest /= steps;
@@ -104,7 +126,8 @@ void StridedLoop::visit(int64_t begin, int64_t end, const Visitor& visitor) cons
   for (int64_t block = begin; block < end; ++block) {
     visitor(blocks.data(), std::min(block_rows_, axes_[1].size - position[1]),
             std::min(block_cols_, axes_[0].size - position[0]));
-    for (size_t axis = 0; axis < axes_.size(); ++axis) {
+    for (size_t turn = 0; turn < axes_.size(); ++turn) {
+      const size_t axis = axis_at(turn);
       const bool wraps = position[axis] + step(axis) >= axes_[axis].size;
       move(axis, wraps ? -position[axis] : step(axis));
       if (!wraps) break;

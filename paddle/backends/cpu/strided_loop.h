@@ -39,9 +39,11 @@ class StridedLoop {
 
   void merge_axes();
   bool pair_transposed_axes();
+  bool lengthen_rows();
 
   Tensors operands_;
   SmallVector<Axis, 6> axes_;  // innermost first: columns, rows, then the rest
+  size_t before_rows_ = 0;     // how many of the rest a walk finishes before it takes further rows
   int64_t block_rows_, block_cols_, block_count_;
 };
 

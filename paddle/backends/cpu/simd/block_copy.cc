@@ -11,7 +11,7 @@ HWY_BEFORE_NAMESPACE();
 namespace paddle::cpu::HWY_NAMESPACE {
 namespace {
 
-template <class To, class From, class Convert>
+template <bool kIsPlain, class To, class From, class Convert>
 HWY_INLINE void copy_dense(To* to, const From* from, int64_t count, const Convert& convert) {
   // From AVX2 on, float16 converts in hardware.
   constexpr bool kHasFloat16 = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
@@ -29,7 +29,7 @@ HWY_INLINE void copy_dense(To* to, const From* from, int64_t count, const Conver
     // On Zen 3, memmove is ten times slower if the two sides are differently aligned.
     const bool aligned =
         (reinterpret_cast<uintptr_t>(to) ^ reinterpret_cast<uintptr_t>(from)) % 32 == 0;
-    if (std::is_same_v<To, From> && aligned && count * sizeof(To) >= 2048) {
+    if (kIsPlain && aligned && count * sizeof(To) >= 2048) {
       return void(std::memmove(static_cast<void*>(to), from, count * sizeof(To)));
     }
 #pragma omp simd
@@ -66,14 +66,58 @@ HWY_INLINE int64_t interleave_colours(uint32_t* to, const uint32_t* from, int64_
   return whole;
 }
 
-template <class To, class From>
+constexpr int64_t kSquare = 8;
+
+// `transpose` for 64-bit words, in squares that use up each cache line at once. The last squares
+// overlap those before them.
+void transpose_words(uint64_t* target, int64_t target_stride, const uint64_t* source,
+                     int64_t source_stride, int64_t rows, int64_t cols) {
+  const hn::Full128<uint64_t> tag;
+  for (int64_t top = 0; top < rows; top += kSquare) {
+    for (int64_t left = 0; left < cols; left += kSquare) {
+      const int64_t row = std::min(top, rows - kSquare), col = std::min(left, cols - kSquare);
+      HWY_ALIGN uint64_t square[kSquare][kSquare];
+      for (int64_t j = 0; j < kSquare; j += 2) {
+        const uint64_t* from = source + (col + j) * source_stride + row;
+        for (int64_t i = 0; i < kSquare; i += 2) {
+          const auto a = hn::LoadU(tag, from + i), b = hn::LoadU(tag, from + source_stride + i);
+          hn::Store(hn::InterleaveLower(tag, a, b), tag, &square[i][j]);
+          hn::Store(hn::InterleaveUpper(tag, a, b), tag, &square[i + 1][j]);
+        }
+      }
+      for (int64_t i = 0; i < kSquare; ++i)
+        std::memcpy(target + (row + i) * target_stride + col, square[i], sizeof(square[i]));
+    }
+  }
+}
+
+// Loops over bools do not vectorise.
+template <class T>
+using Bytes = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
+
+template <class Target, class From>
 void copy_block(Block target, Block source, int64_t rows, int64_t cols) {
-  // Memory from elsewhere may hold other bytes than 0 and 1 in a bool.
-  using Stored = std::conditional_t<std::is_same_v<From, bool>, uint8_t, From>;
-  const auto read = [](Stored value) { return convert<To>(static_cast<From>(value)); };
+  using To = Bytes<Target>;
+  using Stored = Bytes<From>;
+  const auto read = [](Stored value) -> To {
+    // Memory from elsewhere may hold other bytes than 0 and 1 in a bool.
+    if constexpr (std::is_same_v<From, bool>) {
+      return convert<To>(std::min<uint8_t>(value, 1));
+    } else {
+      return convert<Target>(value);
+    }
+  };
   auto* to = reinterpret_cast<To*>(target.data);
   const auto* from = reinterpret_cast<const Stored*>(source.data);
-  if constexpr (std::is_same_v<To, Stored> && sizeof(To) == 4) {
+  constexpr bool kIsPlain = std::is_same_v<Target, From> && !std::is_same_v<From, bool>;
+  if constexpr (kIsPlain && sizeof(To) == 8) {
+    if (target.col_stride == 1 && source.row_stride == 1 && rows >= kSquare && cols >= kSquare) {
+      return transpose_words(reinterpret_cast<uint64_t*>(to), target.row_stride,
+                             reinterpret_cast<const uint64_t*>(from), source.col_stride, rows,
+                             cols);
+    }
+  }
+  if constexpr (kIsPlain && sizeof(To) == 4) {
     if (target.col_stride == 1 && source.row_stride == 1 && source.col_stride > 1) {
       const int64_t done =
           cols == 3 && target.row_stride == 3
@@ -84,7 +128,7 @@ void copy_block(Block target, Block source, int64_t rows, int64_t cols) {
                        rows - done, cols);
     }
   }
-  if constexpr (std::is_same_v<To, Stored>) {
+  if constexpr (kIsPlain) {
     constexpr int64_t kSize = sizeof(To);
     if (target.col_stride == 1 && source.col_stride == 1 && rows > 1 && cols > 0 &&
         cols * kSize <= 1024) {
@@ -101,8 +145,8 @@ void copy_block(Block target, Block source, int64_t rows, int64_t cols) {
   }
   for (int64_t row = 0; row < rows; ++row, to += target.row_stride, from += source.row_stride) {
     if (target.col_stride == 1 && source.col_stride == 1) {
-      copy_dense(to, from, cols, read);
-    } else if (std::is_same_v<To, From> && target.col_stride == 1 && source.col_stride == -1) {
+      copy_dense<kIsPlain>(to, from, cols, read);
+    } else if (std::is_same_v<Target, From> && target.col_stride == 1 && source.col_stride == -1) {
 #pragma omp simd
       for (int64_t col = 0; col < cols; ++col) to[col] = read(from[-col]);
     } else if (target.col_stride == 1 && source.col_stride == 0) {

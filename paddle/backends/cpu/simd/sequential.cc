@@ -60,15 +60,45 @@ int64_t first_least(int64_t length, const Key& key) {
   return position;
 }
 
-// For a row this short, comparing all pairs is quicker than setting a sort up.
-constexpr int64_t kShortRow = 8;
+// Short rows are ranked by comparing all their pairs, with a row in each lane of a vector. That is
+// quicker than setting a sort up.
+constexpr int64_t kShortRow = 48;
 
-template <class Entry>
-void rank_by_counting(const Entry* entries, int64_t length, int64_t count, int64_t* positions) {
-  int64_t order[kShortRow];
-  for (int64_t i = 0; i < length; ++i)
-    order[std::count_if(entries, entries + length, [&](Entry e) { return e < entries[i]; })] = i;
-  for (int64_t i = 0; i < count; ++i) positions[i] = order[i];
+template <class T>
+bool is_short(int64_t rows, int64_t length) {
+  return length <= (rows < kLanes<T> ? 8 : std::min(kShortRow, 6 * kLanes<T>));
+}
+
+template <class T, class Key>
+void rank_by_counting(const T* values, int64_t rows, int64_t length, Key flip, int64_t count,
+                      int64_t* positions) {
+  constexpr int64_t kWidth = kLanes<Key>;
+  const Tag<Key> tag;
+  HWY_ALIGN Key flat[kShortRow * kWidth], keys[kShortRow * kWidth], ranks[kShortRow * kWidth];
+  std::fill_n(keys, length * kWidth, 0);
+  for (int64_t first = 0; first < rows; first += kWidth) {
+    const int64_t width = std::min(kWidth, rows - first);
+    for (int64_t i = 0; i < width * length; ++i)
+      flat[i] = sort_key(values[first * length + i]) ^ flip;
+    transpose(keys, kWidth, flat, length, length, width);
+    for (int64_t i = 0; i < length; ++i) {
+      // Earlier items come first unless they are greater. A true lane is -1.
+      const auto key = hn::Load(tag, keys + i * kWidth);
+      auto rank = splat<Key>(i);
+      for (int64_t j = 0; j < i; ++j)
+        rank += hn::VecFromMask(tag, hn::Gt(hn::Load(tag, keys + j * kWidth), key));
+      for (int64_t j = i + 1; j < length; ++j)
+        rank -= hn::VecFromMask(tag, hn::Gt(key, hn::Load(tag, keys + j * kWidth)));
+      hn::Store(rank, tag, ranks + i * kWidth);
+    }
+    int64_t order[kWidth][kShortRow];
+    for (int64_t i = 0; i < length; ++i) {
+      for (int64_t lane = 0; lane < kWidth; ++lane) order[lane][ranks[i * kWidth + lane]] = i;
+    }
+    for (int64_t lane = 0; lane < width; ++lane) {
+      for (int64_t i = 0; i < count; ++i) *positions++ = order[lane][i];
+    }
+  }
 }
 
 template <class T>
@@ -81,6 +111,10 @@ void argsort_rows(const Tensor& x, bool descending, const Tensor& output) {
   const Key flip = descending ? -1 : 0;
   parallel_for(
       x.numel() / length, length * (count == 1 ? 1 : 16), [&](int64_t begin, int64_t end) HWY_ATTR {
+        if (count > 1 && is_short<Key>(end - begin, length)) {
+          return rank_by_counting(values + begin * length, end - begin, length, flip, count,
+                                  positions + begin * count);
+        }
         const Scratch<decltype(entry_of(Key(), 0))> entries(count == 1 ? 0 : length);
         for (int64_t row = begin; row < end; ++row) {
           const auto key = [flip, first = values + row * length](int64_t i) -> Key {
@@ -91,10 +125,6 @@ void argsort_rows(const Tensor& x, bool descending, const Tensor& output) {
             continue;
           }
           for (int64_t i = 0; i < length; ++i) entries[i] = entry_of(key(i), i);
-          if (length <= kShortRow) {
-            rank_by_counting(entries.data(), length, count, positions + row * count);
-            continue;
-          }
           if (count * 64 < length) {
             std::partial_sort(entries.data(), entries.data() + count, entries.data() + length);
           } else {
