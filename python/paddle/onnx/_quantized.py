@@ -39,12 +39,12 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
 def _known(x: Value | None) -> np.ndarray | None:
     """The elements of a value that follows from weights and constants."""
     if x is None or x.array is not None:
-        return x and x.array
+        return None if x is None else x.array
     if x.name in x.graph.main.initializers:
         return np.asarray(x.graph.main.initializers[x.name])
     if not x.source or x.source.op not in (*_ARITHMETIC, "reshape", "broadcast"):
         return None
-    operands = []
+    operands: list[Any] = []
     for operand in x.source.inputs:
         operands.append(_known(operand))
         if operands[-1] is None:

@@ -33,7 +33,7 @@ def _single(op: str, activation: Any, weight: Any) -> SingleLayerConfig:
     return SingleLayerConfig(activation, weight)
 
 
-def _each(op: str, name: str, values: Any, kind: type) -> list[Any]:
+def _each(op: str, name: str, values: Any, kind: Any) -> list[Any]:
     values = list(values) if isinstance(values, list | tuple) else [values]
     for value in values:
         if not isinstance(value, kind) or (kind is type and not issubclass(value, Layer)):

@@ -86,8 +86,8 @@ def converted(model: Layer, inplace: bool, remain_weight: bool) -> Layer:
             message = "the model has seen no data; calibrate or train the result of `quantize`"
             raise invalid_argument("convert", message)
     except BaseException:
-        for layer, training in modes.items():
-            layer.training = training
+        for each, training in modes.items():
+            each.training = training
         raise
 
     for layer, members in changes.items():
