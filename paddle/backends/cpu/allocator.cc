@@ -2,6 +2,7 @@
 
 #include <glog/logging.h>
 #include <pthread.h>
+#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -49,6 +50,8 @@ std::span<std::byte> map_huge_pages(size_t size) {
 }
 
 void give_back(void* block, size_t size) {
+  ASAN_UNPOISON_MEMORY_REGION(block, size);
+
   if (size < kSmallestMapping) return std::free(block);
   munmap(block, size);
 }
@@ -104,15 +107,24 @@ void* CachingAllocator::allocate(size_t bytes) {
   }
   stats_.allocated += size;
   stats_.peak = std::max(stats_.peak, stats_.allocated);
+  // In a build with AddressSanitizer, only the bytes that were asked for may be touched.
+  ASAN_POISON_MEMORY_REGION(block, size);
+  ASAN_UNPOISON_MEMORY_REGION(block, bytes);
   return block;
 }
 
 void CachingAllocator::deallocate(void* block, size_t bytes) {
   const size_t index = class_of(bytes);
   const size_t size = size_of_class(index);
+    ASAN_POISON_MEMORY_REGION(block, size);
   const std::scoped_lock lock(mutex_);
-  bins_[index].blocks.push_back(block);
-  stats_.allocated -= size;
+    stats_.allocated -= size;
+  try {
+    bins_[index].blocks.push_back(block);
+  } catch (const std::bad_alloc&) {  // destructors call this, also when memory has run out
+    return give_back(block, size);
+  }
+
   stats_.cached += size;
   shrink_to(FLAGS_cpu_allocator_cache_mb << 20);
 }
