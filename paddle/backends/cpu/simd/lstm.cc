@@ -102,7 +102,6 @@ void lstm(const Call& call) {
   const Tensor inputs = row_major(call.inputs[0]);
   const Tensor first_h = row_major(call.inputs[1]);
   const Tensor first_c = row_major(call.inputs[2]);
-  call.inputs[3].storage().data();  // a hidden layout has no version to keep a packed copy under
   const Tensor weight = row_major(call.inputs[3]);
   const int64_t batch = inputs.size(1);
   const int64_t hidden = weight.size(1);
