@@ -18,7 +18,7 @@ target_compile_definitions(paddle_core PUBLIC
 
 # Only these see Eigen. Our own loops share the work among threads.
 set_source_files_properties(${eigen_sources} PROPERTIES
-  COMPILE_OPTIONS "-isystem${eigen_headers};-O2" COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE)
+  COMPILE_OPTIONS "-isystem${eigen_headers};-O2;${uninstrumented}" COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # Complex products vectorise if they need not turn a NaN back into an infinity.
   set_property(SOURCE backends/cpu/elimination.cc
@@ -26,8 +26,15 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 
 set_source_files_properties(backends/cpu/ducc/baseline.cc backends/cpu/ducc/avx2.cc PROPERTIES
-  COMPILE_OPTIONS "-isystem${ducc_sources};-O2")
+  COMPILE_OPTIONS "-isystem${ducc_sources};-O2;${uninstrumented}")
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  # Instrumented, each takes over ten minutes to compile.
+  set_property(SOURCE backends/cpu/ducc/baseline.cc backends/cpu/ducc/avx2.cc
+    APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
+endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # Few processors run the baseline, and its vectors would be most of its build time.
+  set_source_files_properties(backends/cpu/ducc/baseline.cc PROPERTIES COMPILE_DEFINITIONS DUCC0_NO_SIMD)
   # An archive is linked after all objects, so their copies of shared inline functions are kept, and
   # no AVX2 instruction reaches code that every processor runs.
   add_library(paddle_ducc_avx2 STATIC backends/cpu/ducc/avx2.cc)

@@ -1,12 +1,19 @@
 // Positional bindings of linear algebra, transforms, rearrangements and views of raw storage.
 
 #include "paddle/autograd/reinterpret.h"
+#include "paddle/backends/layout.h"
+#include "paddle/dispatch/modes.h"
+#include "paddle/dispatch/tape.h"
 #include "paddle/ops/along_axis.h"
+#include "paddle/ops/complex.h"
 #include "paddle/ops/decompositions.h"
+#include "paddle/ops/elementwise.h"
 #include "paddle/ops/elimination.h"
 #include "paddle/ops/fourier.h"
 #include "paddle/ops/gcd.h"
+#include "paddle/ops/joining.h"
 #include "paddle/ops/rearranging.h"
+#include "paddle/ops/reduction.h"
 #include "paddle/ops/resampling.h"
 #include "paddle/ops/scan.h"
 #include "paddle/ops/search.h"
@@ -30,6 +37,22 @@ Tensor swapped(const Tensor& x, int64_t a, int64_t b) {
   return y.is(x) ? ops::view_as(x, x.shape()) : y;
 }
 
+Tensor index_sample(const Tensor& x, const Tensor& index) {
+  return ops::take_along_axis(x, index, 1);
+}
+
+Tensor trace(const Tensor& x, int64_t offset, int64_t axis1, int64_t axis2) {
+  return ops::sum(ops::diagonal(x, offset, axis1, axis2), {-1}, false);
+}
+
+// Where nothing records them, the parts are copied as they lie in memory.
+Tensor parts(const Tensor& x) {
+  const bool is_recorded =
+      modes().tracer || !x.has_data() || (modes().grad && tape::requires_grad(x));
+  if (!is_recorded && kComplexes.contains(x.dtype())) return ops::clone(as_real(x));
+  return ops::stack({ops::real(x), ops::imag(x)}, -1);
+}
+
 }  // namespace
 
 void add_numerics(py::module_& m) {
@@ -51,6 +74,9 @@ void add_numerics(py::module_& m) {
   def<ops::searchsorted>(m, "searchsorted");
   def<ops::combine_along_axis>(m, "combine_along_axis");
   def<ops::gcd>(m, "gcd");
+  def<index_sample>(m, "index_sample");
+  def<trace>(m, "trace");
+  def<parts>(m, "as_real");
   def<swapped>(m, "swapaxes");
   def<ops::move_axes>(m, "moveaxis");
   def<ops::unflatten>(m, "unflatten");

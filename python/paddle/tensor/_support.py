@@ -48,7 +48,7 @@ def require_tensor(op: str, argument: str, value: object) -> None:
 
 def require_rank(op: str, argument: str, x: Tensor, low: int, high: int | None = None) -> None:
     """`x` has from `low` to `high` axes; with no `high`, at least `low`."""
-    if not isinstance(x, Tensor) or x.ndim < low or (high is not None and x.ndim > high):
+    if not isinstance(x, Tensor) or (rank := x.ndim) < low or (high is not None and rank > high):
         require_tensor(op, argument, x)
         need = f"at least {low}" if high is None else low if low == high else f"{low} to {high}"
         raise invalid_argument(

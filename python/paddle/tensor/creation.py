@@ -12,7 +12,7 @@ import numpy as np
 from paddle import _C
 from paddle._aliases import aliases, variadic
 from paddle._C import Dim, Tensor
-from paddle._errors import invalid_argument, wrong_type
+from paddle._errors import check_count, invalid_argument, wrong_type
 from paddle.framework import dtype as dtypes
 from paddle.framework.dtype import DataType, float64, int64, to_dtype
 from paddle.framework.place import device_kind
@@ -460,9 +460,12 @@ def combinations(
         raise invalid_argument("combinations", f"r must not be negative, but got {r}")
     if r == 0:
         return _C.clone(x[:0])
+    check_count("combinations", "r", r)
     # Choices without replacement are those with it from fewer items, spread out by one each.
     gap = 0 if with_replacement else 1
     items = _C.iota(larger(x.shape[0] - gap * (r - 1), 0), int64, x)
+    if surely(items.shape[0] == 0):
+        return _C.reshape(_C.clone(x[:0]), [0, r])
     chosen = items[:, None]
     for _ in builtins.range(r - 1):
         row, item = _C.unbind(_C.nonzero(chosen[:, -1:] <= items), 1)

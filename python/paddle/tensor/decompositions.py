@@ -7,7 +7,7 @@ from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
-from paddle._errors import invalid_argument
+from paddle._errors import check_count, invalid_argument
 from paddle._precision import without_autocast
 from paddle.framework.dtype import complex128, float64, int32, int64
 from paddle.tensor._matrices import adjoint, identity_for, require_square
@@ -247,6 +247,7 @@ def _low_rank(op: str, x: Tensor, q: int | None, passes: int) -> tuple[Tensor, T
     holds = (smaller(q, most - q) >= 0) & (passes >= 0)
     need = "needs niter >= 0, and a q from 0 to the shorter side"
     check(op, holds, need, lambda: f"{passes} and {q} for {list(x.shape)}")
+    check_count(op, "niter", passes)
     back = adjoint(x)
     basis = qr(x @ like(x, _C.normal([columns, q], 0.0, 1.0, float64, x)))[0]
     for _ in range(passes):

@@ -33,7 +33,6 @@ from paddle.tensor._support import (
     like,
     normalize_axis,
     pairs_apart,
-    positions,
     require_choice,
     require_rank,
     require_tensor,
@@ -245,7 +244,7 @@ def index_sample(x: Tensor, index: Tensor) -> Tensor:
         "needs matrices with equally many rows",
         lambda: f"{list(x.shape)} and {list(index.shape)}",
     )
-    return _invalid_index(_C.take, x, [positions(x, 0), index], 0, "index_sample")
+    return _invalid_index(_C.index_sample, x, index)
 
 
 def take(x: Tensor, index: Tensor, mode: str = "raise", name: str | None = None) -> Tensor:

@@ -10,7 +10,7 @@ from typing import Any
 from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
-from paddle._errors import invalid_argument
+from paddle._errors import check_count, invalid_argument
 from paddle.tensor._sizes import (
     check,
     surely,
@@ -109,6 +109,7 @@ def split(x: Tensor, num_or_sections: Ints, axis: Int = 0, name: str | None = No
             raise invalid_argument(
                 "split", f"cannot cut axis {axis} of {list(x.shape)} into {count} equal parts"
             )
+        check_count("split", "the number of parts", count)
         sections = [size // count] * count
     return [_C.clone(part) for part in _C.split(x, sections, axis)]
 
@@ -137,6 +138,7 @@ def tensor_split(
         return [_C.clone(along(x, axis, slice(*pair))) for pair in bounds]
     if num_or_indices < 1:
         raise invalid_argument("tensor_split", f"cannot cut into {num_or_indices} parts")
+    check_count("tensor_split", "the number of parts", num_or_indices)
     size, count = x.shape[axis], num_or_indices
     return split(x, [(size + later) // count for later in reversed(range(count))], axis)
 

@@ -309,8 +309,11 @@ def vector_norm(
     require_tensor("vector_norm", "x", x)
     axes = () if axis is None else reduced_axes("vector_norm", x, axis)
     x = x if dtype is None else _C.cast(x, dtype)
-    wide = widened(x)
-    sizes = wide if p == 2 and x.dtype not in COMPLEXES else _C.abs(wide)
+    return into(out, narrowed(_norm(widened(x), p, axes, keepdim), x))
+
+
+def _norm(x: Tensor, p: float, axes: Sequence[int], keepdim: bool) -> Tensor:
+    sizes = x if p == 2 and x.dtype not in COMPLEXES else _C.abs(x)
     if p == 0:
         result = _C.sum(like(sizes, sizes != 0), axes, keepdim)
     elif p == 1 or (p == math.inf and surely(x.size == 0)):
@@ -322,7 +325,7 @@ def vector_norm(
         if not total.stop_gradient:
             total = _C.where(total == 0, 0, total)  # Stops the root's infinite slope at 0.
         result = _C.sqrt(total) if p == 2 else total ** (1 / p)
-    return into(out, narrowed(result, x))
+    return result
 
 
 def matrix_norm(
@@ -419,9 +422,11 @@ def pdist(x: Tensor, p: float = 2.0, name: str | None = None) -> Tensor:
 def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
     """`x` with each slice along `axis` scaled down to a p-norm of at most `max_norm`."""
     require_rank("renorm", "x", x, 1)
-    axis, wide = normalize_axis("renorm", axis, x.ndim), widened(x)[..., None]
-    norms = vector_norm(wide, p, [i for i in range(wide.ndim) if i != axis], True)
-    return narrowed((wide * _shrinkage(norms, max_norm))[..., 0], x)
+    axis, wide = normalize_axis("renorm", axis, x.ndim), widened(x)
+    if x.ndim == 1:
+        return renorm(x[:, None], p, 0, max_norm)[:, 0]
+    norms = _norm(wide, p, [*range(axis), *range(axis + 1, x.ndim)], True)
+    return narrowed(wide * _shrinkage(norms, max_norm), x)
 
 
 @formula

@@ -25,7 +25,6 @@ from paddle.tensor._support import (
     floating,
     inplace,
     into,
-    is_plain_data,
     like,
     narrowed,
     require_choice,
@@ -294,6 +293,8 @@ def round(
     require_tensor("round", "x", x)
     if decimals == 0 or (decimals > 0 and x.dtype not in INEXACT):
         return into(out, _C.round(x))
+    if math.fabs(decimals) > 308:
+        raise invalid_argument("round", f"decimals must be in [-308, 308], but got {decimals}")
     factor = 10.0 ** math.fabs(decimals)
     if decimals < 0:
         return into(out, _C.cast(_C.round(_C.cast(x, float64) / factor) * factor, x.dtype))
@@ -452,10 +453,13 @@ _limits = functools.cache(finfo)
 
 @in_float64
 def _nextafter(start: Term, goal: Term, tiny: Term, eps: Term, largest: Term) -> Term:
-    size, direction = T.abs(start), T.sign(goal - start)
-    # Just below a power of two, the floats lie twice as close.
-    exponent = _exponent(T.where(direction * start < 0, size * (1 - 2**-53), size))
-    stepped = start + direction * T.where(size <= tiny, tiny, 2.0 ** (exponent - 1)) * eps
+    """A step of just over half the spacing rounds to the neighbour, as in Rump, Zimmermann, Boldo
+    and Melquiond, Computing predecessor and successor in rounding to nearest (2009)."""
+    size, direction = T.abs(start), T.where(goal > start, 1, -1)
+    # Small numbers are scaled, so that their steps are not rounded.
+    scale = T.where(size < 1, 2.0**60, 1)
+    step = T.where(size < 2 * tiny, tiny * eps * scale, size * scale * (eps / 2 * (1 + eps)))
+    stepped = T.scale(step, direction, start * scale) / scale
     stepped = T.where(size == math.inf, direction * -largest, stepped)
     stepped = T.where(stepped == 0, start * 0, stepped)
     return T.where((start == goal) | T.isnan(goal), goal, stepped)
@@ -554,12 +558,7 @@ def as_complex(x: Tensor, name: str | None = None) -> Tensor:
 
 def as_real(x: Tensor, name: str | None = None) -> Tensor:
     """The real and imaginary parts, along a new last axis."""
-    require_tensor("as_real", "x", x)
-    if x.dtype in COMPLEXES and is_plain_data(x) and x.size > 0:
-        dtype = float64 if x.dtype is dtypes.complex128 else dtypes.float32
-        strides = [2 * stride for stride in x.strides]
-        return _C.clone(_C.as_strided(x, dtype, [*x.shape, 2], [*strides, 1], _C.byte_offset(x)))
-    return _C.stack([_C.real(x), _C.imag(x)], -1)
+    return _C.as_real(x)
 
 
 def view_as_complex(input: Tensor) -> Tensor:
@@ -569,7 +568,7 @@ def view_as_complex(input: Tensor) -> Tensor:
 
 def view_as_real(input: Tensor) -> Tensor:
     """The same as `as_real`."""
-    return as_real(input)
+    return _C.as_real(input)
 
 
 divide_ = shortcut(2)(inplace(divide))

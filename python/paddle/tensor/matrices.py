@@ -84,7 +84,7 @@ def trace(
     x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
 ) -> Tensor:
     """The sum of a diagonal."""
-    return _C.sum(_C.diagonal(x, offset, axis1, axis2), -1, False)
+    return _C.trace(x, offset, axis1, axis2)
 
 
 def diagonal_scatter(

@@ -339,8 +339,9 @@ def unique(
     if surely(rows == 1):
         order = _C.argsort(flat(columns), 0, False, -1)
     else:
-        unsorted = _C.iota(count, int64, columns)
-        order, _ = repeat_while(lambda _, row: row >= 0, sort_by_row, unsorted, rows - 1)
+        order = _C.iota(count, int64, columns)
+        if not surely(count < 2):
+            order, _ = repeat_while(lambda _, row: row >= 0, sort_by_row, order, rows - 1)
     starts, run, counts = runs(_selected(columns, 1, order))
     first = _selected(order, 0, starts)
     inverse = _C.put_along_axis(run, order, run, 0, False) if return_inverse else run

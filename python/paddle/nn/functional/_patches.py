@@ -12,7 +12,7 @@ from paddle._errors import invalid_argument
 from paddle.framework.dtype import int64
 from paddle.nn.functional._sizes import holds, items_of
 from paddle.nn.functional._window import Sizes, pad_image, per_axis
-from paddle.tensor._support import require_rank
+from paddle.tensor._support import require_rank, scaled
 
 
 class _Patches:
@@ -32,7 +32,7 @@ class _Patches:
         strides = per_axis(op, "strides", strides, 2)
         dilations = per_axis(op, "dilations", dilations, 2)
         sides = items_of(paddings)
-        if not (isinstance(sides, list | tuple) and len(sides) == 4):
+        if not (isinstance(sides, (list, tuple)) and len(sides) == 4):
             sides = [*per_axis(op, "paddings", sides, 2)] * 2
         self.before, self.after = sides[:2], sides[2:]
         if min(*self.window, *strides, *dilations) < 1 or min(sides) < 0:
@@ -50,9 +50,9 @@ class _Patches:
                     op, f"the kernel {list(self.window)} is larger than the image {list(image)}"
                 )
             self.places.append(room // strides[i] + 1)
-            taps = _C.unsqueeze(_C.iota(self.window[i], int64, x) * dilations[i], 1)
-            lines.append(taps + _C.iota(self.places[i], int64, x) * strides[i])
-        self.pixels = lines[0][:, None, :, None], lines[1][None, :, None, :]
+            taps = _C.unsqueeze(scaled(_C.iota(self.window[i], int64, x), dilations[i]), 1)
+            lines.append(taps + scaled(_C.iota(self.places[i], int64, x), strides[i]))
+        self.pixels = _C.unsqueeze(lines[0], (1, 3)), _C.unsqueeze(lines[1], 1)
 
 
 def unfold(

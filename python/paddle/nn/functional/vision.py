@@ -99,11 +99,12 @@ def grid_sample(
 def _require_divisor(op: str, argument: str, value: int, *sizes: int, power: int = 1) -> None:
     if not isinstance(value, int):
         raise TypeError(f"{op}: {argument} must be an int, but got {type(value).__name__}")
-    if value < 1 or not all(holds(op, size % value**power == 0) for size in sizes):
-        raise invalid_argument(
-            op,
-            f"needs {argument} > 0 and {value**power} to divide {list(sizes)}, but got {value}",
-        )
+    for size in sizes:
+        if value < 1 or not holds(op, size % value**power == 0):
+            raise invalid_argument(
+                op,
+                f"needs {argument} > 0 and {value**power} to divide {list(sizes)}, but got {value}",
+            )
 
 
 def _regroup(
