@@ -1,5 +1,7 @@
 #include "paddle/autograd/node.h"
 
+#include <new>
+
 #include "paddle/autograd/history.h"
 #include "paddle/dispatch/tracer.h"
 
@@ -22,7 +24,14 @@ Tap& Node::tap(uint32_t slot) {
 // depth can be freed.
 void Node::destroy() {
   static constinit thread_local SmallVector<Node*, 16>* doomed = nullptr;
-  if (doomed) return doomed->push_back(this);
+  if (doomed) {
+    try {
+      doomed->push_back(this);
+    } catch (const std::bad_alloc&) {  // Freeing must work when memory has run out.
+      delete this;
+    }
+    return;
+  }
   SmallVector<Node*, 16> queue = {this};
   doomed = &queue;
   while (!queue.empty()) {

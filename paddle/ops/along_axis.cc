@@ -61,7 +61,7 @@ Tensors put_in_steps(TensorList inputs, Attributes attributes) {
   const Elementwise& op = combine == "multiply"  ? multiply
                           : combine == "maximum" ? maximum
                                                  : minimum;
-  for (int64_t i = 0; i < inputs[1].size(axis); ++i) {
+  for (int64_t i = 0; !inputs[1].is_empty() && i < inputs[1].size(axis); ++i) {
     const Tensors places = indices_along(x, narrow(inputs[1], axis, {i, 1}), axis);
     x = put(x, op(take(x, places, {}), narrow(inputs[2], axis, {i, 1})), places, {});
   }

@@ -82,7 +82,13 @@ const Primitive kPut{
     .operands = "xxxx*",
     .attributes = &kAttributes<Lookup>,
     .infer = [](TensorList inputs, Attributes attributes) -> Specs {
-      const Shape picked = picked_shape(inputs[0], inputs.subspan(2), attributes.as<Lookup>().axis);
+      const auto& lookup = attributes.as<Lookup>();
+      const Shape picked = picked_shape(inputs[0], inputs.subspan(2), lookup.axis);
+      // No kernel runs for an empty result, so none would look at the indices.
+      if (inputs[0].is_empty() && is_known(picked) && product(picked) != 0) {
+        throw Error(lookup.bad_index,
+                    format("every index is outside the empty shape {}", inputs[0].shape()));
+      }
       check_same_dtype(inputs.first(2));
       check(broadcasts_to(inputs[1].shape(), picked),
             "values of shape {} do not broadcast to the indexed shape {}", inputs[1].shape(),

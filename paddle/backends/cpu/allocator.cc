@@ -116,9 +116,9 @@ void* CachingAllocator::allocate(size_t bytes) {
 void CachingAllocator::deallocate(void* block, size_t bytes) {
   const size_t index = class_of(bytes);
   const size_t size = size_of_class(index);
-    ASAN_POISON_MEMORY_REGION(block, size);
+  ASAN_POISON_MEMORY_REGION(block, size);
   const std::scoped_lock lock(mutex_);
-    stats_.allocated -= size;
+  stats_.allocated -= size;
   try {
     bins_[index].blocks.push_back(block);
   } catch (const std::bad_alloc&) {  // destructors call this, also when memory has run out
