@@ -241,7 +241,7 @@ class Bilinear(Initializer):
         if len(shape) != 4 or shape[2] != shape[3]:
             raise ValueError(f"Bilinear: the shape must be [a, b, size, size], but got {shape}")
         size = shape[3]
-        factor = (size + 1) // 2
+        factor = max((size + 1) // 2, 1)
         centre = (2 * factor - 1 - factor % 2) / (2 * factor)
         tent = 1 - abs(_C.iota(size, "float64") / factor - centre)
         return _C.unsqueeze(tent, 1) * tent
@@ -314,7 +314,7 @@ _GAINS = {
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     """The factor on a weight's deviation that offsets `nonlinearity`. `param` is a leaky slope."""
     if nonlinearity == "leaky_relu":
-        return math.sqrt(2 / (1 + (0.01 if param is None else param) ** 2))
+        return math.sqrt(2 / (1 + (0.01 if param is None else float(param)) ** 2))
     if nonlinearity not in _GAINS:
         known = ", ".join([*_GAINS, "leaky_relu"])
         raise ValueError(f"calculate_gain: expected one of {known}, but got {nonlinearity!r}")

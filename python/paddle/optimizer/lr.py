@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from paddle._C import Tensor
-from paddle._errors import wrong_type
+from paddle._errors import check_count, wrong_type
 
 __all__ = [
     "CosineAnnealingDecay",
@@ -189,7 +189,9 @@ class InverseTimeDecay(LRScheduler):
         super().__init__(learning_rate, last_epoch, verbose)
 
     def get_lr(self) -> float:
-        return self.base_lr / (1 + self.gamma * self.last_epoch)
+        divisor = 1 + self.gamma * self.last_epoch
+        self._need(divisor != 0, "gamma * epoch must not be -1", (self.gamma, self.last_epoch))
+        return self.base_lr / divisor
 
 
 class ExponentialDecay(LRScheduler):
@@ -348,6 +350,7 @@ class MultiplicativeDecay(_FunctionScheduler):
 
     def get_lr(self) -> float:
         epoch, product = self._known if self._known[0] <= self.last_epoch else (0, 1.0)
+        check_count(type(self).__name__, "a leap in epochs", self.last_epoch - epoch, 2**30)
         factors = map(self.lr_lambda, range(epoch + 1, self.last_epoch + 1))
         self._known = (max(self.last_epoch, 0), math.prod(factors, start=product))
         return self.base_lr * self._known[1]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle._errors import check_count
 from paddle.nn.functional.norm import normalize
 
 
@@ -16,6 +17,7 @@ def power_iteration(
     weight: Tensor, dim: int, u: Tensor, v: Tensor, steps: int, eps: float
 ) -> tuple[Tensor, Tensor]:
     """Better estimates of the leading left and right singular vectors, without history."""
+    check_count("spectral_norm", "the number of power iterations", steps)
     matrix = as_matrix(weight.detach(), dim)
     for _ in range(steps):
         v = normalize(u @ matrix, 2, 0, eps)

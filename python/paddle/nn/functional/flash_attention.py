@@ -256,7 +256,7 @@ def _hidden_rows(op: str, bounds: Tensor, query: Tensor, causal: bool) -> Tensor
     require_integers(op, "startend_row_indices", bounds)
     require_rank(op, "startend_row_indices", bounds, 4, 4)
     heads, own = query.shape[2], bounds.shape[1]
-    if not holds(op, heads % own == 0):
+    if surely(own == 0) or not holds(op, heads % own == 0):
         raise invalid_argument(op, f"the mask's {own} heads must divide the {heads} of query")
     if not surely(own == 1):
         bounds = _C.take(bounds, [_C.iota(heads, int64, bounds) // (heads // own)], 1, op)

@@ -450,6 +450,10 @@ class AdaptiveLogSoftmaxWithLoss(Layer):
                 f"AdaptiveLogSoftmaxWithLoss: cutoffs must be integers that rise within "
                 f"[1, {n_classes}), but got {list(cutoffs)}"
             )
+        if not div_value > 0:
+            raise ValueError(
+                f"AdaptiveLogSoftmaxWithLoss: div_value must be positive, but got {div_value}"
+            )
         self.in_features = in_features
         self.n_classes = n_classes
         self.div_value = div_value

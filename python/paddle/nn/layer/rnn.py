@@ -13,7 +13,7 @@ from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
-from paddle._errors import invalid_argument
+from paddle._errors import check_count, invalid_argument
 from paddle.framework.dtype import FLOATS, get_default_dtype
 from paddle.framework.param_attr import ParamAttr, ParamAttrLike
 from paddle.nn import functional as F
@@ -325,6 +325,7 @@ class RNNBase(LayerList):
         }
         self.mode = one_of(self, "mode", mode, cells)
         one_of(self, "direction", direction, ("forward", "bidirect", "bidirectional"))
+        check_count(type(self).__name__, "num_layers", num_layers)
         if num_layers <= 0:
             raise ValueError(
                 f"{type(self).__name__}: num_layers must be positive, but got {num_layers}"

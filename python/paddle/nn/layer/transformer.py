@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle._errors import check_count
 from paddle.framework import _mode
 from paddle.framework.dtype import FLOATS, float16, get_default_dtype, to_dtype
 from paddle.framework.param_attr import ParamAttrLike
@@ -277,6 +278,7 @@ class _TransformerStack(Layer):
 
     def __init__(self, first: Layer, num_layers: int, norm: Layer | None) -> None:
         super().__init__()
+        check_count(type(self).__name__, "num_layers", num_layers)
         self.layers = LayerList(
             type(first)(**first._config) if index else first for index in range(num_layers)
         )

@@ -14,7 +14,7 @@ from PIL import Image
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import wrong_type
-from paddle.tensor._sizes import smaller
+from paddle.tensor._sizes import smaller, surely
 from paddle.tensor._support import floating, require_choice
 from paddle.vision.transforms import _array, _pil, _tensor
 
@@ -118,6 +118,8 @@ def resize(img: Picture, size: Size, interpolation: str = "bilinear") -> Picture
     if isinstance(size, numbers.Integral):
         old_height, old_width = backend.size(img)
         shorter = smaller(old_height, old_width)
+        if surely(shorter == 0):
+            raise ValueError(f"resize: an image of {old_height} by {old_width} has no pixels")
         height, width = height * old_height // shorter, width * old_width // shorter
     return backend.resize(img, height, width, _filter("resize", backend.FILTERS, interpolation))
 
