@@ -16,7 +16,7 @@ if(NOT EXISTS ${ducc_sources})
   file(WRITE ${ducc_folder}/requirements.txt "ducc0==${ducc_version} --hash=sha256:${ducc_sha256}\n")
   execute_process(
     COMMAND ${Python_EXECUTABLE} -m pip download --quiet --no-deps --no-binary ducc0
-            --no-build-isolation --requirement requirements.txt
+            --requirement requirements.txt
     WORKING_DIRECTORY ${ducc_folder} COMMAND_ERROR_IS_FATAL ANY)
   file(ARCHIVE_EXTRACT INPUT ${ducc_folder}/ducc0-${ducc_version}.tar.gz DESTINATION ${ducc_folder}
        PATTERNS "*/src/ducc0/*")
