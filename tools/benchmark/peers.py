@@ -93,7 +93,12 @@ PEERS = {
             settings=PADDLE_FLAGS,
         ),
         # conda-forge's build comes without the CUDA libraries.
-        Peer("torch", "PyTorch", ("python 3.11.*", "pytorch-cpu", "numpy"), from_conda=True),
+        Peer(
+            "torch",
+            "PyTorch",
+            ("python 3.11.*", "pytorch-cpu", "torchvision", "numpy"),
+            from_conda=True,
+        ),
         Peer("jax", "JAX", ("jax",), settings={"JAX_PLATFORMS": "cpu"}),
         # It runs the models as we export them.
         Peer(
