@@ -144,7 +144,7 @@ bool Tensor::is_channels_last() const {
 Tensor Tensor::allocate_channels_last() const {
   const int64_t pixels = product(std::span(shape()).subspan(2)).value();
   if (size(1) > 1 && pixels > 1) {  // otherwise the two layouts are the same
-        auto elements = Ref<Storage>::make(place(), storage().bytes());
+    auto elements = Ref<Storage>::make(place(), storage().bytes());
     elements->expose();  // writes count on the visible storage
     storage().set_channels_last({std::move(elements), dtype(), size(0), size(1), pixels});
   }
