@@ -120,6 +120,25 @@ def test_training_holds_no_more_memory_as_it_goes(captured):
     assert later_objects < objects + 100
 
 
+def test_no_tensor_waits_for_the_cycle_collector(tmp_path):
+    def work():
+        train(1)
+        paddle.linalg.multi_dot([paddle.eye(64)] * 3)
+        paddle.save({"weights": [paddle.eye(64)]}, tmp_path / "state")
+        paddle.load(tmp_path / "state")
+
+    train = training(0)
+    work()
+    gc.collect()
+    gc.disable()
+    try:
+        before = _C.memory_stats()["allocated"]
+        work()
+        assert _C.memory_stats()["allocated"] <= before
+    finally:
+        gc.enable()
+
+
 @pytest.mark.parametrize("wrapper", ["", "paddle.jit.to_static"])
 def test_ctrl_c_ends_an_endless_loop(tmp_path, wrapper):
     code = f"""

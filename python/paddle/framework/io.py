@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import io
 import os
 import pickle
@@ -259,34 +260,34 @@ class _Restorer:
         return self.copy(value, as_tensor=False) if is_view else value
 
 
-def _transform(root: Any, convert: Callable[[Any], Any]) -> Any:
+def _transform(
+    value: Any, convert: Callable[[Any], Any], done: dict[int, tuple[Any, Any]] | None = None
+) -> Any:
     """Replaces each part for which `convert` gives another object, and enters the others."""
-    done: dict[int, tuple[Any, Any]] = {}
-
-    def visit(value: Any) -> Any:
-        if value is None or isinstance(value, (int, float, str, bytes)):
-            return value
-        if id(value) in done:
-            return done[id(value)][1]
-        result = convert(value)
-        done[id(value)] = value, result
-        if result is not value:
-            return result
-        if isinstance(value, tuple):
-            items = tuple(map(visit, value))
-            if any(new is not old for new, old in zip(items, value, strict=True)):
-                done[id(value)] = value, items
-        elif isinstance(value, list):
-            value[:] = map(visit, value)
-        elif isinstance(value, (dict, *NAMESPACES)):
-            entries = value if isinstance(value, dict) else vars(value)
-            entries.update({key: visit(item) for key, item in entries.items()})
-        elif isinstance(value, np.ndarray) and value.dtype == object:
-            for index in np.ndindex(value.shape) if value.size else ():
-                value[index] = visit(value[index])
+    done = {} if done is None else done
+    if value is None or isinstance(value, (int, float, str, bytes)):
+        return value
+    if id(value) in done:
         return done[id(value)][1]
-
-    return visit(root)
+    result = convert(value)
+    done[id(value)] = value, result
+    if result is not value:
+        return result
+    # A nested function that called itself would keep every array until the next collection.
+    visit = functools.partial(_transform, convert=convert, done=done)
+    if isinstance(value, tuple):
+        items = tuple(map(visit, value))
+        if any(new is not old for new, old in zip(items, value, strict=True)):
+            done[id(value)] = value, items
+    elif isinstance(value, list):
+        value[:] = map(visit, value)
+    elif isinstance(value, (dict, *NAMESPACES)):
+        entries = value if isinstance(value, dict) else vars(value)
+        entries.update({key: visit(item) for key, item in entries.items()})
+    elif isinstance(value, np.ndarray) and value.dtype == object:
+        for index in np.ndindex(value.shape) if value.size else ():
+            value[index] = visit(value[index])
+    return done[id(value)][1]
 
 
 def _join_pieces(state: dict[Any, Any]) -> None:

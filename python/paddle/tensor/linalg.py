@@ -138,6 +138,10 @@ def _cheapest_cuts(sizes: tuple[int, ...]) -> dict[tuple[int, int], int]:
     return cuts
 
 
+def _chain(x: Sequence[Tensor], cuts: dict[tuple[int, int], int], i: int, j: int) -> Tensor:
+    return x[i] if j == i + 1 else _chain(x, cuts, i, cuts[i, j]) @ _chain(x, cuts, cuts[i, j], j)
+
+
 def multi_dot(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """The product of matrices, in the cheapest order. The first and last may be vectors."""
     if len(x) < 2:
@@ -146,12 +150,7 @@ def multi_dot(x: Sequence[Tensor], name: str | None = None) -> Tensor:
         require_rank("multi_dot", f"x[{i}]", factor, 1 if i in (0, len(x) - 1) else 2, 2)
     sizes = [x[0].shape[0] if x[0].ndim == 2 else 1, *(factor.shape[-1] for factor in x[:-1])]
     sizes.append(x[-1].shape[1] if x[-1].ndim == 2 else 1)
-    cuts = _cheapest_cuts(tuple(map(estimate, sizes)))
-
-    def product(i: int, j: int) -> Tensor:
-        return x[i] if j == i + 1 else product(i, cuts[i, j]) @ product(cuts[i, j], j)
-
-    return product(0, len(x))
+    return _chain(x, _cheapest_cuts(tuple(map(estimate, sizes))), 0, len(x))
 
 
 @without_autocast

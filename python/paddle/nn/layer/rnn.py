@@ -28,6 +28,14 @@ from paddle.tensor._sizes import surely
 _WEIGHT_NAMES = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 
 
+def _map_shapes(make: Callable[[Any, Any], Tensor], shapes: Any, dtypes: Any) -> Any:
+    """Calls `make` on each of nested shapes, with its own dtype or with the one for all."""
+    if not any(isinstance(size, list | tuple) for size in shapes):
+        return make(shapes, dtypes)
+    dtypes = dtypes if isinstance(dtypes, list | tuple) else [dtypes] * len(shapes)
+    return type(shapes)(map(partial(_map_shapes, make), shapes, dtypes))
+
+
 class RNNCellBase(Layer):
     """A cell maps `(inputs, states)` to `(outputs, new states)` for one step."""
 
@@ -57,14 +65,11 @@ class RNNCellBase(Layer):
             except NotImplementedError:
                 dtype = reference.dtype if reference.dtype in FLOATS else get_default_dtype()
 
-        def fill(sizes: Any, kinds: Any) -> Any:
-            if not any(isinstance(size, list | tuple) for size in sizes):
-                rest = sizes[1:] if sizes and surely(sizes[0] == -1) else sizes
-                return _C.full([batch, *rest], init_value, kinds, reference)
-            kinds = kinds if isinstance(kinds, list | tuple) else [kinds] * len(sizes)
-            return type(sizes)(map(fill, sizes, kinds))
+        def fill(sizes: Any, kind: Any) -> Tensor:
+            rest = sizes[1:] if sizes and surely(sizes[0] == -1) else sizes
+            return _C.full([batch, *rest], init_value, kind, reference)
 
-        return fill(self.state_shape if shape is None else shape, dtype)
+        return _map_shapes(fill, self.state_shape if shape is None else shape, dtype)
 
 
 class _FusedCell(RNNCellBase):
