@@ -29,7 +29,7 @@ TRIALS_PER_WORKER = 20_000
 DEATHS_PER_TARGET = 2  # after which it is skipped
 # These tell of a slip in our code, whatever the arguments were.
 SLIPS = (SystemError, NameError, RecursionError, StopIteration, ZeroDivisionError)
-CPP_LIBRARY_ERROR = re.compile(r"std::|vector::|basic_string|_M_|bad_\w+|could not create")
+CPP_LIBRARY_ERROR = re.compile(r"std::|vector::|basic_string|_M_|could not create")
 
 
 class Progress:

@@ -73,7 +73,13 @@ class LRScheduler:
         """Moves to the next epoch, or to the given one."""
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         closed_form = None if epoch is None else getattr(self, "_get_closed_form_lr", None)
-        self.last_lr = (closed_form or self.get_lr)()
+        try:
+            self.last_lr = (closed_form or self.get_lr)()
+        except (ZeroDivisionError, OverflowError) as error:
+            name = type(self).__name__
+            raise type(error)(
+                f"{name}: the rate at epoch {self.last_epoch} is not finite"
+            ) from error
         self._announce()
 
     def _announce(self) -> None:
@@ -189,9 +195,7 @@ class InverseTimeDecay(LRScheduler):
         super().__init__(learning_rate, last_epoch, verbose)
 
     def get_lr(self) -> float:
-        divisor = 1 + self.gamma * self.last_epoch
-        self._need(divisor != 0, "gamma * epoch must not be -1", (self.gamma, self.last_epoch))
-        return self.base_lr / divisor
+        return self.base_lr / (1 + self.gamma * self.last_epoch)
 
 
 class ExponentialDecay(LRScheduler):
@@ -317,7 +321,7 @@ class StepDecay(LRScheduler):
         super().__init__(learning_rate, last_epoch, verbose)
 
     def get_lr(self) -> float:
-        return self.base_lr * self.gamma ** (self.last_epoch // self.step_size)
+        return self.base_lr * float(self.gamma) ** (self.last_epoch // self.step_size)
 
 
 class _FunctionScheduler(LRScheduler):
@@ -573,7 +577,7 @@ class CyclicLR(LRScheduler):
             modes = ("triangular", "triangular2", "exp_range")
             self._need(mode in modes, f"mode must be one of {modes}", mode)
             scale_mode = "iterations" if mode == "exp_range" else "cycle"
-        self.mode, self.gamma, self.scale_mode = mode, exp_gamma, scale_mode
+        self.mode, self.gamma, self.scale_mode = mode, float(exp_gamma), scale_mode
         self.scale_fn = scale_fn or self._scale_of_mode
         self.cycle_size = step_size_up + step_size_down
         self.step_up_pct = step_size_up / self.cycle_size

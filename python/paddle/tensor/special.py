@@ -14,7 +14,7 @@ from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
-from paddle._errors import invalid_argument
+from paddle._errors import invalid_argument, wrong_type
 from paddle._formula import T, Term, define
 from paddle.framework.dtype import COMPLEXES, float64
 from paddle.tensor._support import floating, inplace, like, require_tensor
@@ -189,6 +189,8 @@ def digamma(x: Tensor, name: str | None = None) -> Tensor:
 
 def polygamma(x: Tensor, n: int, name: str | None = None) -> Tensor:
     """The n-th derivative of `digamma`."""
+    if not hasattr(n, "__index__"):
+        raise wrong_type("polygamma", "n", "an int", n)
     if not 0 <= n <= _HIGHEST_ORDER:
         raise invalid_argument("polygamma", f"n must be in [0, {_HIGHEST_ORDER}], but got {n}")
     return _evaluate("polygamma", x, _polygamma, n)

@@ -9,7 +9,7 @@ import numpy as np
 
 from paddle import _C
 from paddle._C import Tensor
-from paddle._errors import invalid_argument
+from paddle._errors import check_count, invalid_argument
 from paddle.framework.dtype import int32, int64
 from paddle.tensor._support import narrowed, require_choice, require_rank, widened
 from paddle.vision.ops._support import (
@@ -145,6 +145,7 @@ def distribute_fpn_proposals(
         raise AssertionError(
             f"{op}: needs 0 < min_level <= max_level, not {min_level}, {max_level}"
         )
+    check_count(op, "the number of levels", max_level - min_level + 1)
     size = _C.relu(center_and_size(widened(fpn_rois), int(pixel_offset))[1])
     octaves = _C.log2(_C.sqrt(size[:, 0] * size[:, 1]) / refer_scale + 1e-6)
     levels = clamp(_C.floor(octaves + refer_level), min_level, max_level)

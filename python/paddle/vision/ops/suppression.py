@@ -8,8 +8,9 @@ from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
+from paddle._errors import check_count
 from paddle.framework.dtype import int32, int64
-from paddle.tensor._sizes import repeat_while, smaller
+from paddle.tensor._sizes import estimate, repeat_while, smaller
 from paddle.tensor._support import narrowed, require_rank, widened
 from paddle.vision.ops._support import (
     center_and_size,
@@ -126,9 +127,10 @@ def nms(
 
 
 def _for_each_image(
-    batch: Tensor, detect: Callable[[Any], Sequence[Tensor]], empties: Sequence[Tensor]
+    op: str, batch: Tensor, detect: Callable[[Any], Sequence[Tensor]], empties: Sequence[Tensor]
 ) -> Sequence[Tensor]:
     """The results of `detect(i)` joined along their first axis, and then each image's count."""
+    check_count(op, "the number of images", estimate(batch.shape[0]))
 
     def add(i: Any, *joined: Tensor) -> list[Any]:
         found = detect(i)
@@ -197,7 +199,7 @@ def matrix_nms(
         ]
 
     empties = [_C.full([0, 6], 0, all_boxes.dtype, bboxes), _C.full([0, 1], 0, int32, bboxes)]
-    rows, positions, counts = _for_each_image(bboxes, detect, empties)
+    rows, positions, counts = _for_each_image("matrix_nms", bboxes, detect, empties)
     return (
         narrowed(rows, bboxes),
         counts if return_rois_num else None,
@@ -269,6 +271,7 @@ def generate_proposals(
         rows = _C.concat([boxes[kept], flat_scores[order[kept]][:, None]], 1)
         return (_C.pad(rows, [0, 0], [1 - smaller(rows.shape[0], 1), 0], 0),)
 
-    rows, counts = _for_each_image(scores, detect, [_C.full([0, 5], 0, anchors.dtype, scores)])
+    empties = [_C.full([0, 5], 0, anchors.dtype, scores)]
+    rows, counts = _for_each_image("generate_proposals", scores, detect, empties)
     boxes, best = (narrowed(_C.contiguous(part), scores) for part in _C.split(rows, [4, 1], 1))
     return boxes, best, counts if return_rois_num else None

@@ -298,6 +298,9 @@ def perspective(
     equations = []
     for (u, v), (x, y) in zip(startpoints, endpoints, strict=True):
         equations += [[x, y, 1, 0, 0, 0, -u * x, -u * y], [0, 0, 0, x, y, 1, -v * x, -v * y]]
-    terms = np.linalg.lstsq(np.array(equations, float), np.ravel(startpoints), rcond=None)[0]
+    system = np.array(equations, float)
+    if not np.isfinite(system).all():  # LAPACK would print a complaint.
+        raise ValueError(f"perspective: points must be finite, but got {startpoints}, {endpoints}")
+    terms = np.linalg.lstsq(system, np.ravel(startpoints), rcond=None)[0]
     source = np.append(terms, 1).reshape(3, 3)
     return _warp("perspective", img, source, image_size("perspective", img), interpolation, fill)
