@@ -27,8 +27,10 @@ class Restore final : public autograd::Callback {
  public:
   explicit Restore(py::object function) : function_(std::move(function)) {}
   ~Restore() override {
-    const py::gil_scoped_acquire locked;
-    function_ = {};
+        const PyGILState_STATE state = PyGILState_Ensure();
+    Py_DECREF(function_.release().ptr());
+    PyGILState_Release(state);
+
   }
   Tensors call(TensorList /*grads*/, TensorList /*saved*/) override {
     const py::gil_scoped_acquire locked;

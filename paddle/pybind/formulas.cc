@@ -72,6 +72,7 @@ py::object define_elementwise(std::string_view name, std::string_view kind, int6
   check(1 <= arity && arity <= 16 && !items.empty(), "needs 1 to 16 operands, and a step");
   expr::Expression expression([&] {
     std::vector<expr::Term> terms;
+    terms.reserve(arity + items.size());
     for (int i = 0; i < arity; ++i) terms.push_back(expr::Term::input(i));
     for (const py::handle step : items) terms.push_back(traced(step.cast<py::tuple>(), terms));
     return terms.back();

@@ -1,5 +1,9 @@
 #include "paddle/ops/along_axis.h"
 
+#include <cmath>
+
+
+
 #include "paddle/backends/cpu/backend.h"
 #include "paddle/backends/cpu/layout.h"
 #include "paddle/backends/cpu/parallel.h"
@@ -96,8 +100,8 @@ void put_along(const Call& call) {
   if (combine == "add") return run(std::plus<T>());
   if (combine == "multiply") return run(std::multiplies<T>());
   // NaN wins from either side.
-  if (combine == "maximum") return run([](T a, T b) { return b == b ? std::max(a, b) : b; });
-  run([](T a, T b) { return b == b ? std::min(a, b) : b; });
+  if (combine == "maximum") return run([](T a, T b) { return std::isnan(b) ? b : std::max(a, b); });
+  run([](T a, T b) { return std::isnan(b) ? b : std::min(a, b); });
 }
 
 const KernelFile file([] {

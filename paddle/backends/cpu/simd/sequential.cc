@@ -221,9 +221,9 @@ void scan(const Call& call) {
     if (combine == "multiply") return scan_rows<T>(call, std::multiplies());
     // NaN wins from either side.
     if (combine == "maximum")
-      return scan_rows<T>(call, [](auto a, auto b) { return b == b ? std::max(a, b) : b; });
+      return scan_rows<T>(call, [](auto a, auto b) { return std::isnan(b) ? b : std::max(a, b); });
     if (combine == "minimum")
-      return scan_rows<T>(call, [](auto a, auto b) { return b == b ? std::min(a, b) : b; });
+      return scan_rows<T>(call, [](auto a, auto b) { return std::isnan(b) ? b : std::min(a, b); });
     if constexpr (std::is_floating_point_v<T>) {
       scan_rows<T>(call, [](double a, double b) {
         const auto gap = static_cast<T>(a == b ? 0 : -std::abs(a - b));  // infinities may be equal
