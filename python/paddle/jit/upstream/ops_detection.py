@@ -252,4 +252,4 @@ def multiclass_nms(
     if nms_eta < 1:
         raise NotImplementedError("an adaptive threshold, with nms_eta below 1, is unsupported")
     empties = [_C.full([0, 6], 0, scores.dtype), _C.full([0, 1], 0, int32)]
-    return tuple(_for_each_image(images, detect, empties))
+    return tuple(_for_each_image("multiclass_nms", images, detect, empties))
