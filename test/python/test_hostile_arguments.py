@@ -111,6 +111,8 @@ def test_a_schedule_names_the_epoch_at_which_it_has_no_rate():
 def test_the_order_of_a_derivative_is_whole():
     with pytest.raises(TypeError, match="polygamma: n must be an int"):
         paddle.polygamma(paddle.ones([1]), 2.5)
+    with pytest.raises(TypeError, match="integer"):
+        paddle.polygamma(paddle.ones([1]), paddle.to_tensor(2.5))
 
 
 def test_bilinear_filters_may_be_empty():

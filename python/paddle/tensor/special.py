@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -193,7 +194,7 @@ def polygamma(x: Tensor, n: int, name: str | None = None) -> Tensor:
         raise wrong_type("polygamma", "n", "an int", n)
     if not 0 <= n <= _HIGHEST_ORDER:
         raise invalid_argument("polygamma", f"n must be in [0, {_HIGHEST_ORDER}], but got {n}")
-    return _evaluate("polygamma", x, _polygamma, n)
+    return _evaluate("polygamma", x, _polygamma, operator.index(n))
 
 
 @functools.cache
