@@ -27,10 +27,9 @@ class Restore final : public autograd::Callback {
  public:
   explicit Restore(py::object function) : function_(std::move(function)) {}
   ~Restore() override {
-        const PyGILState_STATE state = PyGILState_Ensure();
+    const PyGILState_STATE state = PyGILState_Ensure();
     Py_DECREF(function_.release().ptr());
     PyGILState_Release(state);
-
   }
   Tensors call(TensorList /*grads*/, TensorList /*saved*/) override {
     const py::gil_scoped_acquire locked;

@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-
-
 #include "paddle/backends/cpu/backend.h"
 #include "paddle/backends/cpu/layout.h"
 #include "paddle/backends/cpu/parallel.h"
