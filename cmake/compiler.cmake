@@ -16,6 +16,13 @@ add_compile_options(
   # Small ops are mostly calls, many of them into libpython.
   -fno-plt)
 
+# The build type of tools/sanitize. To keep it short, vector kernels are built for this processor
+# alone, and the templates of other libraries are not instrumented.
+set(CMAKE_CXX_FLAGS_SANITIZE "-O1 -g1 -DNDEBUG -march=native -DHWY_COMPILE_ONLY_STATIC \
+  -fsanitize=address,undefined -fno-sanitize=vptr,null,alignment,pointer-overflow,object-size \
+  -fno-sanitize-recover=all --param asan-instrumentation-with-call-threshold=1000")
+set(uninstrumented $<$<CONFIG:Sanitize>:-fno-sanitize=all>)
+
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})

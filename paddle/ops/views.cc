@@ -312,6 +312,10 @@ Tensors split(const Tensor& x, const Shape& sections, int64_t axis) {
 Tensors unbind(const Tensor& x, int64_t axis) {
   check_min_rank(x, 1, "x");
   const int along = wrap_axis(axis, x.rank());
+  // An empty or broadcast tensor can have an axis of any length.
+  constexpr int64_t kMostPieces = int64_t{1} << 24;
+  check(x.size(along) <= kMostPieces, "the number of parts must be at most {}, but got {}",
+        kMostPieces, x.size(along));
   Shape shape = x.shape();
   shape.erase(along);
   Tensors pieces = split_into(x, Shape(x.size(along), 1), along);
