@@ -48,9 +48,8 @@ def test_a_fault_is_traced_to_its_trial(body, verdict):
     [
         lambda x: paddle.tensor_split(x, HUGE),
         lambda x: paddle.split(x[:0], HUGE),
-                lambda x: paddle.unbind(paddle.ones([HUGE, 0])),
+        lambda x: paddle.unbind(paddle.ones([HUGE, 0])),
         lambda x: paddle.combinations(x[0], HUGE),
-
         lambda x: paddle.linalg.svd_lowrank(x, niter=HUGE),
         lambda x: nn.SpectralNorm(x.shape, power_iters=HUGE)(x),
         lambda x: paddle.vision.ops.distribute_fpn_proposals(x.reshape([1, 4]), 1, HUGE, 1, 1),
