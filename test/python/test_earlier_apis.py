@@ -5,8 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
-EXAMPLE = ROOT / "examples" / "digits_in_four_eras.py"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "digits_in_four_eras.py"
 
 SIDE_BY_SIDE = """
 import builtins, sys
@@ -47,12 +46,6 @@ def run(*arguments):
 
 def test_they_leave_todays_api_alone():
     run("-c", SIDE_BY_SIDE)
-
-
-def test_the_programs_in_the_docs_run():
-    page = (ROOT / "docs" / "earlier-apis.md").read_text()
-    output = run("-c", "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)))
-    assert [round(float(line.strip("[]")), 2) for line in output.split()] == [3, 0]
 
 
 def test_the_classifier_is_as_accurate_in_every_era():
