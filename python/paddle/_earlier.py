@@ -44,10 +44,6 @@ def retired_names(module: str, today: str) -> Callable[[str], Any]:
     return refuse
 
 
-def as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
-
-
 def column(op: str, name: str, batch: Sequence[Any], position: int) -> list[Any]:
     """Entry `position` of each sample, which feeds the input `name`."""
     try:

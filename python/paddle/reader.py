@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from paddle._errors import invalid_argument, wrong_type
+from paddle._lists import batched
 
 __all__ = [
     "ComposeNotAligned",
@@ -39,19 +40,13 @@ def _check_readers(op: str, *readers: Any) -> None:
             raise wrong_type(op, "a reader", "a function that returns samples", reader)
 
 
-def _blocks(reader: Reader, size: int) -> Iterator[list[Any]]:
-    samples = iter(reader())
-    while block := list(itertools.islice(samples, size)):
-        yield block
-
-
 def batch(reader: Reader, batch_size: int, drop_last: bool = False) -> Reader:
     """A reader of lists of `batch_size` samples. The last may be shorter, unless `drop_last`."""
     _check_readers("batch", reader)
     size = int(batch_size)
     if size <= 0:
         raise invalid_argument("batch", f"batch_size must be positive, but got {batch_size}")
-    return lambda: (block for block in _blocks(reader, size) if len(block) == size or not drop_last)
+    return lambda: batched(reader(), size, drop_last)
 
 
 def shuffle(reader: Reader, buf_size: int) -> Reader:
@@ -59,7 +54,7 @@ def shuffle(reader: Reader, buf_size: int) -> Reader:
     _check_readers("shuffle", reader)
 
     def shuffled() -> Iterator[Any]:
-        for block in _blocks(reader, max(int(buf_size), 1)):
+        for block in batched(reader(), max(int(buf_size), 1)):
             random.shuffle(block)
             yield from block
 

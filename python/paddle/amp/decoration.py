@@ -8,6 +8,7 @@ from typing import Any
 from paddle import _C, nn
 from paddle._C import Tensor
 from paddle._errors import wrong_type
+from paddle._lists import listed
 from paddle.amp.auto_cast import checked_level, half_dtype
 from paddle.framework.dtype import FLOATS, HALVES, DataType, float16
 from paddle.optimizer._checkpoint import MASTER
@@ -15,10 +16,6 @@ from paddle.optimizer.optimizer import Optimizer
 from paddle.tensor._support import require_choice
 
 _WIDE_BESIDE_FLOAT16 = (nn.LayerNorm, nn.InstanceNorm1D, nn.InstanceNorm2D, nn.InstanceNorm3D)
-
-
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, (list, tuple)) else [] if value is None else [value]
 
 
 def _narrow(model: nn.Layer, dtype: DataType, excluded: list[Any]) -> None:
@@ -63,7 +60,7 @@ def decorate(
         return result
     require_choice(op, "master_weight", master_weight, None, True, False)
     require_choice(op, "save_dtype", save_dtype, None, "float16", "bfloat16", "float32", "float64")
-    layers, updaters, excluded = map(_listed, (models, optimizers, excluded_layers))
+    layers, updaters, excluded = map(listed, (models, optimizers, excluded_layers))
     for argument, items, kinds, need in (
         ("models", layers, nn.Layer, "layers"),
         ("optimizers", updaters, Optimizer, "optimizers"),

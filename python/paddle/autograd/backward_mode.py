@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle._lists import as_list
 
 Tensors = Tensor | Sequence[Tensor]
 Seeds = Tensor | Sequence[Tensor | None] | None
@@ -63,7 +64,7 @@ def run(outputs: Sequence[Tensor], seeds: Sequence[Tensor | None], retain_graph:
 
 
 def _tensor_list(op: str, argument: str, value: Any) -> list[Tensor]:
-    tensors = list(value) if isinstance(value, (list, tuple)) else [value]
+    tensors = as_list(value)
     if not tensors or not all(isinstance(tensor, Tensor) for tensor in tensors):
         found = [type(item).__name__ for item in tensors]
         raise AssertionError(f"{op}: {argument} must be one or more tensors, but got {found}")
@@ -73,7 +74,7 @@ def _tensor_list(op: str, argument: str, value: Any) -> list[Tensor]:
 def _seed_list(op: str, outputs: list[Tensor], value: Any) -> list[Tensor | None]:
     if value is None:
         return [None] * len(outputs)
-    seeds = list(value) if isinstance(value, (list, tuple)) else [value]
+    seeds = as_list(value)
     if len(seeds) != len(outputs):
         raise AssertionError(f"{op}: got {len(seeds)} gradients for {len(outputs)} outputs")
     for seed, output in zip(seeds, outputs, strict=True):

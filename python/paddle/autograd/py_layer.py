@@ -8,6 +8,7 @@ from typing import Any
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle._lists import as_list
 from paddle.autograd.grad_mode import no_grad
 from paddle.framework.dtype import COMPLEXES, FLOATS
 
@@ -43,8 +44,7 @@ class PyLayerContext:
 
 def _tensors_in(value: Any) -> list[Tensor]:
     """The tensors of an argument or result: itself, or the items of a list."""
-    items = value if isinstance(value, (list, tuple)) else [value]
-    return [item for item in items if isinstance(item, Tensor)]
+    return [item for item in as_list(value) if isinstance(item, Tensor)]
 
 
 def _flatten(values: Sequence[Any]) -> list[Tensor]:
@@ -186,7 +186,7 @@ class _Node:
             return _runnable(self.layer.backward)(self.ctx, *grads)
 
     def _per_input(self, result: Any) -> Gradients:
-        groups = list(result) if isinstance(result, (list, tuple)) else [result]
+        groups = as_list(result)
         if len(self.wanted) == 1 and len(groups) == len(self.wanted[0]) > 1:
             groups = [groups]
         # Trailing arguments that need no gradient may be left out.

@@ -30,7 +30,7 @@ from paddle.device.streams import (
     synchronize,
 )
 from paddle.framework import random as _random
-from paddle.framework.place import Place, device_kind, device_name, to_place
+from paddle.framework.place import Place, device_kind, device_name, named_if_number, to_place
 
 StreamContext = stream_guard
 _convert_to_place = to_place
@@ -54,7 +54,7 @@ class device_guard:
     """Selects `device` within a `with` block."""
 
     def __init__(self, device: Any) -> None:
-        self._kind = device_kind(f"gpu:{device}" if isinstance(device, int) else device)
+        self._kind = device_kind(named_if_number(device))
 
     def __enter__(self) -> None:
         self._previous = _C.get_default_device()

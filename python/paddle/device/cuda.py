@@ -9,15 +9,14 @@ from paddle.device.streams import Event as Event
 from paddle.device.streams import Stream as Stream
 from paddle.device.streams import current_stream as _current_stream
 from paddle.device.streams import stream_guard as _stream_guard
-from paddle.framework.place import device_kind
+from paddle.framework.place import device_kind, named_if_number
 
 # The most memory that was reserved just before some was returned.
 _reserved_peak = 0
 
 
 def _require_gpu(device: Any) -> None:
-    name = f"gpu:{device or 0}" if device is None or isinstance(device, int) else device
-    if device_kind(name) != "gpu":
+    if device_kind(named_if_number(device or 0)) != "gpu":
         raise invalid_argument("device", f"a GPU is needed, but got {device!r}")
 
 

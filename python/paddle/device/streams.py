@@ -7,14 +7,14 @@ import time
 from typing import Any
 
 from paddle import _C
-from paddle.framework.place import to_place
+from paddle.framework.place import named_if_number, to_place
 
 _thread = threading.local()
 
 
 def synchronize(device: Any = None) -> None:
     """Waits for the work queued on `device`. The CPU has no queue."""
-    if to_place(f"gpu:{device}" if isinstance(device, int) else device).is_gpu_place():
+    if to_place(named_if_number(device)).is_gpu_place():
         _C.gpu_synchronize()
 
 
@@ -55,7 +55,7 @@ class Stream:
     """A handle on the queue of `device`."""
 
     def __init__(self, device: Any = None, priority: int = 2, stream_base: Any = None) -> None:
-        self.device = to_place(f"gpu:{device}" if isinstance(device, int) else device)
+        self.device = to_place(named_if_number(device))
 
     def wait_event(self, event: Event) -> None:
         """Later work follows `event`, as it does in any case."""

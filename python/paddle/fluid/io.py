@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddle._C import Tensor
-from paddle._earlier import SERVERS, as_list, retired_names, unsupported
+from paddle._earlier import SERVERS, retired_names, unsupported
+from paddle._lists import as_list
 from paddle.fluid._modes import StaticVariable
 from paddle.framework.parameter import EagerParamBase
 from paddle.jit._model_files import PathLike
@@ -33,6 +34,7 @@ from paddle.static.checkpoint import (
 )
 from paddle.static.executor import Executor, as_program
 from paddle.static.program import Program
+from paddle.tensor._support import named
 
 __all__ = [
     "batch",
@@ -74,9 +76,7 @@ def _for_kind(name: str, transfer: Any, predicate: Any, doc: str) -> Any:
     ) -> None:
         transfer(executor, dirname, main_program, None, predicate, filename)
 
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"{doc}: a file for each, unless `filename` names one for all."
-    return function
+    return named(function, name, f"{doc}: a file for each, unless `filename` names one for all.")
 
 
 save_params = _for_kind("save_params", save_vars, is_parameter, "Saves the parameters")

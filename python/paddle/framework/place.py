@@ -82,6 +82,11 @@ def device_kind(device: Any, otherwise: Any = None) -> Any:
     return kind
 
 
+def named_if_number(device: Any) -> Any:
+    """For the functions that also take a GPU's number as the device."""
+    return f"gpu:{device}" if isinstance(device, int) else device
+
+
 def to_place(device: Any) -> Place:
     """The place meant by a name, a `Place`, or None for the current device."""
     return CPUPlace() if (device_kind(device) or _C.get_default_device()) == "cpu" else CUDAPlace(0)

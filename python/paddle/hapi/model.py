@@ -15,6 +15,7 @@ import numpy as np
 import paddle
 from paddle._C import Tensor
 from paddle._job import is_first_rank
+from paddle._lists import listed
 from paddle.autograd import no_grad
 from paddle.framework.dtype import HALVES
 from paddle.hapi import _ranks
@@ -32,12 +33,8 @@ Callbacks = Callback | Sequence[Callback] | None
 PathLike = str | os.PathLike[str]
 
 
-def _listed(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, (list, tuple)) else [value]
-
-
 def _tensors(values: Any) -> list[Tensor]:
-    return [x if isinstance(x, Tensor) else paddle.to_tensor(x) for x in _listed(values)]
+    return [x if isinstance(x, Tensor) else paddle.to_tensor(x) for x in listed(values)]
 
 
 def _widened(value: Any) -> Any:
@@ -79,7 +76,7 @@ class Model:
         self.network, self.mode, self.stop_training = network, "train", False
         if isinstance(inputs, Mapping):
             inputs = [inputs[name] for name in self._input_names() if name in inputs]
-        self._inputs, self._labels = _listed(inputs) or None, _listed(labels) or None
+        self._inputs, self._labels = listed(inputs) or None, listed(labels) or None
         self._input_count = len(self._inputs or self._input_names()) or 1
         self._seen_inputs: list[tuple[Any, Any]] = []
         self._optimizer: Any = None
@@ -106,12 +103,12 @@ class Model:
         """
         if loss is not None and not callable(loss):
             raise TypeError(f"prepare: loss must be callable, but got {type(loss).__name__}")
-        for metric in _listed(metrics):
+        for metric in listed(metrics):
             if not isinstance(metric, Metric):
                 raise AssertionError(f"prepare: needs Metric objects, not {type(metric).__name__}")
         self._precision = Precision(amp_configs)
         self._precision.decorate(self.network, optimizer)
-        self._optimizer, self._loss, self._metrics = optimizer, loss, _listed(metrics)
+        self._optimizer, self._loss, self._metrics = optimizer, loss, listed(metrics)
         self._parallel = None if optimizer is None else _ranks.in_parallel(self.network)
 
     def parameters(self, *args: Any, **kwargs: Any) -> list[Any]:
@@ -129,7 +126,7 @@ class Model:
         self._seen_inputs = [(x.shape, x.dtype) for x in tensors]
         network = self._parallel if mode == "train" and self._parallel is not None else self.network
         with self._precision.casting(mode == "train"):
-            outputs = _listed(network(*tensors))
+            outputs = listed(network(*tensors))
         return map_structure(_widened, outputs) if self._precision.scaler else outputs
 
     def _measure(self, losses: list[Tensor], results: list[Any]) -> Any:
@@ -139,7 +136,7 @@ class Model:
                 metric.update(
                     *(
                         _widened(x).numpy() if isinstance(x, Tensor) else x
-                        for x in _listed(metric.compute(*results))
+                        for x in listed(metric.compute(*results))
                     )
                 )
                 for metric in self._metrics
@@ -155,7 +152,7 @@ class Model:
         if self._optimizer is None or self._loss is None:
             raise AssertionError("train_batch: call prepare() with an optimizer and a loss first")
         results = self._forward("train", inputs) + _tensors(labels)
-        losses = _listed(self._loss(*results))
+        losses = listed(self._loss(*results))
         total, scaler = sum(losses[1:], losses[0]), self._precision.scaler
         (scaler.scale(total) if scaler else total).backward()
         if update:
@@ -177,7 +174,7 @@ class Model:
             return self._judge(self._forward("eval", inputs) + _tensors(labels))
 
     def _judge(self, results: list[Any]) -> Any:
-        return self._measure(_listed(self._loss(*results)) if self._loss else [], results)
+        return self._measure(listed(self._loss(*results)) if self._loss else [], results)
 
     def predict_batch(self, inputs: Any) -> list[np.ndarray]:
         """The network's outputs in eval mode."""
@@ -187,7 +184,7 @@ class Model:
     # Loops
 
     def _metrics_name(self) -> list[str]:
-        names = [name for metric in self._metrics for name in _listed(metric.name())]
+        names = [name for metric in self._metrics for name in listed(metric.name())]
         return ["loss", *names] if self._loss else names
 
     def _batches(
@@ -204,7 +201,7 @@ class Model:
             notify(f"{phase}_batch_end", step, logs)
 
     def _log(self, result: Any, logs: dict[str, Any]) -> None:
-        values = [value for metric in self._metrics for value in _listed(metric.accumulate())]
+        values = [value for metric in self._metrics for value in listed(metric.accumulate())]
         if self._loss:
             values.insert(
                 0, [float(loss.mean()) for loss in (result[0] if self._metrics else result)]
@@ -269,7 +266,7 @@ class Model:
                     f"fit: {name} is an iterator, so it would be empty after the first of {epochs} "
                     "epochs; pass a dataset, a DataLoader or a list"
                 )
-        sizes = _listed(batch_size)
+        sizes = listed(batch_size)
         loader = _loader(train_data, sizes[0], num_workers, shuffle, drop_last)
         eval_loader = _loader(eval_data, sizes[-1], num_workers)
         steps = _length(loader)

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from paddle._lists import as_list
 from paddle.framework import _mode
 from paddle.framework.place import device_kind
 from paddle.io._checks import NoLengthError, is_count, require
@@ -55,9 +56,7 @@ class DataLoader:
         require(
             prefetch_factor > 0, self, f"prefetch_factor must be > 0, but got {prefetch_factor}"
         )
-        kinds = [
-            device_kind(p) for p in (places if isinstance(places, (list, tuple)) else [places])
-        ]
+        kinds = [device_kind(p) for p in as_list(places)]
         self._device = kinds[0] if kinds else None
         is_stream = isinstance(dataset, IterableDataset)
         if is_stream and (shuffle or batch_sampler is not None):

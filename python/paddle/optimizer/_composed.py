@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, TypeAlias
 
 from paddle import _C
 from paddle._C import Tensor
@@ -15,11 +14,6 @@ from paddle.optimizer.optimizer import Columns, Group, Optimizer, single_precisi
 
 # A tensor while a step is captured.
 Rate: TypeAlias = float | Tensor
-Check: TypeAlias = tuple[Callable[[float], bool], str]
-
-NOT_NEGATIVE: Check = (lambda value: value >= 0, ">= 0")
-FRACTION: Check = (lambda value: 0 <= value < 1, "in [0, 1)")
-UP_TO_ONE: Check = (lambda value: 0 <= value <= 1, "in [0, 1]")
 
 
 class ComposedOptimizer(Optimizer):
@@ -28,22 +22,10 @@ class ComposedOptimizer(Optimizer):
     The hyperparameter `name` is the attribute `_name`, unless a group has its own.
     """
 
-    _checks: ClassVar[dict[str, Check]] = {}
-
     def _set_options(self, **options: Any) -> None:
         self._check_options(options)
         for name, value in options.items():
             setattr(self, f"_{name}", value)
-
-    def _check_options(self, options: dict[str, Any]) -> None:
-        for name in self._checks.keys() & options:
-            holds, need = self._checks[name]
-            if (value := options[name]) is None or not holds(float(value)):
-                raise ValueError(f"{type(self).__name__}: {name} must be {need}, but got {value}")
-
-    def _prepare_group(self, options: dict[str, Any]) -> None:
-        self._check_options(options)
-        super()._prepare_group(options)
 
     def _option(self, options: dict[str, Any], name: str) -> Any:
         value = options.get(name, getattr(self, f"_{name}"))

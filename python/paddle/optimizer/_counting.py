@@ -5,21 +5,15 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from paddle import _C
 from paddle._C import Tensor
 from paddle.framework.dtype import DataType, float64
-from paddle.optimizer._composed import (
-    FRACTION,
-    NOT_NEGATIVE,
-    Check,
-    ComposedOptimizer,
-    average_,
-    average_squares_,
-)
+from paddle.optimizer._checks import OF_ADAM
+from paddle.optimizer._composed import ComposedOptimizer, average_, average_squares_
 
 
 class CountingOptimizer(ComposedOptimizer):
@@ -29,11 +23,7 @@ class CountingOptimizer(ComposedOptimizer):
     so that checkpoints pass both ways.
     """
 
-    _checks: ClassVar[dict[str, Check]] = {
-        "beta1": FRACTION,
-        "beta2": FRACTION,
-        "epsilon": NOT_NEGATIVE,
-    }
+    _checks = OF_ADAM
 
     def _initial(
         self, slot: str, param: Tensor, dtype: DataType, options: dict[str, Any]

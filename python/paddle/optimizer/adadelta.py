@@ -7,15 +7,8 @@ from typing import Any, ClassVar
 from paddle._C import Tensor
 from paddle._formula import T, Term, formula
 from paddle.nn.clip import ClipGradBase
-from paddle.optimizer._composed import (
-    NOT_NEGATIVE,
-    UP_TO_ONE,
-    Check,
-    ComposedOptimizer,
-    Rate,
-    average_squares_,
-    descend_,
-)
+from paddle.optimizer._checks import NOT_NEGATIVE, UP_TO_ONE, Check
+from paddle.optimizer._composed import ComposedOptimizer, Rate, average_squares_, descend_
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters, WeightDecay
 

@@ -9,7 +9,8 @@ from paddle._C import Tensor
 from paddle._formula import T, Term, update
 from paddle.framework.dtype import DataType
 from paddle.nn.clip import ClipGradBase
-from paddle.optimizer._composed import NOT_NEGATIVE, Check, ComposedOptimizer, Rate
+from paddle.optimizer._checks import NOT_NEGATIVE, Check
+from paddle.optimizer._composed import ComposedOptimizer, Rate
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters, WeightDecay
 

@@ -8,6 +8,7 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle.framework.dtype import HALVES, DataType, float32
 from paddle.nn.clip import ClipGradBase
+from paddle.optimizer._checks import OF_ADAM
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Columns, Group, Optimizer, Parameters, WeightDecay
 
@@ -22,6 +23,7 @@ class Adam(Optimizer):
     gradient keep their values and moments.
     """
 
+    _checks = OF_ADAM
     _use_lowprecision_moment = False
 
     def __init__(
@@ -46,18 +48,6 @@ class Adam(Optimizer):
         self._amsgrad = amsgrad
         self._slots = ("moment1", "moment2", *(["moment2_max"] if amsgrad else []), *_POWERS)
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
-
-    def _check_options(self, options: dict[str, Any]) -> None:
-        op = type(self).__name__
-        for name in ("beta1", "beta2"):
-            if not 0 <= (beta := float(options.get(name, 0))) < 1:
-                raise ValueError(f"{op}: {name} must be in [0, 1), but got {beta}")
-        if not (epsilon := float(options.get("epsilon", 0))) >= 0:
-            raise ValueError(f"{op}: epsilon must be >= 0, but got {epsilon}")
-
-    def _prepare_group(self, options: dict[str, Any]) -> None:
-        self._check_options(options)
-        super()._prepare_group(options)
 
     def _new_slot(
         self, slot: str, param: Tensor, dtype: DataType, options: dict[str, Any]

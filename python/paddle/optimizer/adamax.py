@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
 from paddle._formula import T, Term, update
 from paddle.framework.dtype import DataType
 from paddle.nn.clip import ClipGradBase
-from paddle.optimizer._composed import (
-    FRACTION,
-    NOT_NEGATIVE,
-    Check,
-    ComposedOptimizer,
-    Rate,
-    average_,
-    scalar_like,
-)
+from paddle.optimizer._checks import OF_ADAM
+from paddle.optimizer._composed import ComposedOptimizer, Rate, average_, scalar_like
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters, WeightDecay
 
@@ -36,11 +29,7 @@ class Adamax(ComposedOptimizer):
     """Steps along the running mean of the gradient, over a decaying maximum of its size."""
 
     _slots = ("moment", "inf_norm", "beta1_pow_acc")
-    _checks: ClassVar[dict[str, Check]] = {
-        "beta1": FRACTION,
-        "beta2": FRACTION,
-        "epsilon": NOT_NEGATIVE,
-    }
+    _checks = OF_ADAM
 
     def __init__(
         self,

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
 from paddle._formula import T, Term, formula
 from paddle.framework.dtype import DataType
 from paddle.nn.clip import ClipGradBase
+from paddle.optimizer._checks import NOT_NEGATIVE, OF_ADAM
 from paddle.optimizer._composed import (
-    FRACTION,
-    NOT_NEGATIVE,
-    Check,
     ComposedOptimizer,
     Rate,
     average_,
@@ -40,12 +38,7 @@ class Lamb(ComposedOptimizer):
     """
 
     _slots = ("moment1", "moment2", "beta1_pow_acc", "beta2_pow_acc")
-    _checks: ClassVar[dict[str, Check]] = {
-        "beta1": FRACTION,
-        "beta2": FRACTION,
-        "epsilon": NOT_NEGATIVE,
-        "lamb_weight_decay": NOT_NEGATIVE,
-    }
+    _checks = OF_ADAM | {"lamb_weight_decay": NOT_NEGATIVE}
 
     def __init__(
         self,

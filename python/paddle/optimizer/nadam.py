@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
 from paddle import _C
 from paddle._C import Tensor
 from paddle._formula import T, Term, formula, update
 from paddle.nn.clip import ClipGradBase
-from paddle.optimizer._composed import NOT_NEGATIVE, Check, Rate, scalar_like
+from paddle.optimizer._checks import NOT_NEGATIVE, OF_ADAM
+from paddle.optimizer._composed import Rate, scalar_like
 from paddle.optimizer._counting import CountingOptimizer
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters, WeightDecay
@@ -34,10 +35,7 @@ class NAdam(CountingOptimizer):
     """Adam that looks one step ahead, with a momentum that warms up at `momentum_decay`."""
 
     _slots = ("momentum_decay_pow", "beta2_pow", "mu_product", "moment1", "moment2", "step")
-    _checks: ClassVar[dict[str, Check]] = {
-        **CountingOptimizer._checks,
-        "momentum_decay": NOT_NEGATIVE,
-    }
+    _checks = OF_ADAM | {"momentum_decay": NOT_NEGATIVE}
 
     def __init__(
         self,

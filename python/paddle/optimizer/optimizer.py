@@ -9,7 +9,7 @@ import struct
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Any
+from typing import Any, ClassVar
 
 from paddle import _C
 from paddle._C import Tensor
@@ -21,6 +21,7 @@ from paddle.framework.dtype import HALVES, DataType, float32, float64
 from paddle.nn.clip import ClipGradBase, ClipGradByGlobalNorm, keeps_zeros, needs_clip, scaled
 from paddle.optimizer import _checkpoint
 from paddle.optimizer._checkpoint import MASTER, State
+from paddle.optimizer._checks import Check
 from paddle.optimizer.lr import LRScheduler
 from paddle.regularizer import L2Decay, WeightDecayRegularizer
 
@@ -81,6 +82,7 @@ class Optimizer:
     """The base of optimizers. A subclass names its state in `_slots` and defines `_run`."""
 
     _slots: tuple[str, ...] = ()
+    _checks: ClassVar[dict[str, Check]] = {}  # The ranges of its numeric hyperparameters.
     _multi_precision = False
     _rescale_grad = 1.0
     # Whether, weight decay aside, a gradient of zero changes neither an element nor its state.
@@ -174,8 +176,14 @@ class Optimizer:
         if self._param_groups is not self._parameter_list:
             self._param_groups.append(options)
 
+    def _check_options(self, options: dict[str, Any]) -> None:
+        for name, (holds, need) in self._checks.items():
+            if name in options and ((value := options[name]) is None or not holds(float(value))):
+                raise ValueError(f"{type(self).__name__}: {name} must be {need}, but got {value}")
+
     def _prepare_group(self, options: dict[str, Any]) -> None:
         """Fills in a group's defaults. Its weight decay replaces its parameters' regularizers."""
+        self._check_options(options)
         self._as_regularizer(options.setdefault("weight_decay", None))
         for param in options["params"]:
             param.regularizer = None

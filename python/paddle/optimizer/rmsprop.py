@@ -8,15 +8,8 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle._formula import T, Term, formula, update
 from paddle.nn.clip import ClipGradBase
-from paddle.optimizer._composed import (
-    NOT_NEGATIVE,
-    UP_TO_ONE,
-    Check,
-    ComposedOptimizer,
-    Rate,
-    average_,
-    average_squares_,
-)
+from paddle.optimizer._checks import NOT_NEGATIVE, UP_TO_ONE, Check
+from paddle.optimizer._composed import ComposedOptimizer, Rate, average_, average_squares_
 from paddle.optimizer.lr import LRScheduler
 from paddle.optimizer.optimizer import Parameters, WeightDecay
 

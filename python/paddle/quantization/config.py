@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from paddle import nn
 from paddle._errors import wrong_type
+from paddle._lists import as_list
 from paddle.nn.layer.layers import Layer
 from paddle.nn.quant.qat import QuantedConv2D, QuantedLinear
 from paddle.nn.quant.stub import QuanterStub, Stub
@@ -34,7 +35,7 @@ def _single(op: str, activation: Any, weight: Any) -> SingleLayerConfig:
 
 
 def _each(op: str, name: str, values: Any, kind: Any) -> list[Any]:
-    values = list(values) if isinstance(values, list | tuple) else [values]
+    values = as_list(values)
     for value in values:
         if not isinstance(value, kind) or (kind is type and not issubclass(value, Layer)):
             need = "a Layer class" if kind is type else f"a {kind.__name__}"

@@ -8,14 +8,11 @@ from typing import Any
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument, wrong_type
+from paddle._lists import as_list
 from paddle.static.program import default_main_program, program_guard, program_of, require_static
 
 Variables = Tensor | Sequence[Tensor]
 Named = Iterable[Tensor | str] | None
-
-
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
 def find_variables(op: str, argument: str, items: Named) -> list[Tensor]:
@@ -61,11 +58,11 @@ def gradients(
     `target_gradients` weight the targets, and nothing flows through `no_grad_set`.
     """
     require_static("gradients")
-    targets, inputs = _listed(targets), _listed(inputs)
+    targets, inputs = as_list(targets), as_list(inputs)
     for variable in targets + inputs:
         if not isinstance(variable, Tensor):
             raise wrong_type("gradients", "each target and input", "a variable", variable)
-    seeds = [None] * len(targets) if target_gradients is None else _listed(target_gradients)
+    seeds = [None] * len(targets) if target_gradients is None else as_list(target_gradients)
     if len(seeds) != len(targets):
         raise invalid_argument(
             "gradients", f"got {len(seeds)} target_gradients for {len(targets)} targets"

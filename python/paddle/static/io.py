@@ -10,6 +10,7 @@ from typing import Any
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument, wrong_type
+from paddle._lists import as_list
 from paddle.autograd import enable_grad
 from paddle.framework import _mode
 from paddle.framework.io import check_options
@@ -33,7 +34,7 @@ _SAVE_OPTIONS = ("program", "clip_extra", "legacy_format", "skip_prune_program")
 
 
 def _listed(op: str, argument: str, variables: Any) -> list[Tensor]:
-    variables = list(variables) if isinstance(variables, (list, tuple)) else [variables]
+    variables = as_list(variables)
     if not all(isinstance(variable, Tensor) for variable in variables):
         raise ValueError(f"{op}: {argument} must be a variable or a list of them")
     return variables

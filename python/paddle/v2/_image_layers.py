@@ -6,8 +6,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from paddle._earlier import as_list, unsupported
+from paddle._earlier import unsupported
 from paddle._errors import invalid_argument, wrong_type
+from paddle._lists import as_list
 from paddle.v2 import activation, pooling
 from paddle.v2.attr import Extra, Param
 from paddle.v2.config_base import Layer, default_name, positive

@@ -10,8 +10,8 @@ import numpy as np
 
 from paddle import _C
 from paddle._C import Tensor
-from paddle._earlier import as_list
 from paddle._errors import invalid_argument, wrong_type
+from paddle._lists import as_list
 from paddle.v2._feeder import Feeding
 from paddle.v2._files import read_topology
 from paddle.v2._network import Forward, Model

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from paddle._earlier import SEQUENCES, as_list, retired_names, unsupported
+from paddle._earlier import SEQUENCES, retired_names, unsupported
 from paddle._errors import invalid_argument, wrong_type
+from paddle._lists import as_list
 from paddle.trainer.PyDataProvider2 import InputType
 from paddle.v2 import activation
 from paddle.v2._image_layers import batch_norm, img_conv, img_pool

@@ -6,7 +6,7 @@ import pickle
 from collections.abc import Sequence
 from typing import IO, Any
 
-from paddle._earlier import as_list
+from paddle._lists import as_list
 from paddle.proto.ModelConfig_pb2 import ModelConfig
 from paddle.trainer.PyDataProvider2 import InputType
 from paddle.v2 import config_base

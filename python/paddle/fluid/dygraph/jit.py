@@ -8,8 +8,8 @@ from typing import Any
 
 import paddle
 from paddle._C import Tensor
-from paddle._earlier import as_list
 from paddle._errors import invalid_argument, wrong_type
+from paddle._lists import as_list
 from paddle.framework import _mode
 from paddle.static.executor import Executor
 from paddle.static.io import save_inference_directory

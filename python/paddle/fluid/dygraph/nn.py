@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddle._C import Tensor
-from paddle._earlier import SERVERS, as_list, retired_names, unsupported
+from paddle._earlier import SERVERS, retired_names, unsupported
 from paddle._errors import invalid_argument
+from paddle._lists import as_list
 from paddle.fluid import layers
 from paddle.fluid._activations import activate
 from paddle.fluid.dygraph.layers import Layer

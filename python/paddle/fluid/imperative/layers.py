@@ -9,8 +9,8 @@ import numpy as np
 
 from paddle import _C
 from paddle._C import Tensor
-from paddle._earlier import as_list
 from paddle._errors import invalid_argument, wrong_type
+from paddle._lists import as_list
 from paddle.fluid._modes import adopt
 from paddle.fluid.dygraph import layers as _dygraph
 from paddle.framework.param_attr import ParamAttrLike

@@ -2,26 +2,16 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from paddle._job import rank_and_size
+from paddle._lists import batched
 from paddle.io._checks import is_count, require
 from paddle.io.dataloader.dataset import IterableDataset
 from paddle.io.dataloader.sampler import RandomSampler, Sampler, SequenceSampler
-
-T = TypeVar("T")
-
-
-def batched(items: Iterable[T], size: int, drop_last: bool) -> Iterator[list[T]]:
-    source = iter(items)
-    while len(batch := list(itertools.islice(source, size))) == size:
-        yield batch
-    if batch and not drop_last:
-        yield batch
 
 
 def batch_count(samples: int, size: int, drop_last: bool) -> int:

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
+from paddle._lists import as_list
 from paddle.io._checks import NoLengthError, require
 from paddle.io.dataloader.sampler import random_order
 
@@ -130,8 +131,7 @@ class ComposeDataset(Dataset[tuple[Any, ...]]):
     def __getitem__(self, idx: int) -> tuple[Any, ...]:
         fields: list[Any] = []
         for dataset in self.datasets:
-            sample = dataset[idx]
-            fields += sample if isinstance(sample, (list, tuple)) else [sample]
+            fields += as_list(dataset[idx])
         return tuple(fields)
 
     def __len__(self) -> int:

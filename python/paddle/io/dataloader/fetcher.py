@@ -10,7 +10,7 @@ import numpy as np
 
 from paddle import _C
 from paddle._C import Tensor
-from paddle.io.dataloader.batch_sampler import batched
+from paddle._lists import batched
 from paddle.io.dataloader.collate import default_collate_fn
 from paddle.io.dataloader.dataset import IterableDataset, Subset, TensorDataset
 

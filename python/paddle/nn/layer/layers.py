@@ -16,6 +16,7 @@ from paddle.framework import _mode
 from paddle.framework.dtype import FLOATS, dtype_name, to_dtype
 from paddle.framework.param_attr import ParamAttrLike
 from paddle.framework.parameter import EagerParamBase, make_parameter
+from paddle.framework.place import named_if_number
 from paddle.nn.layer._members import Hook, HookRemoveHelper, Members
 from paddle.nn.layer._state import IncompatibleKeys, load_state
 from paddle.utils import unique_name
@@ -582,8 +583,7 @@ class Layer:
         return self._convert_all("cpu", None)
 
     def cuda(self: L, device: Any = None) -> L:
-        place = f"gpu:{device or 0}" if device is None or isinstance(device, int) else device
-        return self._convert_all(place, None)
+        return self._convert_all(named_if_number(device or 0), None)
 
     # Printing
 

@@ -10,6 +10,7 @@ import paddle
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument, wrong_type
+from paddle._lists import as_list
 from paddle.framework.dtype import HALVES, float32
 from paddle.framework.param_attr import ParamAttr, ParamAttrLike
 from paddle.framework.parameter import make_parameter
@@ -18,6 +19,7 @@ from paddle.nn.functional._arguments import has_channels_last
 from paddle.nn.functional._window import Padding, Sizes, explicit_padding, per_axis
 from paddle.nn.initializer import Constant, Normal
 from paddle.static.variable import written_shape
+from paddle.tensor._support import named
 from paddle.utils import unique_name
 
 
@@ -87,7 +89,7 @@ def fc(
     name: str | None = None,
 ) -> Tensor:
     """A linear layer over the axes from `num_flatten_dims` on. Several inputs are summed."""
-    inputs: list[Any] = list(x) if isinstance(x, (list, tuple)) else [x]
+    inputs = as_list(x)
     attrs = weight_attr if isinstance(weight_attr, (list, tuple)) else [weight_attr] * len(inputs)
     if not inputs or len(attrs) != len(inputs):
         raise invalid_argument("fc", f"got {len(attrs)} weight_attr for {len(inputs)} inputs")
@@ -159,12 +161,6 @@ def prelu(
 # Convolution
 
 
-def _named(function: Any, name: str, doc: str) -> Any:
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = doc
-    return function
-
-
 def _per_group(op: str, channels: int, groups: int) -> int:
     if groups <= 0 or channels % groups:
         raise invalid_argument(op, f"{groups} groups do not divide {channels} channels")
@@ -198,7 +194,7 @@ def _convolution(op: str, rank: int, default_format: str) -> Any:
         result = getattr(F, op)(input, weight, bias, stride, padding, dilation, groups, data_format)
         return activate(result, act)
 
-    return _named(convolve, op, f"`paddle.nn.functional.{op}` with filters and a bias of its own.")
+    return named(convolve, op, f"`paddle.nn.functional.{op}` with filters and a bias of its own.")
 
 
 def _window_for(
@@ -263,7 +259,7 @@ def _transposed_convolution(op: str, rank: int, default_format: str) -> Any:
         )
         return activate(result, act)
 
-    return _named(convolve, op, f"`paddle.nn.functional.{op}` with filters and a bias of its own.")
+    return named(convolve, op, f"`paddle.nn.functional.{op}` with filters and a bias of its own.")
 
 
 conv2d = _convolution("conv2d", 2, "NCHW")

@@ -9,6 +9,7 @@ from typing import Any
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument, wrong_type
+from paddle._lists import as_list
 from paddle.framework import _mode
 from paddle.jit import _control
 from paddle.utils import unique_name
@@ -109,7 +110,7 @@ def while_loop(
         if _mode.state.is_static:  # Each trace of the body must find the same parameters.
             unique_name.generator.ids = dict(first_counts())
         results = body(*values)
-        results = list(results) if isinstance(results, (list, tuple)) else [results]
+        results = as_list(results)
         if len(results) != len(values):
             raise invalid_argument(
                 "while_loop", f"body takes {len(values)} values, but returned {len(results)}"
