@@ -9,10 +9,12 @@ from paddle.signal import istft, stft
 from paddle.tensor import (
     _methods,
     attribute,
+    complex_numbers,
     counting,
     creation,
     decompositions,
     elimination,
+    floats,
     incomplete_gamma,
     indexing,
     joining,
@@ -32,12 +34,14 @@ from paddle.tensor import (
 )
 from paddle.tensor.array import array_length, array_read, array_write, create_array
 from paddle.tensor.attribute import *
+from paddle.tensor.complex_numbers import *
 from paddle.tensor.counting import *
 from paddle.tensor.creation import *
 from paddle.tensor.creation import create_tensor, fill_constant
 from paddle.tensor.decompositions import *
 from paddle.tensor.einsum import einsum
 from paddle.tensor.elimination import *
+from paddle.tensor.floats import *
 from paddle.tensor.incomplete_gamma import *
 from paddle.tensor.indexing import *
 from paddle.tensor.joining import *
@@ -60,8 +64,10 @@ from paddle.utils.dlpack import from_dlpack, to_dlpack
 __all__ = ["einsum", "from_dlpack", "set_printoptions", "to_dlpack"]
 __all__ += ["as_strided", "cholesky", "eigvalsh", "inverse"]
 __all__ += attribute.__all__
+__all__ += complex_numbers.__all__
 __all__ += counting.__all__
 __all__ += creation.__all__
+__all__ += floats.__all__
 __all__ += incomplete_gamma.__all__
 __all__ += indexing.__all__
 __all__ += joining.__all__
@@ -92,7 +98,7 @@ def _from_any_module(name: str) -> object:
 
 
 # PaddlePaddle sorts the functions into these modules in another way, and programs import from them.
-for _module in attribute, creation, linalg, logic, manipulation, math, random, search, stat:
+for _module in attribute, creation, linalg, logic, manipulation, math, ops, random, search, stat:
     vars(_module)["__getattr__"] = _from_any_module
 
 

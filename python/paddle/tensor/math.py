@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -11,15 +10,11 @@ from paddle import _C
 from paddle._aliases import aliases, shortcut
 from paddle._C import Dim, Tensor
 from paddle._errors import invalid_argument
-from paddle._formula import T, Term, arithmetic, formula, in_float64, predicate
+from paddle._formula import T, Term, arithmetic, in_float64
 from paddle.framework import dtype as dtypes
-from paddle.framework.dtype import COMPLEXES, FLOATS, finfo, float64, iinfo
+from paddle.framework.dtype import COMPLEXES, FLOATS, float64, iinfo
 from paddle.tensor._elementwise import binary, binary_inplace, unary, unary_inplace
-from paddle.tensor._sizes import (
-    check,
-    number,
-    surely,
-)
+from paddle.tensor._sizes import check, number, surely
 from paddle.tensor._support import (
     INEXACT,
     floating,
@@ -28,7 +23,6 @@ from paddle.tensor._support import (
     like,
     narrowed,
     require_choice,
-    require_rank,
     require_same_shape,
     require_tensor,
     scaled,
@@ -36,21 +30,19 @@ from paddle.tensor._support import (
 )
 
 __all__ = [
-    "abs", "abs_", "acos", "acos_", "acosh", "acosh_", "add", "add_", "add_n", "angle",
-    "as_complex", "as_real", "asin", "asin_", "asinh", "asinh_", "atan", "atan2", "atan_", "atanh",
-    "atanh_", "ceil", "ceil_", "clamp", "clamp_", "clip", "clip_", "complex", "conj", "copysign",
-    "copysign_", "cos", "cos_", "cosh", "cosh_", "deg2rad", "div", "div_", "divide", "divide_",
-    "erf", "erf_", "erfinv", "erfinv_", "exp", "exp_", "expm1", "expm1_", "floor", "floor_",
-    "floor_divide", "floor_divide_", "floor_mod", "floor_mod_", "fmax", "fmin", "frac", "frac_",
-    "frexp", "gcd", "gcd_", "heaviside", "hypot", "hypot_", "imag", "increment", "lcm", "lcm_",
-    "ldexp", "ldexp_", "lerp", "lerp_", "log", "log1p", "log1p_", "log2", "log2_", "log10",
-    "log10_", "log_", "logaddexp", "logit", "logit_", "maximum", "minimum", "mod", "mod_", "mul",
-    "mul_", "multiply", "multiply_", "nan_to_num", "nan_to_num_", "neg", "neg_", "negative",
-    "nextafter", "polar", "positive", "pow", "pow_", "rad2deg", "real", "reciprocal", "reciprocal_",
-    "remainder", "remainder_", "round", "round_", "rsqrt", "rsqrt_", "scale", "scale_", "sgn",
-    "sigmoid", "sigmoid_", "sign", "sign_", "signbit", "sin", "sin_", "sinh", "sinh_", "softmax",
-    "sqrt", "sqrt_", "square", "square_", "stanh", "sub", "sub_", "subtract", "subtract_", "tan",
-    "tan_", "tanh", "tanh_", "true_divide", "trunc", "trunc_", "view_as_complex", "view_as_real",
+    "abs", "abs_", "acos", "acos_", "acosh", "acosh_", "add", "add_", "add_n", "asin", "asin_",
+    "asinh", "asinh_", "atan", "atan2", "atan_", "atanh", "atanh_", "ceil", "ceil_", "clamp",
+    "clamp_", "clip", "clip_", "conj", "cos", "cos_", "cosh", "cosh_", "deg2rad", "div", "div_",
+    "divide", "divide_", "erf", "erf_", "erfinv", "erfinv_", "exp", "exp_", "expm1", "expm1_",
+    "floor", "floor_", "floor_divide", "floor_divide_", "floor_mod", "floor_mod_", "fmax", "fmin",
+    "frac", "frac_", "gcd", "gcd_", "heaviside", "hypot", "hypot_", "increment", "lcm", "lcm_",
+    "lerp", "lerp_", "log", "log1p", "log1p_", "log2", "log2_", "log10", "log10_", "log_",
+    "logaddexp", "logit", "logit_", "maximum", "minimum", "mod", "mod_", "mul", "mul_", "multiply",
+    "multiply_", "neg", "neg_", "negative", "positive", "pow", "pow_", "rad2deg", "reciprocal",
+    "reciprocal_", "remainder", "remainder_", "round", "round_", "rsqrt", "rsqrt_", "scale",
+    "scale_", "sgn", "sigmoid", "sigmoid_", "sign", "sign_", "sin", "sin_", "sinh", "sinh_",
+    "softmax", "sqrt", "sqrt_", "square", "square_", "stanh", "sub", "sub_", "subtract",
+    "subtract_", "tan", "tan_", "tanh", "tanh_", "true_divide", "trunc", "trunc_",
 ]  # fmt: skip
 
 abs, abs_ = unary("abs", "The magnitude."), unary_inplace("abs")
@@ -369,33 +361,6 @@ def _heaviside(x: Term, y: Term) -> Term:
     return T.where(x == 0, y, T.where(T.isnan(x), x.detach(), x > 0))
 
 
-def _has_sign(x: Term) -> Term:
-    return (x < 0) | (1 / x < 0)
-
-
-_signbit = predicate(_has_sign)
-
-
-@formula
-def _copysign(x: Term, y: Term) -> Term:
-    return T.where(_has_sign(y), -T.abs(x), T.abs(x))
-
-
-def signbit(x: Tensor, name: str | None = None) -> Tensor:
-    """Whether `x` is negative or -0.0."""
-    require_tensor("signbit", "x", x)
-    return _signbit(x) if x.dtype in FLOATS else x < 0
-
-
-def copysign(x: Tensor, y: Tensor | float, name: str | None = None) -> Tensor:
-    """The magnitude of `x` with the sign of `y`."""
-    require_tensor("copysign", "x", x)
-    signs = y if isinstance(y, Tensor) else _C.full((), y, float64, x)
-    if signs.dtype is x.dtype and x.dtype in FLOATS:
-        return _copysign(x, signs.detach())
-    return _C.where(signbit(signs), -_C.abs(x), _C.abs(x))
-
-
 def sgn(x: Tensor, name: str | None = None) -> Tensor:
     """`sign`, which for complex numbers is x / |x|, or 0."""
     require_tensor("sgn", "x", x)
@@ -403,74 +368,6 @@ def sgn(x: Tensor, name: str | None = None) -> Tensor:
         return _C.sign(x)
     size = _C.abs(x)
     return x / _C.where(size == 0, math.inf, size)
-
-
-def _times_power_of_two(x: Term, exponent: Term) -> Term:
-    """For float64. The power alone may be out of range, so it is applied in three parts."""
-    exponent = T.clip(exponent, -3000, 3000)
-    third = T.trunc(exponent.detach() * (1 / 3))
-    part = 2.0**third
-    return x * part * part * 2.0 ** (exponent - 2 * third)
-
-
-_ldexp = in_float64(_times_power_of_two)
-
-
-def ldexp(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
-    """x * 2 ** y, as float64 if either is, and otherwise as float32."""
-    require_tensor("ldexp", "x", x)
-    require_tensor("ldexp", "y", y)
-    dtype = float64 if float64 in (x.dtype, y.dtype) else dtypes.float32
-    return _C.cast(_ldexp(_C.cast(x, dtype if x.dtype in FLOATS else float64), y), dtype)
-
-
-def _exponent(x: Term) -> Term:
-    """The e for which |x| / 2 ** e is in [0.5, 1), in float64. It is 0 where there is none."""
-    size = T.abs(x.detach())
-    size = T.where((size > 0) & (size < math.inf), size, 0.5)
-    nearest = T.minimum(T.round(T.log(size) * (1 / math.log(2))), 1023)
-    return T.where(size < 2.0**nearest, nearest, nearest + 1)
-
-
-_frexp = in_float64(_exponent)
-
-
-def _require_floats(op: str, argument: str, x: Tensor) -> None:
-    require_tensor(op, argument, x)
-    if x.dtype not in FLOATS:
-        raise TypeError(f"{op}: {argument} must hold floats, but is {x.dtype}")
-
-
-def frexp(x: Tensor, name: str | None = None) -> tuple[Tensor, Tensor]:
-    """The m in [0.5, 1), with the sign of `x`, and the e for which x == m * 2 ** e."""
-    _require_floats("frexp", "x", x)
-    exponent = _frexp(x.detach())
-    return _ldexp(x, -exponent), exponent
-
-
-_limits = functools.cache(finfo)
-
-
-@in_float64
-def _nextafter(start: Term, goal: Term, tiny: Term, eps: Term, largest: Term) -> Term:
-    """A step of just over half the spacing rounds to the neighbour, as in Rump, Zimmermann, Boldo
-    and Melquiond, Computing predecessor and successor in rounding to nearest (2009)."""
-    size, direction = T.abs(start), T.where(goal > start, 1, -1)
-    # Small numbers are scaled, so that their steps are not rounded.
-    scale = T.where(size < 1, 2.0**60, 1)
-    step = T.where(size < 2 * tiny, tiny * eps * scale, size * scale * (eps / 2 * (1 + eps)))
-    stepped = T.scale(step, direction, start * scale) / scale
-    stepped = T.where(size == math.inf, direction * -largest, stepped)
-    stepped = T.where(stepped == 0, start * 0, stepped)
-    return T.where((start == goal) | T.isnan(goal), goal, stepped)
-
-
-def nextafter(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
-    """The float next to `x` in the direction of `y`."""
-    _require_floats("nextafter", "x", x)
-    _require_floats("nextafter", "y", y)
-    limits = _limits(x.dtype)
-    return _nextafter(x.detach(), y.detach(), limits.tiny, limits.eps, limits.max)
 
 
 def softmax(
@@ -483,105 +380,14 @@ def softmax(
     return into(out, _C.softmax(input if dtype is None else _C.cast(input, dtype), dim))
 
 
-def nan_to_num(
-    x: Tensor,
-    nan: float = 0.0,
-    posinf: float | None = None,
-    neginf: float | None = None,
-    name: str | None = None,
-) -> Tensor:
-    """Replaces NaN and the infinities, the latter by default with the extreme finite values."""
-    require_tensor("nan_to_num", "x", x)
-    if x.dtype not in FLOATS:
-        return _C.clone(x)
-    largest = _limits(x.dtype).max
-    if posinf is None and neginf is None:
-        return _nan_to_finite(x, nan, largest)
-    high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
-    return _nan_to_num(x, nan, high, low)
-
-
-@formula
-def _nan_to_finite(x: Term, nan: Term, largest: Term) -> Term:
-    return T.where(T.isnan(x), nan, T.clip(x, -largest, largest))
-
-
-@formula
-def _nan_to_num(x: Term, nan: Term, high: Term, low: Term) -> Term:
-    return T.where(T.abs(x) < math.inf, x, T.where(x > 0, high, T.where(x < 0, low, nan)))
-
-
-def complex(
-    real: Tensor, imag: Tensor, name: str | None = None, *, out: Tensor | None = None
-) -> Tensor:
-    """real + imag * 1j."""
-    return into(out, _C.complex(real, imag))
-
-
-def polar(
-    abs: Tensor, angle: Tensor, name: str | None = None, *, out: Tensor | None = None
-) -> Tensor:
-    """The complex numbers with these magnitudes and angles."""
-    return into(out, _C.complex(abs * _C.cos(angle), abs * _C.sin(angle)))
-
-
-def real(x: Tensor, name: str | None = None) -> Tensor:
-    """The real part."""
-    return _C.real(x)
-
-
-def imag(x: Tensor, name: str | None = None) -> Tensor:
-    """The imaginary part."""
-    return _C.imag(x)
-
-
-def angle(x: Tensor, name: str | None = None) -> Tensor:
-    """The angle of complex numbers, in (-pi, pi]."""
-    require_tensor("angle", "x", x)
-    if x.dtype in COMPLEXES:
-        return _C.atan2(_C.imag(x), _C.real(x))
-    return _angle(floating(x))
-
-
-@formula
-def _angle(x: Term) -> Term:
-    return T.scale(x < 0, math.pi, T.hardtanh(x, 0, 0))  # The second term is 0, or NaN.
-
-
-def as_complex(x: Tensor, name: str | None = None) -> Tensor:
-    """Complex numbers from the pairs along the last axis."""
-    require_rank("as_complex", "x", x, 1)
-    if (holds := x.shape[-1] == 2) is not True:
-        check("as_complex", holds, "the last size must be 2", lambda: list(x.shape))
-    return _C.complex(x[..., 0], x[..., 1])
-
-
-def as_real(x: Tensor, name: str | None = None) -> Tensor:
-    """The real and imaginary parts, along a new last axis."""
-    return _C.as_real(x)
-
-
-def view_as_complex(input: Tensor) -> Tensor:
-    """The same as `as_complex`."""
-    return as_complex(input)
-
-
-def view_as_real(input: Tensor) -> Tensor:
-    """The same as `as_real`."""
-    return _C.as_real(input)
-
-
 divide_ = shortcut(2)(inplace(divide))
 round_ = shortcut(1)(inplace(round))
 clip_ = inplace(clip)
-copysign_ = inplace(copysign)
 frac_ = inplace(frac)
 gcd_ = inplace(gcd)
 lcm_ = inplace(lcm)
-ldexp_ = inplace(ldexp)
 lerp_ = inplace(lerp)
 logit_ = inplace(logit)
-nan_to_num_ = inplace(nan_to_num)
 scale_ = inplace(scale)
 
 clamp, clamp_ = clip, clip_

@@ -1,4 +1,4 @@
-"""Linear maps, embeddings, dropout, reshaping and padding."""
+"""Linear maps, embeddings and reshaping. Dropout, padding and resizing show here too."""
 
 from __future__ import annotations
 
@@ -13,8 +13,30 @@ from paddle.framework.dtype import get_default_dtype
 from paddle.framework.param_attr import ParamAttrLike
 from paddle.framework.parameter import EagerParamBase
 from paddle.nn import functional as F
-from paddle.nn.functional._window import Sizes
+from paddle.nn.layer._dropout import AlphaDropout as AlphaDropout
+from paddle.nn.layer._dropout import Dropout as Dropout
+from paddle.nn.layer._dropout import Dropout2D as Dropout2D
+from paddle.nn.layer._dropout import Dropout3D as Dropout3D
+from paddle.nn.layer._dropout import FeatureAlphaDropout as FeatureAlphaDropout
 from paddle.nn.layer._options import describe
+from paddle.nn.layer._pad import CircularPad1D as CircularPad1D
+from paddle.nn.layer._pad import CircularPad2D as CircularPad2D
+from paddle.nn.layer._pad import CircularPad3D as CircularPad3D
+from paddle.nn.layer._pad import ConstantPad1D as ConstantPad1D
+from paddle.nn.layer._pad import ConstantPad2D as ConstantPad2D
+from paddle.nn.layer._pad import ConstantPad3D as ConstantPad3D
+from paddle.nn.layer._pad import Pad1D as Pad1D
+from paddle.nn.layer._pad import Pad2D as Pad2D
+from paddle.nn.layer._pad import Pad3D as Pad3D
+from paddle.nn.layer._pad import ReflectionPad1D as ReflectionPad1D
+from paddle.nn.layer._pad import ReflectionPad2D as ReflectionPad2D
+from paddle.nn.layer._pad import ReflectionPad3D as ReflectionPad3D
+from paddle.nn.layer._pad import ReplicationPad1D as ReplicationPad1D
+from paddle.nn.layer._pad import ReplicationPad2D as ReplicationPad2D
+from paddle.nn.layer._pad import ReplicationPad3D as ReplicationPad3D
+from paddle.nn.layer._pad import ZeroPad1D as ZeroPad1D
+from paddle.nn.layer._pad import ZeroPad2D as ZeroPad2D
+from paddle.nn.layer._pad import ZeroPad3D as ZeroPad3D
 from paddle.nn.layer.layers import Layer
 from paddle.nn.layer.vision import Fold as Fold
 from paddle.nn.layer.vision import Unfold as Unfold
@@ -172,88 +194,6 @@ class Embedding(Layer):
         )
 
 
-class Dropout(Layer):
-    """In training, zeroes elements with probability `p`, or whole slices along `axis`."""
-
-    def __init__(
-        self,
-        p: float = 0.5,
-        inplace: bool = False,
-        axis: Sizes | None = None,
-        mode: str = "upscale_in_train",
-        name: str | None = None,
-    ) -> None:
-        super().__init__()
-        self.p = p
-        self.inplace = inplace
-        self.axis = axis
-        self.mode = mode
-        self.name = name
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.dropout(input, self.p, self.axis, self.training, self.inplace, self.mode)
-
-    def extra_repr(self) -> str:
-        return describe(
-            p=self.p, axis=self.axis, mode=self.mode, inplace=self.inplace, name=self.name
-        )
-
-
-class _ChannelDropout(Layer):
-    """In training, zeroes whole channels with probability `p`."""
-
-    def __init__(self, p: float, data_format: str, name: str | None) -> None:
-        super().__init__()
-        self.p = p
-        self.data_format = data_format
-        self.name = name
-
-    def extra_repr(self) -> str:
-        return describe(p=self.p, data_format=self.data_format, name=self.name)
-
-
-class Dropout2D(_ChannelDropout):
-    """`functional.dropout2d` as a layer."""
-
-    def __init__(self, p: float = 0.5, data_format: str = "NCHW", name: str | None = None) -> None:
-        super().__init__(p, data_format, name)
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.dropout2d(input, self.p, self.training, self.data_format)
-
-
-class Dropout3D(_ChannelDropout):
-    """`functional.dropout3d` as a layer."""
-
-    def __init__(self, p: float = 0.5, data_format: str = "NCDHW", name: str | None = None) -> None:
-        super().__init__(p, data_format, name)
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.dropout3d(input, self.p, self.training, self.data_format)
-
-
-class AlphaDropout(Layer):
-    """Dropout that keeps the mean and variance of what SELU gives."""
-
-    def __init__(self, p: float = 0.5, name: str | None = None) -> None:
-        super().__init__()
-        self.p = p
-        self.name = name
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.alpha_dropout(input, self.p, self.training)
-
-    def extra_repr(self) -> str:
-        return describe(p=self.p, name=self.name)
-
-
-class FeatureAlphaDropout(AlphaDropout):
-    """Alpha dropout of whole channels."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.feature_alpha_dropout(input, self.p, self.training)
-
-
 class Flatten(Layer):
     """Merges the axes from `start_axis` to `stop_axis`, both included."""
 
@@ -297,228 +237,3 @@ class CosineSimilarity(Layer):
 
     def extra_repr(self) -> str:
         return describe(axis=self._axis, eps=self._eps)
-
-
-class _PadnD(Layer):
-    """`padding` is one count, or the counts before and after each axis from the last backwards."""
-
-    _n_dim: int
-
-    def __init__(
-        self, padding: Sizes | Tensor, mode: str, value: float, data_format: str, name: str | None
-    ) -> None:
-        super().__init__()
-        self.padding = [padding] * (2 * self._n_dim) if isinstance(padding, int) else padding
-        self.value = value
-        self._mode = mode
-        self._data_format = data_format
-        self._name = name
-
-    def forward(self, x: Tensor) -> Tensor:
-        if x.ndim != self._n_dim + 1 or len(self.padding) != 2 * self._n_dim:
-            return F.pad(x, self.padding, self._mode, self.value, self._data_format)
-        return self.forward(x[None])[0]
-
-    def extra_repr(self) -> str:
-        return describe(
-            padding=self.padding,
-            mode=self._mode,
-            value=self.value,
-            data_format=self._data_format,
-            name=self._name,
-        )
-
-
-class Pad1D(_PadnD):
-    """Pads sequences, in one of the modes of `functional.pad`."""
-
-    _n_dim = 1
-
-    def __init__(
-        self,
-        padding: Sizes | Tensor,
-        mode: str = "constant",
-        value: float = 0.0,
-        data_format: str = "NCL",
-        name: str | None = None,
-    ) -> None:
-        super().__init__(padding, mode, value, data_format, name)
-
-
-class ZeroPad1D(Pad1D):
-    """Pads sequences with zeros."""
-
-    def __init__(
-        self, padding: Sizes | Tensor, data_format: str = "NCL", name: str | None = None
-    ) -> None:
-        super().__init__(padding, "constant", 0.0, data_format, name)
-
-
-class ConstantPad1D(Pad1D):
-    """Pads sequences with `value`."""
-
-    def __init__(
-        self,
-        padding: Sizes | Tensor,
-        value: float,
-        data_format: str = "NCL",
-        name: str | None = None,
-    ) -> None:
-        super().__init__(padding, "constant", value, data_format, name)
-
-
-class ReflectionPad1D(Pad1D):
-    """Pads sequences with their mirror image, without repeating the edge."""
-
-    def __init__(
-        self, padding: Sizes | Tensor, data_format: str = "NCL", name: str | None = None
-    ) -> None:
-        super().__init__(padding, "reflect", 0.0, data_format, name)
-
-
-class ReplicationPad1D(Pad1D):
-    """Pads sequences by repeating the edge."""
-
-    def __init__(
-        self, padding: Sizes | Tensor, data_format: str = "NCL", name: str | None = None
-    ) -> None:
-        super().__init__(padding, "replicate", 0.0, data_format, name)
-
-
-class CircularPad1D(Pad1D):
-    """Pads sequences with the values from the opposite side."""
-
-    def __init__(
-        self, padding: Sizes | Tensor, data_format: str = "NCL", name: str | None = None
-    ) -> None:
-        super().__init__(padding, "circular", 0.0, data_format, name)
-
-
-class Pad2D(_PadnD):
-    """Pads images, in one of the modes of `functional.pad`."""
-
-    _n_dim = 2
-
-    def __init__(
-        self,
-        padding: Sizes | Tensor,
-        mode: str = "constant",
-        value: float = 0.0,
-        data_format: str = "NCHW",
-        name: str | None = None,
-    ) -> None:
-        super().__init__(padding, mode, value, data_format, name)
-
-
-class ZeroPad2D(Pad2D):
-    """Pads images with zeros."""
-
-    def __init__(
-        self, padding: Sizes | Tensor, data_format: str = "NCHW", name: str | None = None
-    ) -> None:
-        super().__init__(padding, "constant", 0.0, data_format, name)
-
-
-class ConstantPad2D(Pad2D):
-    """Pads images with `value`."""
-
-    def __init__(
-        self,
-        padding: Sizes | Tensor,
-        value: float,
-        data_format: str = "NCHW",
-        name: str | None = None,
-    ) -> None:
-        super().__init__(padding, "constant", value, data_format, name)
-
-
-class ReflectionPad2D(Pad2D):
-    """Pads images with their mirror image, without repeating the edge."""
-
-    def __init__(
-        self, padding: Sizes | Tensor, data_format: str = "NCHW", name: str | None = None
-    ) -> None:
-        super().__init__(padding, "reflect", 0.0, data_format, name)
-
-
-class ReplicationPad2D(Pad2D):
-    """Pads images by repeating the edge."""
-
-    def __init__(
-        self, padding: Sizes | Tensor, data_format: str = "NCHW", name: str | None = None
-    ) -> None:
-        super().__init__(padding, "replicate", 0.0, data_format, name)
-
-
-class CircularPad2D(Pad2D):
-    """Pads images with the values from the opposite side."""
-
-    def __init__(
-        self, padding: Sizes | Tensor, data_format: str = "NCHW", name: str | None = None
-    ) -> None:
-        super().__init__(padding, "circular", 0.0, data_format, name)
-
-
-class Pad3D(_PadnD):
-    """Pads volumes, in one of the modes of `functional.pad`."""
-
-    _n_dim = 3
-
-    def __init__(
-        self,
-        padding: Sizes | Tensor,
-        mode: str = "constant",
-        value: float = 0.0,
-        data_format: str = "NCDHW",
-        name: str | None = None,
-    ) -> None:
-        super().__init__(padding, mode, value, data_format, name)
-
-
-class ZeroPad3D(Pad3D):
-    """Pads volumes with zeros."""
-
-    def __init__(
-        self, padding: Sizes | Tensor, data_format: str = "NCDHW", name: str | None = None
-    ) -> None:
-        super().__init__(padding, "constant", 0.0, data_format, name)
-
-
-class ConstantPad3D(Pad3D):
-    """Pads volumes with `value`."""
-
-    def __init__(
-        self,
-        padding: Sizes | Tensor,
-        value: float,
-        data_format: str = "NCDHW",
-        name: str | None = None,
-    ) -> None:
-        super().__init__(padding, "constant", value, data_format, name)
-
-
-class ReflectionPad3D(Pad3D):
-    """Pads volumes with their mirror image, without repeating the edge."""
-
-    def __init__(
-        self, padding: Sizes | Tensor, data_format: str = "NCDHW", name: str | None = None
-    ) -> None:
-        super().__init__(padding, "reflect", 0.0, data_format, name)
-
-
-class ReplicationPad3D(Pad3D):
-    """Pads volumes by repeating the edge."""
-
-    def __init__(
-        self, padding: Sizes | Tensor, data_format: str = "NCDHW", name: str | None = None
-    ) -> None:
-        super().__init__(padding, "replicate", 0.0, data_format, name)
-
-
-class CircularPad3D(Pad3D):
-    """Pads volumes with the values from the opposite side."""
-
-    def __init__(
-        self, padding: Sizes | Tensor, data_format: str = "NCDHW", name: str | None = None
-    ) -> None:
-        super().__init__(padding, "circular", 0.0, data_format, name)
