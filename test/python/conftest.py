@@ -1,4 +1,4 @@
-"""Which device a test runs on. It is the CPU, whatever the machine has, unless it asks."""
+"""Each test starts from one seed. It runs on the CPU, whatever the machine has, unless it asks."""
 
 import pytest
 
@@ -16,6 +16,11 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     paddle.set_device(config.getoption("--device"))
     paddle.set_flags({"FLAGS_cudnn_allow_tf32": False})  # Tests compare at float32's precision.
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    paddle.seed(0)
 
 
 @pytest.fixture(autouse=True)

@@ -41,11 +41,6 @@ DISCRETE = list(SCALARS)[-4:]
 each_scalar = pytest.mark.parametrize("name", SCALARS)
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    paddle.seed(0)
-
-
 def log_density(oracle, x):
     return oracle.logpmf(x) if hasattr(oracle, "pmf") else oracle.logpdf(x)
 

@@ -8,7 +8,6 @@ from paddle import fluid
 
 @pytest.fixture(autouse=True)
 def main():
-    paddle.seed(0)
     program = fluid.Program()
     with (
         fluid.unique_name.guard(),

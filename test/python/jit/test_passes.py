@@ -36,11 +36,6 @@ def close(actual, expected, tolerance=2e-5):
     np.testing.assert_allclose(actual.numpy(), expected.numpy(), atol=tolerance * scale, rtol=0)
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    paddle.seed(0)
-
-
 def test_a_chain_becomes_one_pass_with_the_same_bits():
     def chain(x, y):
         scaled = x * 2 + y

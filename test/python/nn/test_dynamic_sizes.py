@@ -53,11 +53,6 @@ def lengths_of(x):
     return (x[:, :, 0] > 0).astype("int32").sum(1).clip(1).astype("int32")
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    paddle.seed(0)
-
-
 IMAGE_LAYERS = {
     "conv same": lambda: nn.Conv2D(4, 3, [3, 4], [2, 3], "SAME"),
     "conv same stride 1": lambda: nn.Conv2D(4, 3, 2, 1, "SAME"),

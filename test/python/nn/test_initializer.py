@@ -9,11 +9,6 @@ from paddle import nn
 from paddle.nn import initializer as init
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    paddle.seed(0)
-
-
 def made(initializer, shape, dtype="float32"):
     return paddle.create_parameter(shape, dtype, default_initializer=initializer).numpy()
 

@@ -13,11 +13,6 @@ def close(actual, expected, tolerance=1e-5):
     np.testing.assert_allclose(np.asarray(actual), expected, rtol=tolerance, atol=tolerance)
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    paddle.seed(0)
-
-
 @pytest.mark.parametrize(("dim", "shape"), [(0, [4]), (1, [3]), (-2, [3]), (-1, []), (None, [])])
 def test_weight_norm_splits_and_rejoins_a_weight(dim, shape):
     layer, x = nn.Conv1D(3, 4, 2), paddle.randn([2, 3, 5])

@@ -14,11 +14,6 @@ from paddle.static import InputSpec
 each_opset = pytest.mark.parametrize("opset", [11, 17, 28])
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    paddle.seed(0)
-
-
 def branches(x):
     scale = x.abs().max()
     if x.sum() > 0:

@@ -12,11 +12,6 @@ from paddle.static import InputSpec
 OPSETS = [11, 17, 28]
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    paddle.seed(0)
-
-
 def check(folder, model, spec, shapes, tolerance=1e-5, **options):
     model.eval()
     file = export(folder, model, [InputSpec(spec)], **options)

@@ -15,11 +15,6 @@ from paddle.static import InputSpec
 SIZE_ARITHMETIC = {"Shape", "Gather", "Concat", "Mul"}
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    paddle.seed(0)
-
-
 def operators_of(folder, function, sizes, dynamic, **options):
     """Of a model of the user's that calls `function`, once it has matched eager."""
 

@@ -20,11 +20,6 @@ from quantized_models import MODELS, Net, coarse, conv, exactly_quantized, unit
 SPEC = [InputSpec([None, 6, 9, 7])]
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    paddle.seed(0)
-
-
 def build(name, **options):
     return exactly_quantized(MODELS[name](), coarse(2, 6, 9, 7), **options)
 

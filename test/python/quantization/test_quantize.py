@@ -42,11 +42,6 @@ MOVING = FakeQuanterWithAbsMaxObserver()
 ABS_MAX = QuantConfig(AbsmaxObserver(), AbsmaxObserver())
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    paddle.seed(0)
-
-
 def network():
     layers = conv(2, 4), nn.BatchNorm2D(4), nn.ReLU(), nn.MaxPool2D(2), nn.Flatten()
     return nn.Sequential(*layers, nn.Linear(36, 5))

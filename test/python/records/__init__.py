@@ -167,6 +167,17 @@ def float64_apart(op, differs="it has only the precision of float32"):
     )
 
 
+def any_data_format(reference):
+    """Lets a reference take channels last too."""
+
+    def wrapped(x, *args, data_format="NC", **kwargs):
+        if data_format[1] == "C":
+            return reference(x, *args, **kwargs)
+        return np.moveaxis(reference(np.moveaxis(x, -1, 1), *args, **kwargs), 1, -1)
+
+    return wrapped
+
+
 def all_ops():
     """The records of every module in this package."""
     names = [module.name for module in pkgutil.iter_modules(__path__)]

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from records import Op, bad, call, constant, data, exactly, float64_apart
-from records.nn_window import any_data_format
+from records import Op, any_data_format, bad, call, constant, data, exactly, float64_apart
 
 F = "nn.functional."
 

@@ -5,13 +5,12 @@ import math
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from records import Op, bad, call, data, distinct, float64_apart
-from records.nn_resample import channels_first
+from records import Op, any_data_format, bad, call, data, distinct, float64_apart
 
 F = "nn.functional."
 
 
-@channels_first
+@any_data_format
 def lp_pool(x, p, kernel_size, stride=None, padding=0):
     rank = x.ndim - 2
     padded = np.pad(x, [(0, 0)] * 2 + [(padding, padding)] * rank)

@@ -6,20 +6,20 @@ import math
 import numpy as np
 from scipy import ndimage
 
-from records import FLOATS, INTS, Op, bad, call, data, exactly, float64_apart, indices
+from records import (
+    FLOATS,
+    INTS,
+    Op,
+    any_data_format,
+    bad,
+    call,
+    data,
+    exactly,
+    float64_apart,
+    indices,
+)
 
 F = "nn.functional."
-
-
-def channels_first(reference):
-    """Lets a reference take channels last too."""
-
-    def wrapped(x, *args, data_format="NC", **kwargs):
-        if data_format[1] == "C":
-            return reference(x, *args, **kwargs)
-        return np.moveaxis(reference(np.moveaxis(x, -1, 1), *args, **kwargs), 1, -1)
-
-    return wrapped
 
 
 def keys_kernel(t, a):
@@ -53,7 +53,7 @@ def resize_matrix(old, new, step, mode, align_corners, align_mode, antialias):
     return matrix / matrix.sum(1, keepdims=True)
 
 
-@channels_first
+@any_data_format
 def interpolate(
     x,
     size=None,
@@ -144,7 +144,7 @@ def fold(x, output_sizes, *args, **kwargs):
     return y[:, :, sides[2][0] :, sides[3][0] :][:, :, :height, :width]
 
 
-@channels_first
+@any_data_format
 def pixel_shuffle(x, r):
     n, c, h, w = x.shape
     y = np.empty((n, c // r**2, h * r, w * r), x.dtype)
@@ -153,18 +153,18 @@ def pixel_shuffle(x, r):
     return y
 
 
-@channels_first
+@any_data_format
 def pixel_unshuffle(x, r):
     planes = [x[:, c, i::r, j::r] for c, i, j in np.ndindex(x.shape[1], r, r)]
     return np.stack(planes, 1)
 
 
-@channels_first
+@any_data_format
 def channel_shuffle(x, groups):
     return x[:, np.arange(x.shape[1]).reshape(groups, -1).T.ravel()]
 
 
-@channels_first
+@any_data_format
 def temporal_shift(x, seg_num, shift_ratio=0.25):
     clips = x.reshape(-1, seg_num, *x.shape[1:])
     first, second = int(x.shape[1] * shift_ratio), int(x.shape[1] * 2 * shift_ratio)

@@ -4,19 +4,10 @@ import math
 
 import numpy as np
 
-from records import Op, bad, call, data, distinct
+from records import Op, any_data_format, bad, call, data, distinct
 
 F = "nn.functional."
 CHANNELS_LAST = {1: "NLC", 2: "NHWC", 3: "NDHWC"}
-
-
-def any_data_format(reference):
-    def wrapped(x, *args, data_format="NC", **kwargs):
-        if data_format[1] == "C":
-            return reference(x, *args, **kwargs)
-        return np.moveaxis(reference(np.moveaxis(x, -1, 1), *args, **kwargs), 1, -1)
-
-    return wrapped
 
 
 def padding_pairs(padding, sizes, window, stride):

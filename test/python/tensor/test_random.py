@@ -7,11 +7,6 @@ import paddle
 COUNT = 20_000
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    paddle.seed(0)
-
-
 @pytest.mark.parametrize(
     ("draw", "distribution"),
     [

@@ -2,12 +2,10 @@ import random
 
 import pytest
 
-import paddle
 from paddle.v2 import config_base
 
 
 @pytest.fixture(autouse=True)
 def fresh_graph(monkeypatch):
     monkeypatch.setattr(config_base, "graph", config_base.Graph())
-    paddle.seed(0)
     random.seed(0)

@@ -7,11 +7,6 @@ import paddle
 import paddle.nn.functional as F
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    paddle.seed(0)
-
-
 @pytest.mark.parametrize("dtype", ["float32", "float64", "float16"])
 @pytest.mark.parametrize("p", [0.001, 0.25, 0.9])
 @pytest.mark.parametrize("mode", ["upscale_in_train", "downscale_in_infer"])

@@ -9,11 +9,6 @@ import paddle
 from paddle import nn
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    paddle.seed(0)
-
-
 def step(cell, x, h, c):
     """One step of one row, from the textbook equations."""
     weights = {name: value.numpy() for name, value in cell.state_dict().items()}
