@@ -58,7 +58,7 @@ def refuse_static_graph(op: str) -> None:
 def share_state(op: str, layer: Layer, group: Group) -> None:
     """Gives every rank the parameters and persistable buffers of the group's first."""
     if group.nranks > 1:
-        state = layer.state_dict(use_hook=False).values()
+        state = Layer.state_dict(layer, use_hook=False).values()  # Not a subclass's copies.
         broadcast_all(op, group, dict.fromkeys([*layer.parameters(), *state]))
 
 
@@ -129,11 +129,13 @@ class DataParallel(Layer):
         destination: dict[str, Tensor] | None = None,
         include_sublayers: bool = True,
         structured_name_prefix: str = "",
+        **options: Any,
     ) -> dict[str, Tensor]:
         return self._layers.state_dict(
             destination=destination,
             include_sublayers=include_sublayers,
             structured_name_prefix=structured_name_prefix,
+            **options,
         )
 
     def set_state_dict(

@@ -387,7 +387,10 @@ class Model:
         if not os.path.isfile(f"{stem}.pdparams"):
             raise AssertionError(f"load: there is no file {stem}.pdparams")
         saved, fitting = paddle.load(f"{stem}.pdparams"), {}
-        current = self.network.state_dict(use_hook=False)
+        # Hooks, such as O2's, hide what the network holds. An override may lack that parameter.
+        network = self.network
+        has_hooks = any(layer._state_dict_hooks for layer in network.sublayers(include_self=True))
+        current = network.state_dict(use_hook=False) if has_hooks else network.state_dict()
         for key, tensor in current.items():
             found = list(saved[key].shape) if key in saved else "nothing"
             if found == list(tensor.shape):

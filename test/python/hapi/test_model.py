@@ -262,3 +262,22 @@ def test_a_bfloat16_network_reports_values():
 def test_an_iterator_cannot_serve_two_epochs():
     with pytest.raises(ValueError, match="train_data is an iterator"):
         prepared().fit(iter([(X, Y)]), epochs=2, verbose=0)
+
+
+class OwnState(nn.Linear):
+    def state_dict(self):
+        return super().state_dict()
+
+
+@pytest.mark.parametrize(
+    ("kind", "level"),
+    [(OwnState, "O0"), *((lambda *s: paddle.DataParallel(nn.Linear(*s)), x) for x in ("O0", "O2"))],
+    ids=["override", "DataParallel", "DataParallel at O2"],
+)
+def test_a_network_with_its_own_state_dict_loads(kind, level, tmp_path):
+    first, second = paddle.Model(kind(4, 3)), paddle.Model(kind(4, 3))
+    for model in (first, second):
+        model.prepare(amp_configs=level)
+    first.save(tmp_path / "model")
+    second.load(tmp_path / "model")
+    np.testing.assert_array_equal(second.predict_batch(X), first.predict_batch(X))

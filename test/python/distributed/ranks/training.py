@@ -313,3 +313,9 @@ def check_model_fit():
     np.testing.assert_allclose(predicted, logits, atol=1e-5)
     accuracy = model.evaluate(dataset(7), 2, verbose=0)["acc"]
     assert accuracy == (logits.argmax(1) == labels[:7, 0]).mean()
+
+    net = synced_net()
+    wrapped = paddle.Model(paddle.DataParallel(net))
+    wrapped.prepare(adam(net), nn.CrossEntropyLoss())
+    wrapped.fit(dataset(24), batch_size=8 // SIZE, shuffle=False, verbose=0)
+    assert_same(net, WITH_NORM)
