@@ -25,6 +25,7 @@ from paddle.framework.io_unpickle import (
     BoundedReader,
     CheckpointError,
     Global,
+    distrusting,
     is_readable,
     unpickle,
 )
@@ -356,19 +357,11 @@ def load(path: PathOrStream, **configs: Any) -> Any:
         raise ValueError(f"load: there is no file {label}")
     with contextlib.nullcontext(where) if is_stream else open(where, "rb") as stream:
         try:
-            return _restore(
-                _read(stream, is_whole_file=not is_stream),
-                configs.get("return_numpy", False) or _mode.state.is_static,
-                configs.get("keep_name_table", False),
-            )
+            with distrusting():
+                return _restore(
+                    _read(stream, is_whole_file=not is_stream),
+                    configs.get("return_numpy", False) or _mode.state.is_static,
+                    configs.get("keep_name_table", False),
+                )
         except CheckpointError as error:
-            raise type(error)(f"load: cannot read {label}: {error}") from None
-        except (OSError, MemoryError):
-            raise
-        except Exception as error:  # Damaged data can fail in any way that valid data cannot.
-            cause = (
-                f"{type(error).__name__}: {error}"
-                if not isinstance(error, KeyError)
-                else "a part is missing"
-            )
-            raise CheckpointError(f"load: cannot read {label}: it is damaged ({cause})") from error
+            raise type(error)(f"load: cannot read {label}: {error}") from error.__cause__

@@ -6,12 +6,13 @@ import functools
 import io
 import math
 import struct
+from collections.abc import Sequence
 from typing import IO
 
 import numpy as np
 
 from paddle._C import Tensor
-from paddle.framework.io_unpickle import BoundedReader, CheckpointError
+from paddle.framework.io_unpickle import MAX_RANK, BoundedReader, CheckpointError
 
 # The `Type` enum of PaddlePaddle's program format. uint16 stands for bfloat16.
 _DTYPES = {0: "?", 1: "<i2", 2: "<i4", 3: "<i8", 4: "<f2", 5: "<f4", 6: "<f8"}
@@ -19,6 +20,7 @@ _DTYPES |= {20: "u1", 21: "i1", 22: "<u2", 23: "<c8", 24: "<c16"}
 _CODES = {np.dtype(spelling): code for code, spelling in _DTYPES.items()}
 _TYPE_TAG, _DIM_TAG = 0x08, 0x10
 _MAX_DESCRIPTOR_BYTES = 1024
+_MAX_ELEMENTS = 2**59  # Their bytes can be counted in 63 bits, whatever the dtype.
 
 
 def _varint(value: int) -> bytes:
@@ -41,6 +43,16 @@ def write(file: IO[bytes], tensor: Tensor) -> None:
     file.write(array.tobytes())
 
 
+def check_shape(shape: Sequence[int]) -> None:
+    """An empty tensor's other sizes are bounded by no data."""
+    if len(shape) > MAX_RANK:
+        raise CheckpointError(
+            f"it holds a tensor of {len(shape)} axes, and the limit is {MAX_RANK}"
+        )
+    if math.prod(filter(None, shape)) >= _MAX_ELEMENTS:
+        raise CheckpointError(f"it holds a tensor of the impossible shape {list(shape)}")
+
+
 @functools.lru_cache(256)  # A model has few distinct shapes.
 def _described(message: bytes) -> tuple[np.dtype, tuple[int, ...]]:
     descriptor = BoundedReader(io.BytesIO(message))
@@ -51,6 +63,7 @@ def _described(message: bytes) -> tuple[np.dtype, tuple[int, ...]]:
     shape = tuple(value for tag, value in fields if tag == _DIM_TAG)
     if len(codes) != 1 or codes[0] not in _DTYPES or len(shape) != len(fields) - 1:
         raise CheckpointError("its tensor record has no known element type and shape")
+    check_shape(shape)
     return np.dtype(_DTYPES[codes[0]]), shape
 
 

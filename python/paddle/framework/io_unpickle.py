@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import collections
+import contextlib
 import datetime
 import math
 import os
@@ -17,16 +18,16 @@ import pickle
 import re
 import struct
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
 import numpy as np
 
 from paddle.framework.dtype import DataType
 
-# Hashing a tuple recurses without a guard, and revisits shared parts.
+# Hashing and comparing keys recurse without a guard, and revisit shared parts.
 _MAX_KEY_PARTS = 1000
-_MAX_RANK = 32
+MAX_RANK = 32
 # One stored object can feed many builders. Real files copy each byte at most twice.
 _MAX_COPIES = 4
 NAMESPACES = (argparse.Namespace, types.SimpleNamespace)
@@ -41,6 +42,30 @@ class CheckpointError(ValueError, pickle.UnpicklingError):
 
 class TruncatedError(CheckpointError, EOFError):
     """A file that ends too soon."""
+
+
+def describe_fault(error: Exception) -> str:
+    """What an error that damaged data happened to cause says about that data."""
+    if isinstance(error, RecursionError):
+        return "it nests more deeply than Python's recursion limit allows"
+    if isinstance(error, KeyError):
+        return f"a part is missing or unknown: {error}"
+    if isinstance(error, IndexError) and not str(error).startswith("(OutOfRange)"):
+        return "a part is missing"
+    if isinstance(error, AttributeError):
+        return "a part is of the wrong kind"
+    return str(error) or type(error).__name__
+
+
+@contextlib.contextmanager
+def distrusting() -> Iterator[None]:
+    """Damaged data can fail in any way that valid data cannot."""
+    try:
+        yield
+    except (CheckpointError, OSError, MemoryError):
+        raise
+    except Exception as error:
+        raise CheckpointError(f"it is damaged: {describe_fault(error)}") from error
 
 
 class BoundedReader:
@@ -106,12 +131,14 @@ class _Memo(dict[int, Any]):
 
 def _hashable(keys: Iterable[Any]) -> Iterable[Any]:
     for key in keys:
-        if isinstance(key, tuple):
-            parts = [key]
-            for part in parts:
-                if isinstance(part, tuple):
-                    parts += part
-                    _check(len(parts) <= _MAX_KEY_PARTS, f"a key of over {_MAX_KEY_PARTS} parts")
+        parts, words = [key], 0
+        for part in parts:
+            if isinstance(part, tuple | frozenset):
+                parts += part
+            elif isinstance(part, int):  # Its hash is not kept.
+                words += part.bit_length() // 64
+            if len(parts) + words > _MAX_KEY_PARTS:
+                raise CheckpointError(f"it holds a key of over {_MAX_KEY_PARTS} parts")
     return keys
 
 
@@ -240,7 +267,7 @@ class _Builders:
 
     def make_array(self, data: Any, dtype: Any, shape: Any, order: Any) -> np.ndarray:
         _check(isinstance(dtype, np.dtype) and dtype.itemsize, "an array without a dtype")
-        is_shape = isinstance(shape, tuple) and len(shape) <= _MAX_RANK
+        is_shape = isinstance(shape, tuple) and len(shape) <= MAX_RANK
         _check(is_shape and all(type(n) is int and 0 <= n < 2**63 for n in shape), "a bad shape")
         count = math.prod(shape)
         mismatch = f"an array whose data does not fill its shape {shape}"

@@ -188,12 +188,7 @@ def read_records(
     reader = BoundedReader(stream)
     arrays = {}
     for name in sorted(names):
-        try:
-            arrays[name] = io_record.read(reader)
-        except CheckpointError:
-            raise
-        except (ValueError, OverflowError) as error:
-            raise CheckpointError(f"the record of {name!r} is damaged ({error})") from None
+        arrays[name] = io_record.read(reader)
         if check:
             check(name, arrays[name])
     if reader.remaining:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 
@@ -66,3 +66,19 @@ def pairs(pattern: Any, value: Any) -> list[tuple[Any, Any]]:
     else:
         return [(pattern, value)]
     return [pair for member in members for pair in pairs(*member)]
+
+
+def rebuild(structure: Any, tensors: Sequence[Any]) -> Any:
+    """The results in the form that `Exported.output_structure` describes."""
+    match structure:
+        case int() if 0 <= structure < len(tensors):
+            return tensors[structure]
+        case {"list": list(items)}:
+            return [rebuild(item, tensors) for item in items]
+        case {"tuple": list(items)}:
+            return tuple(rebuild(item, tensors) for item in items)
+        case {"dict": list(pairs)}:
+            return {rebuild(key, tensors): rebuild(item, tensors) for key, item in pairs}
+        case {"constant": value}:
+            return value
+    raise ValueError(f"the results of a program cannot have the form {structure!r}")

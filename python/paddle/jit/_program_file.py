@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import gc
 import io
 import json
 import struct
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +17,8 @@ from paddle._protobuf import messages
 from paddle.framework import io_record
 from paddle.framework.dtype import dtype_name
 from paddle.framework.io import describe_foreign
-from paddle.framework.io_unpickle import BoundedReader, CheckpointError, TruncatedError
+from paddle.framework.io_unpickle import BoundedReader, CheckpointError, TruncatedError, distrusting
+from paddle.jit._nested import rebuild
 
 # No Protobuf field has the number 0, so no ProgramDesc starts like this.
 MAGIC = b"\0PDWHEEL"
@@ -30,6 +30,7 @@ MAX_BYTES = 2**31 - 1
 _MAX_NESTING = 100
 # A size is kept multiplied out, so a short expression can be a huge one.
 _MAX_TERMS = 10_000
+_MAX_SIZE_DEPTH = 1000
 _OPERATORS = ("add", "mul", "floordiv", "min")
 
 
@@ -107,7 +108,7 @@ class Model:
     weights: list[Weight]
     written: list[int]
     output_names: list[str]
-    # What `exporting.rebuild` takes, or None for a plain list.
+    # What `rebuild` takes, or None for a plain list.
     output_structure: Any = None
     # The CRC-32 of the `.pdiparams` file that was saved with it.
     weights_checksum: int | None = None
@@ -236,7 +237,9 @@ def _check(holds: bool, fault: str) -> None:
 def _decode_sizes(entries: Iterable[Any]) -> list[Any]:
     sizes: list[Any] = []
     terms: list[int] = []  # For each size, a bound on the length of its expression.
+    depths: list[int] = []
     for entry in entries:
+        depth = 0
         if entry.kind == "number":
             size, count = entry.number, 1
         elif entry.kind in ("symbol", "signed"):
@@ -248,10 +251,20 @@ def _decode_sizes(entries: Iterable[Any]) -> list[Any]:
             if entry.kind == "mul" and _C.Dim is type(sizes[a]) is type(sizes[b]):
                 count = max(count, terms[a] * terms[b])
             _check(count <= _MAX_TERMS, f"a size has more than {_MAX_TERMS} terms")
+            depth = max(depths[a], depths[b]) + 1
+            _check(depth <= _MAX_SIZE_DEPTH, f"a size nests more than {_MAX_SIZE_DEPTH} deep")
             size = _C.Dim.of(entry.kind, sizes[a], sizes[b])
         sizes.append(size)
         terms.append(count)
+        depths.append(depth)
     return sizes
+
+
+def _decode_constant(record: bytes) -> _C.Tensor:
+    try:
+        return _C.from_numpy(io_record.read(BoundedReader(io.BytesIO(record))), "cpu")
+    except TruncatedError:
+        raise CheckpointError("it is damaged: a constant has the wrong length") from None
 
 
 class _Decoder:
@@ -290,10 +303,7 @@ class _Decoder:
         return _C.Node(entry.op, inputs, list(entry.outputs), attributes)
 
     def _program(self, entry: Any) -> _C.Program:
-        constants = {
-            item.value: _C.from_numpy(io_record.read(BoundedReader(io.BytesIO(item.record))), "cpu")
-            for item in entry.constants
-        }
+        constants = {item.value: _decode_constant(item.record) for item in entry.constants}
         return _C.Program(
             [(self._sizes_at(item.shape), item.dtype) for item in entry.types],
             self._sizes_at(entry.sizes),
@@ -315,8 +325,11 @@ def _check_interface(model: Model) -> None:
     texts = [*names, *model.input_names, *model.output_names, *model.methods]
     _check(all(isinstance(text, str) for text in texts), "a name is not UTF-8")
     _check(all(name.isidentifier() for name in model.methods), "a method's name is no identifier")
+    _check(len(set(model.methods)) == len(model.methods), "two methods have one name")
     sizes = [size for shape, _ in model.weight_types() for size in shape]
     _check(all(isinstance(size, int) for size in sizes), "a weight has an unknown size")
+    if model.output_structure is not None:
+        rebuild(model.output_structure, model.output_names)
 
 
 def _decode_message(payload: bytes) -> Model:
@@ -335,18 +348,6 @@ def _decode_message(payload: bytes) -> Model:
     return model
 
 
-@contextlib.contextmanager
-def _distrusting() -> Iterator[None]:
-    try:
-        yield
-    except (TruncatedError, MemoryError) as error:
-        raise CheckpointError("it is damaged: a constant has the wrong length") from error
-    except CheckpointError:
-        raise
-    except Exception as error:  # Damaged data can fail in any way that valid data cannot.
-        raise CheckpointError(f"it is damaged ({type(error).__name__}: {error})") from error
-
-
 def upstream_graph(data: bytes) -> Any:
     """The operators of one of PaddlePaddle's own programs."""
     if data.startswith(b"\x0a") and b"\x08\x00\x10" in data[2:9]:  # Block 0, and its parent.
@@ -355,7 +356,7 @@ def upstream_graph(data: bytes) -> Any:
         from paddle.jit.upstream.pir import read
     else:
         raise CheckpointError(f"it is {describe_foreign(data, 'not a saved program')}")
-    with _distrusting():
+    with distrusting():
         return read(data)
 
 
@@ -366,7 +367,7 @@ def _decode_upstream(data: bytes) -> Model:
     collects = gc.isenabled()
     gc.disable()
     try:
-        with _distrusting():
+        with distrusting():
             return translate(upstream_graph(data))
     finally:
         if collects:
@@ -387,5 +388,5 @@ def decode(data: bytes) -> Model:
     payload = reader.read(length)
     _check(version > 0 and not reader.remaining, "its header does not fit it")
     _check(zlib.crc32(payload) == checksum, "its checksum does not match")
-    with _distrusting():
+    with distrusting():
         return _decode_message(payload)

@@ -350,19 +350,3 @@ def _describe(value: Any, outputs: list[Tensor]) -> Any:
             f"dataclasses, but one is a {type(value).__name__}"
         )
     return {"dict": [[_describe(key, outputs), _describe(item, outputs)] for key, item in members]}
-
-
-def rebuild(structure: Any, tensors: Sequence[Tensor]) -> Any:
-    """The results in the form that `Exported.output_structure` describes."""
-    match structure:
-        case int() if 0 <= structure < len(tensors):
-            return tensors[structure]
-        case {"list": list(items)}:
-            return [rebuild(item, tensors) for item in items]
-        case {"tuple": list(items)}:
-            return tuple(rebuild(item, tensors) for item in items)
-        case {"dict": list(pairs)}:
-            return {rebuild(key, tensors): rebuild(item, tensors) for key, item in pairs}
-        case {"constant": value}:
-            return value
-    raise ValueError(f"the results of a program cannot have the form {structure!r}")

@@ -14,6 +14,7 @@ from paddle._errors import invalid_argument, wrong_type
 from paddle.autograd import no_grad
 from paddle.framework.dtype import dtype_name
 from paddle.framework.parameter import EagerParamBase
+from paddle.jit._nested import rebuild
 from paddle.jit._program_file import Model
 from paddle.jit.input_spec import InputSpec
 from paddle.nn.layer.layers import Layer
@@ -130,8 +131,6 @@ class TranslatedLayer(Layer):
             _explain(op, function.input_spec(), tensors)
             raise
         if self._keep_structure and model.output_structure is not None:
-            from paddle.jit.exporting import rebuild
-
             return rebuild(model.output_structure, outputs)
         return outputs[0] if len(outputs) == 1 else outputs
 

@@ -56,6 +56,16 @@ def test_dtype_flags_are_not_believed():
     assert load(array((1,), claims_objects, struct.pack("<q", 5))).tolist() == [5]
 
 
+def record(sizes):
+    return bytes(16) + struct.pack("<I", len(sizes) + 2) + b"\x08\x05" + sizes
+
+
+def doubling_set(key):
+    """Each level holds the one before it twice, so comparing two of them takes 2**60 steps."""
+    return b"(\x91q%c0" % key + b"(h%c\x85h%cN\x86\x91q%c0" % (key, key, key) * 60
+
+
+TWIN_SETS = b"\x80\x04" + doubling_set(1) + doubling_set(2) + b"(h\x01h\x02\x91."
 BLOB = bytes(10_000)
 CRAFTED = {
     "short data": (array((2**40,), np.dtype("f4"), b"1234"), "does not fill"),
@@ -75,7 +85,14 @@ CRAFTED = {
     "huge bytearray": (b"\x80\x05\x96" + HUGE, "truncated"),
     "huge frame": (b"\x80\x04\x95" + HUGE, "truncated"),
     "deep key": (b"\x80\x04}N" + b"\x85" * 200_000 + b"Ns.", "key of over"),
-    "deep value": (b"\x80\x04N" + b"\x85" * 200_000 + b".", "RecursionError"),
+    "deep value": (b"\x80\x04N" + b"\x85" * 200_000 + b".", "nests more deeply"),
+    "shared sets in a key": (TWIN_SETS, "key of over"),
+    "long number as a key": ({2**70_000: 1}, "key of over"),
+    "missing piece": ({"UnpackBigParamInfor@@": {"w": {}}}, "a part is missing.*slices"),
+    "names as a list": ({"StructuredToParameterName@@": []}, "of the wrong kind"),
+    "no operand": (b"\x80\x04R.", "damaged: a part is missing$"),
+    "many axes": (record(b"\x10\x01" * 33), "33 axes, and the limit is 32"),
+    "huge and empty": (record(b"\x10\0\x10" + b"\xff" * 8 + b"\x7f"), "impossible shape"),
     "huge record": (bytes(16) + b"\x0a\0\0\0\x08\x05\x10" + b"\xff" * 6 + b"\x01", "truncated"),
     "zip": (b"PK\x03\x04" + bytes(20), "zip archive"),
     "lfs": (b"version https://git-lfs", "Git LFS"),

@@ -8,7 +8,8 @@ import pytest
 import paddle
 from paddle import _C, nn
 from paddle.jit import to_static
-from paddle.jit.exporting import export_program, rebuild
+from paddle.jit._nested import rebuild
+from paddle.jit.exporting import export_program
 from paddle.static import InputSpec
 
 

@@ -364,12 +364,33 @@ def test_limits(damage):
                 if attribute.HasField("region"):
                     attribute.region = 0
 
+    def nest_minima(message):
+        message.sizes.add(kind="symbol")
+        for _ in range(1001):
+            message.sizes.add(kind="symbol")
+            last = len(message.sizes) - 1
+            message.sizes.add(kind="min", operands=[last - 1, last])
+
+    with pytest.raises(ValueError, match="a size nests more than 1000 deep"):
+        damage(edited(nest_minima))
+    with pytest.raises(ValueError, match="two methods"):
+        damage(edited(lambda message: message.methods.extend(["other"] * 2)))
     with pytest.raises(ValueError, match="terms"):
         damage(edited(square_repeatedly))
     with pytest.raises(ValueError, match="damaged"):
         damage(edited(share_a_region))
     with pytest.raises(ValueError, match="identifier"):
         damage(edited(lambda message: message.methods.append("/../other")))
+
+
+@pytest.mark.parametrize(
+    "structure",
+    ["7", '{"dict": [1]}', '{"dict": [[{"list": []}, 0]]}', "[" * 100_000],
+    ids=range(4),
+)
+def test_a_damaged_structure_of_results_is_found_on_loading(damage, structure):
+    with pytest.raises(ValueError, match=r"model\.pdmodel.*damaged"):
+        damage(edited(lambda message: setattr(message, "output_structure", structure)))
 
 
 FUZZER = """

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import paddle.v2 as paddle
+from paddle.proto.ParameterConfig_pb2 import ParameterConfig
 from paddle.v2 import activation, data_type, layer
 from paddle.v2.inference import Inference
 from paddle.v2.parameters import Parameters
@@ -20,10 +21,10 @@ ROWS = np.random.default_rng(0).normal(size=(4, 13))
 SAMPLES = [(row,) for row in ROWS]
 
 
-def member(name, content, size=None):
+def member(name, content, size=None, kind=b"0"):
     """A GNU tar header, field by field, then the padded content."""
     sizes = b"0000644\0" + b"0000000\0" * 2 + b"%011o\0" % (len(content) if size is None else size)
-    header = name.encode().ljust(100, b"\0") + sizes + b"0" * 11 + b"\0" + b" " * 8 + b"0"
+    header = name.encode().ljust(100, b"\0") + sizes + b"0" * 11 + b"\0" + b" " * 8 + kind
     header = (header + bytes(100) + b"ustar  \0").ljust(512, b"\0")
     header = header[:148] + b"%06o\0" % sum(header) + header[155:]
     return header + content + bytes(-len(content) % 512)
@@ -36,6 +37,11 @@ def parameter(name, value, std, count=None):
     config += bytes([0x48, rows, 0x48, columns, 0x58, 0, 0x60, bool(std)])
     values = struct.pack("<IIQ", 0, 4, value.size) + value.tobytes()
     return member(name, values) + member(f"{name}.protobuf", config)
+
+
+def described(**fields):
+    config = ParameterConfig(name="w", **fields).SerializePartialToString()
+    return member("w", bytes(16)) + member("w.protobuf", config)
 
 
 TAR = parameter("___fc_layer_0__.w0", WEIGHT, 1 / 13**0.5) + parameter(
@@ -75,11 +81,13 @@ def test_files_may_be_opened_as_python_2_did(opener, tmp_path):
     assert os.listdir(tmp_path) == ["model"]
 
 
-def test_a_repacked_tar_reads_the_same():
+@pytest.mark.parametrize("form", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_a_repacked_tar_reads_the_same(form, line):
+    original = saved(paddle.parameters.create(layer.fc(line, 1, name="é" * 100)))
     stream = io.BytesIO()
     with (
-        tarfile.open(fileobj=io.BytesIO(TAR)) as old,
-        tarfile.open(fileobj=stream, mode="w") as new,
+        tarfile.open(fileobj=io.BytesIO(original)) as old,
+        tarfile.open(fileobj=stream, mode="w", format=form, pax_headers={"a": "b"}) as new,
     ):
         folder = tarfile.TarInfo(".")
         folder.type = tarfile.DIRTYPE
@@ -87,7 +95,7 @@ def test_a_repacked_tar_reads_the_same():
         for entry in old:
             content, entry.name = old.extractfile(entry), f"./{entry.name}"
             new.addfile(entry, content)
-    assert saved(Parameters.from_tar(io.BytesIO(stream.getvalue()))) == TAR
+    assert saved(Parameters.from_tar(io.BytesIO(stream.getvalue()))) == original
 
 
 def test_init_from_tar_takes_the_shared_names_or_nothing(line):
@@ -127,8 +135,16 @@ def test_values_must_fit(line):
             member("w", bytes(8)) + member("w.protobuf", b"\x0a\x01w\x10" + b"\xff" * 8 + b"\x01"),
             "8 bytes",
         ),
+        (TAR + member("x", b"14 size=-1536\n", kind=b"x") + member("w", b""), "-1536 bytes"),
+        (member("w", b"", kind=b"S"), "sparse"),
+        (member("x", b"w", kind=b"L") * 2000, "header at byte 2048000 is missing"),
+        (member("x", b"1" * 2**20, kind=b"x") + TAR[:1024], "no member"),
+        (bytes(512) + TAR, "header at byte 0 is missing"),
+        (described(dims=[0, 2**63], size=0), "impossible shape"),
+        (described(dims=[1] * 33, size=1), "33 axes"),
+        (described(), "description of 'w'"),
     ],
-    ids=range(9),
+    ids=range(17),
 )
 def test_a_damaged_tar_is_refused(content, message):
     with pytest.raises(ValueError, match=message):

@@ -18,6 +18,7 @@ from paddle.jit.upstream.values import (
     Sizes,
     Tensors,
     Value,
+    as_list,
     as_number,
     as_size,
     as_tensor,
@@ -87,7 +88,7 @@ def empty(shape: Sizes, dtype: DataType = float32) -> Value:
 def assign_value(
     output: Value = None, shape: Sizes = (), dtype: DataType = float32, values: Any = ()
 ) -> Value:
-    items = [element(value, dtype) for value in values]
+    items = [element(value, dtype) for value in as_list(values)]
     if len(shape) <= 1 and math.prod(shape) == len(items) <= MAX_KNOWN:
         return Known(items, dtype, len(shape))
     return constant(items, shape, dtype)

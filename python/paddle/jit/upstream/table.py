@@ -30,6 +30,7 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "Size": values.as_size,
     "Sizes": values.as_sizes,
     "DataType": values.as_dtype,
+    "Any": values.as_attribute,
 }
 _GUARDS = {
     kind.__name__: kind

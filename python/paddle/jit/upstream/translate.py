@@ -11,7 +11,7 @@ from typing import Any
 from paddle import _C
 from paddle.autograd import enable_grad
 from paddle.framework import _mode
-from paddle.framework.io_unpickle import CheckpointError
+from paddle.framework.io_unpickle import CheckpointError, describe_fault
 from paddle.jit._program_file import Model, Weight
 from paddle.jit.upstream import (  # noqa: F401 (the rules register themselves)
     control,
@@ -35,7 +35,7 @@ from paddle.jit.upstream.graph import (
     written_by,
 )
 from paddle.jit.upstream.table import RULES
-from paddle.jit.upstream.values import Product, Steady, Value, as_tensor
+from paddle.jit.upstream.values import Product, Steady, Value, as_list, as_tensor, pieces_made
 
 Scope = MutableMapping[Variable, Value]
 
@@ -63,7 +63,7 @@ class _Interpreter:
                 raise
             except Exception as error:  # The file chooses every argument.
                 raise CheckpointError(
-                    f"its operator `{operator.spelling}` fails ({type(error).__name__}: {error})"
+                    f"its operator `{operator.spelling}` fails: {describe_fault(error)}"
                 ) from error
         return [scope.get(variable) for variable in block.results]
 
@@ -96,7 +96,7 @@ class _Interpreter:
         results: Any = result if isinstance(result, tuple) else (result,)
         for slot, value in zip(operator.outputs, results, strict=False):
             if type(slot) is list:
-                scope.update(zip(slot, value, strict=True))
+                scope.update(zip(slot, as_list(value), strict=True))
             elif slot is not None:
                 scope[slot] = value  # type: ignore[index]
 
@@ -143,6 +143,7 @@ def translate(graph: Graph) -> Model:
     _check_operators(operators)
 
     weights = sorted((w for w in graph.weights if w.variable in needed), key=lambda w: w.name)
+    pieces_made.set(0)
     with _plain_modes():
         with _C.Capture(False, True) as capture:
             scope: Scope = {item.variable: _declare(capture, item, False) for item in graph.inputs}

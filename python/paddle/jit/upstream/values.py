@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -18,8 +19,11 @@ from paddle.tensor._sizes import number
 
 # Longer constants are tensors.
 MAX_KNOWN = 32
-# The most tensors or sizes that one operator makes of one tensor.
-MAX_PIECES = 65_536
+# The most tensors or sizes that one operator makes of one tensor, and that all make in lots of more
+# than MAX_KNOWN.
+MAX_PIECES, MAX_TOTAL_PIECES = 2**16, 2**18
+# `translate` starts the count.
+pieces_made: ContextVar[int] = ContextVar("pieces_made", default=0)
 
 
 @dataclass(eq=False, repr=False)
@@ -125,8 +129,15 @@ def as_tensor(value: Value) -> Tensor:
     raise TypeError(f"it needs a tensor, but got {kind}")
 
 
+def as_list(value: Value) -> Sequence[Value]:
+    """A tensor could be iterated over too, however long the file says that it is."""
+    if not isinstance(value, list | tuple):
+        raise TypeError(f"it needs a list, but got {type(value).__name__}")
+    return value
+
+
 def as_tensors(value: Value) -> Tensors:
-    return [as_tensor(item) for item in value]
+    return [as_tensor(item) for item in as_list(value)]
 
 
 def as_number(value: Value) -> Number:
@@ -147,6 +158,10 @@ def check_pieces(count: Any) -> None:
         raise ValueError("the number of its results is known only when the program runs")
     if count > MAX_PIECES:
         raise ValueError(f"it would make {count} values, and the limit is {MAX_PIECES}")
+    if count > MAX_KNOWN:
+        pieces_made.set(pieces_made.get() + count)
+    if pieces_made.get() > MAX_TOTAL_PIECES:
+        raise ValueError(f"the program splits tensors into more than {MAX_TOTAL_PIECES} values")
 
 
 def as_numbers(value: Value) -> Numbers:
@@ -163,6 +178,12 @@ def as_numbers(value: Value) -> Numbers:
 
 def as_sizes(value: Value) -> Sizes:
     return [item if type(item) is int else as_size(item) for item in as_numbers(value)]
+
+
+def as_attribute(value: Value) -> Any:
+    if isinstance(value, Tensor):
+        raise TypeError("it needs a constant, but got a tensor")
+    return value
 
 
 def as_dtype(value: int | str) -> DataType | None:

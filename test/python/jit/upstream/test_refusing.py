@@ -100,6 +100,8 @@ HUGE = op("full", [], [2], shape=[2**29], value=1.0, dtype="int64")
     [
         [HUGE, op("unbind", [2], [4])],
         [HUGE, op("reshape", [1, 2], [4])],
+        [HUGE, op("0.split", [2], [4])],
+        [HUGE, op("concat", [2], [4])],
         [op("split_with_num", [1], [4], axis=0, num=2**30)],
         [op("spectral_norm", [1, 1, 1], [4], power_iters=2**30)],
         [op("assign_value_", [1], [4], shape=[2**30], values=[1.0])],
@@ -108,6 +110,18 @@ HUGE = op("full", [], [2], shape=[2**29], value=1.0, dtype="int64")
 def test_a_forged_count(operators, tmp_path):
     with little_memory(), pytest.raises(ValueError, match="its operator"):
         jit.load(written(tmp_path, *operators, gives=4))
+
+
+def test_splits_are_counted_together(tmp_path):
+    def splitting(times):
+        splits = [op("split_with_num", [1], [10 + i], axis=0, num=2**16) for i in range(times)]
+        firsts = [op("0.slice", [10 + i], [20 + i], index=0) for i in range(times)]
+        joined = op("0.combine", range(20, 20 + times), [2]), op("concat", [2], [3])
+        return written(tmp_path, *splits, *firsts, *joined, gives=3)
+
+    with pytest.raises(ValueError, match="into more than 262144 values"):
+        jit.load(splitting(5))
+    jit.load(splitting(1))
 
 
 def test_a_size_from_a_huge_constant_is_not_computed_on_loading(tmp_path):
