@@ -9,27 +9,21 @@ import faulthandler
 import io
 import multiprocessing
 import re
-import resource
 import signal
 import sys
 import traceback
-import warnings
 from collections import Counter
 from multiprocessing.connection import Connection
-from pathlib import Path
 
 from tools.fuzz.calls import Target, Trial, all_targets, recorded_options
+from tools.fuzz.worker import CPP_LIBRARY_ERROR, limit_resources
 
-from paddle import _C
-
-SPARE_MEMORY = 2**29
 CPU_SECONDS = 2  # of one trial
 WAIT_SECONDS = 300  # of one trial that is stuck without computing
 TRIALS_PER_WORKER = 20_000
 DEATHS_PER_TARGET = 2  # after which it is skipped
 # These tell of a slip in our code, whatever the arguments were.
 SLIPS = (SystemError, NameError, RecursionError, StopIteration, ZeroDivisionError)
-CPP_LIBRARY_ERROR = re.compile(r"std::|vector::|basic_string|_M_|could not create")
 
 
 class Progress:
@@ -55,14 +49,6 @@ def slip_in(error: Exception) -> str | None:
     if deliberate:
         return None
     return f"{type(error).__name__} at {frame.filename}:{frame.lineno}: {str(error)[:100]}"
-
-
-def limit_resources() -> None:
-    in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-    resource.setrlimit(resource.RLIMIT_AS, (in_use + SPARE_MEMORY,) * 2)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    _C.set_thread_count(min(_C.cpu_info()["threads"], 2))  # Each takes memory and CPU time.
-    warnings.simplefilter("ignore")
 
 
 def attempt(trial: Trial) -> None:

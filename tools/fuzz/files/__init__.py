@@ -1,0 +1,1 @@
+"""Loads damaged files. Each must load, or be refused quickly with a clear error."""
