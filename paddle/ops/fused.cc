@@ -2,7 +2,6 @@
 
 #include "paddle/ops/checks.h"
 #include "paddle/ops/matmul.h"
-#include "paddle/ops/normalization.h"
 
 namespace paddle::ops {
 namespace {
@@ -48,7 +47,7 @@ const Primitive kFusedMatmul{
     .traits = kUpdatesInputs | kMadeByPasses,
 };
 
-bool can_follow_conv(const Elementwise& activation) {
+bool is_fusable(const Elementwise& activation) {
   return &activation == &relu || &activation == &hardswish || &activation == &silu ||
          &activation == &relu6;
 }
@@ -69,6 +68,60 @@ const Primitive kFusedConv{
       if (activation != &identity) y = (*activation)(y);
       if (!inputs[4]) return {y};
       return {scale(y, per_channel(inputs[4], y.rank()), per_channel(inputs[5], y.rank()))};
+    },
+    .traits = kMadeByPasses,
+};
+
+const Primitive kFusedBatchNorm{
+    .name = "fused_batch_norm",
+    .operands = "x???",
+    .attributes = &kAttributes<FusedNormalization>,
+    .infer =
+        [](TensorList inputs, Attributes attributes) {
+          return with_addend(
+              kBatchNorm.infer(inputs.first(3), attributes.as<FusedNormalization>().norm),
+              inputs[3]);
+        },
+    .definition =
+        [](TensorList inputs, Attributes attributes) {
+          const auto& [norm, activation] = attributes.as<FusedNormalization>();
+          Tensors results = apply(kBatchNorm, inputs.first(3), norm);
+          results[0] = (*activation)(inputs[3] ? results[0] + inputs[3] : results[0]);
+          return results;
+        },
+    .traits = kMadeByPasses,
+};
+
+const Primitive kFusedBatchNormGrad{
+    .name = "fused_batch_norm_grad",
+    .operands = "xx?xx?",
+    .attributes = &kAttributes<FusedNormalization>,
+    .infer =
+        [](TensorList inputs, Attributes attributes) {
+          return kBatchNormGrad.infer(inputs.first(5), attributes.as<FusedNormalization>().norm);
+        },
+    .definition =
+        [](TensorList inputs, Attributes attributes) {
+          const auto& [norm, activation] = attributes.as<FusedNormalization>();
+          const Tensor normal = apply1(kBatchNorm, {inputs[1], inputs[2], inputs[5]}, norm);
+          Tensors operands(inputs.begin(), inputs.begin() + 5);
+          operands[0] = activation->gradient(0, false)(normal, (*activation)(normal), inputs[0]);
+          return apply(kBatchNormGrad, operands, norm);
+        },
+    .traits = kMadeByPasses,
+};
+
+const Primitive kMaxPoolValues{
+    .name = "max_pool_values",
+    .attributes = &kAttributes<Pooling>,
+    .infer = [](TensorList inputs, Attributes attributes) -> Specs {
+      const Tensor floats = Tensor::dataless(inputs[0].shape(), DType::kFloat32);
+      return {{kMaxPool.infer({floats}, attributes)[0].shape, inputs[0].dtype()}};
+    },
+    .definition = [](TensorList inputs, Attributes attributes) -> Tensors {
+      const DType dtype = inputs[0].dtype();
+      const Tensor floats = cast(inputs[0], kFloats.contains(dtype) ? dtype : DType::kFloat32);
+      return {cast(apply1(kMaxPool, {floats}, attributes), dtype)};
     },
     .traits = kMadeByPasses,
 };

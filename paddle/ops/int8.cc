@@ -54,18 +54,6 @@ const Primitive kRequantize{
     .traits = kMadeByPasses,
 };
 
-const Primitive kInt8MaxPool{
-    .name = "int8_max_pool",
-    .attributes = &kAttributes<Pooling>,
-    .infer = [](TensorList inputs, Attributes attributes) -> Specs {
-      return {{kMaxPool.infer({shape_only(inputs[0])}, attributes)[0].shape, DType::kInt8}};
-    },
-    .definition = [](TensorList inputs, Attributes attributes) -> Tensors {
-      return {cast(apply1(kMaxPool, {cast(inputs[0], DType::kFloat32)}, attributes), DType::kInt8)};
-    },
-    .traits = kMadeByPasses,
-};
-
 bool covers_image(const Pooling& pool) {
   for (size_t axis = 0; axis < pool.window.size() && !pool.adaptive; ++axis) {
     const int64_t overhang = pool.pad_after[axis] + (pool.ceil_mode ? pool.strides[axis] - 1 : 0);
@@ -82,10 +70,5 @@ const Primitive kInt8Product{
     .definition = define_product,
     .traits = kMadeByPasses,
 };
-
-bool fuses_into_int8(const Elementwise& activation) {
-  return &activation == &relu || &activation == &hardswish || &activation == &silu ||
-         &activation == &relu6;
-}
 
 }  // namespace paddle::ops

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "paddle/ops/fused.h"
-#include "paddle/ops/pooling.h"
 
 // Primitives on int8 levels, which only passes make. A step here is one float32 number.
 namespace paddle::ops {
@@ -15,16 +14,13 @@ struct Levels {
 // Takes float32 values, or else levels and their step, and then the step of the result.
 extern const Primitive kRequantize;
 
-// Takes a Pooling that `covers_image`.
-extern const Primitive kInt8MaxPool;
-
 // Whether no window can lie wholly in the padding, where its maximum is no level.
 bool covers_image(const Pooling& pool);
 
 struct Int8Product {
   Convolution conv;                           // without strides for a matrix product
   bool is_unsigned = false;                   // no level of x is negative
-  const Elementwise* activation = &identity;  // or one that `fuses_into_int8`
+  const Elementwise* activation = &identity;  // or one that `is_fusable`
   Levels levels;                              // of the result, if it has a step
 
   enum Operand : uint8_t { kX, kWeight, kFactor, kBias, kAddend, kAddendStep, kStep };
@@ -43,7 +39,5 @@ struct Int8Product {
 // each output channel. The addend is absent, float32, or levels with their step. The result is
 // float32, unless it is given a step.
 extern const Primitive kInt8Product;
-
-bool fuses_into_int8(const Elementwise& activation);
 
 }  // namespace paddle::ops

@@ -56,7 +56,59 @@ void give_back(void* block, size_t size) {
   munmap(block, size);
 }
 
+class ScratchStack {
+ public:
+  ScratchStack() = default;
+  ScratchStack(const ScratchStack&) = delete;
+  ScratchStack& operator=(const ScratchStack&) = delete;
+  ~ScratchStack() {
+    if (!memory_.empty()) give_back(memory_.data(), memory_.size());
+  }
+
+  // Null if it has no room.
+  std::byte* push(size_t bytes) {
+    if (bytes >= kHugePage || footprint(bytes) > kHugePage - top_) return nullptr;
+    if (memory_.empty()) {
+      memory_ = map_huge_pages(kHugePage);
+      if (memory_.empty()) return nullptr;
+      ASAN_POISON_MEMORY_REGION(memory_.data(), memory_.size());
+    }
+    std::byte* block = &memory_[std::exchange(top_, top_ + footprint(bytes))];
+    ASAN_UNPOISON_MEMORY_REGION(block, bytes);
+    ++blocks_;
+    return block;
+  }
+
+  // False if the block is not from here.
+  bool pop(void* block, size_t bytes) {
+    const size_t offset =
+        reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(memory_.data());
+    if (offset >= memory_.size()) return false;
+    ASAN_POISON_MEMORY_REGION(block, footprint(bytes));
+    if (offset + footprint(bytes) == top_) top_ = offset;
+    if (--blocks_ == 0) top_ = 0;
+    return true;
+  }
+
+ private:
+  static size_t footprint(size_t bytes) { return (bytes / kAlignment + 1) * kAlignment; }
+
+  std::span<std::byte> memory_;
+  size_t top_ = 0, blocks_ = 0;
+};
+
+thread_local ScratchStack scratch_stack;
+
 }  // namespace
+
+void* detail::take_scratch(size_t bytes) {
+  void* block = scratch_stack.push(bytes);
+  return block ? block : allocator().allocate(bytes);
+}
+
+void detail::return_scratch(void* block, size_t bytes) {
+  if (!scratch_stack.pop(block, bytes)) allocator().deallocate(block, bytes);
+}
 
 CachingAllocator& allocator() {
   static auto* instance = new CachingAllocator;  // never freed: tensors may outlive static objects

@@ -43,15 +43,22 @@ class CachingAllocator {
 
 CachingAllocator& allocator();
 
-// A kernel's uninitialised temporary array.
+namespace detail {
+void* take_scratch(size_t bytes);
+void return_scratch(void* block, size_t bytes);
+}  // namespace detail
+
+// A kernel's uninitialised temporary array, which ends on the thread that made it. A small one
+// comes from that thread's own stack, whose memory is still in its processor's cache and needs no
+// lock.
 template <class T>
 class Scratch {
  public:
   explicit Scratch(int64_t count)
-      : bytes_(count * sizeof(T)), data_(static_cast<T*>(allocator().allocate(bytes_))) {}
+      : bytes_(count * sizeof(T)), data_(static_cast<T*>(detail::take_scratch(bytes_))) {}
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { allocator().deallocate(data_, bytes_); }
+  ~Scratch() { detail::return_scratch(data_, bytes_); }
 
   T* data() const { return data_; }
   T& operator[](int64_t i) const { return data_[i]; }

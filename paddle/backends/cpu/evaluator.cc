@@ -43,6 +43,7 @@ class Evaluator {
     repeated_ = spilled_.empty() ? inline_ : spilled_.data();
     tiles_ = repeated_[length].bytes;
     values_.resize(length);
+    masks_.resize(length);
     repeated_from_.resize(length);
     if (lane == DType::kFloat32) spread_constants<float>();
     if (lane == DType::kFloat64) spread_constants<double>();
@@ -53,7 +54,9 @@ class Evaluator {
     const auto code = expression_.code();
     const int* registers = expression_.registers().data();
     const TileLoop* loops = &tile_loop(lane_, Opcode{});
-    TileOperand* values = values_.data();
+    const void** values = values_.data();
+    int64_t* masks = masks_.data();
+    const auto value = [=](int i) { return TileOperand{values[i], masks[i]}; };
     const auto is_tile = [&](size_t operand) {
       const Block& block = blocks[operand];
       return dtypes_[operand] == lane_ && block.col_stride == 1 &&
@@ -71,23 +74,23 @@ class Evaluator {
           repeat(i, block.data, dtypes_[operand]);
         } else if (is_tile(operand)) {
           repeated_from_[i] = nullptr;
-          values[i] = {block.data, -1};
+          values[i] = block.data, masks[i] = -1;
         } else {
           repeated_from_[i] = nullptr;
           block_copy(lane_, dtypes_[operand])({tile, cols, 1}, block, rows, cols);
-          values[i] = {tile, -1};
+          values[i] = tile, masks[i] = -1;
         }
       } else {
         const bool is_last = i + 1 == code.size();
         const int count = expr::operand_count(opcode);
-        const TileOperand operands[] = {values[sources[0]], values[sources[count > 1]],
-                                        values[sources[count - 1]]};
+        const TileOperand operands[] = {value(sources[0]), value(sources[count > 1]),
+                                        value(sources[count - 1])};
         const int64_t mask = -is_last | operands[0].mask | operands[1].mask | operands[2].mask;
         std::byte* result = !mask                                ? repeated_[i].bytes
                             : is_last && is_tile(0) && !streams_ ? blocks[0].data
                                                                  : tile;
         loops[static_cast<int>(opcode)](result, operands, mask ? rows * cols : lanes_);
-        values[i] = {result, mask};
+        values[i] = result, masks[i] = mask;
         if (!is_last || result != tile) continue;
         if (is_tile(0)) {
           stream_out(blocks[0].data, tile, rows * cols * item_size(lane_));
@@ -107,7 +110,7 @@ class Evaluator {
       if (code[i].opcode != Opcode::kConstant) continue;
       std::fill_n(reinterpret_cast<T*>(repeated_[i].bytes), kRepeatBytes / sizeof(T),
                   static_cast<T>(code[i].constant));
-      values_[i] = {repeated_[i].bytes, 0};
+      values_[i] = repeated_[i].bytes, masks_[i] = 0;
       repeated_from_[i] = &code[i].constant;
     }
   }
@@ -116,7 +119,7 @@ class Evaluator {
     if (std::exchange(repeated_from_[i], value) == value) return;
     const Block source{static_cast<std::byte*>(const_cast<void*>(value)), 0, 0};
     block_copy(lane_, dtype)({repeated_[i].bytes, 0, 1}, source, 1, lanes_);
-    values_[i] = {repeated_[i].bytes, 0};
+    values_[i] = repeated_[i].bytes, masks_[i] = 0;
   }
 
   const expr::Expression& expression_;
@@ -124,7 +127,9 @@ class Evaluator {
   DType lane_;
   int64_t lanes_;
   const DType* dtypes_;
-  SmallVector<TileOperand, 160> values_;
+  // Apart, since one wide load of two fresh stores would wait for the whole tile before them.
+  SmallVector<const void*, 160> values_;
+  SmallVector<int64_t, 160> masks_;
   SmallVector<const void*, 160> repeated_from_;
   Slot* repeated_;  // for each instruction, its value if that is the same over the tile
   std::byte* tiles_;

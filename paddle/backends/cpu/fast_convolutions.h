@@ -44,6 +44,7 @@ struct ConvAxis {
   int64_t reach() const { return (taps - 1) * dilation + 1; }
   int64_t padded_size() const { return std::max(start(results - 1) + reach(), size) + padding; }
   bool is_snug() const { return padded_size() <= 4 * size; }  // so a padded copy is affordable
+  bool is_plain() const { return taps == 1 && stride == 1 && results == size; }
   bool holds(int64_t position) const { return 0 <= position && position < size; }
 };
 
@@ -62,8 +63,15 @@ inline bool (*weight_grad)(const ConvProblem&) = nullptr;
 // Groups of one channel, or of a few.
 namespace depthwise {
 inline bool (*forward)(const ConvProblem&) = nullptr;
+inline bool (*input_grad)(const ConvProblem&) = nullptr;
 inline bool (*weight_grad)(const ConvProblem&) = nullptr;
 }  // namespace depthwise
+
+// Under 16 input channels. Here x may have any layout.
+namespace windows {
+inline bool (*forward)(const ConvProblem&) = nullptr;
+inline bool (*weight_grad)(const ConvProblem&) = nullptr;
+}  // namespace windows
 
 // Matrix products with the image's patches.
 namespace patches {

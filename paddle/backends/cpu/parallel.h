@@ -37,14 +37,4 @@ void parallel_for(int64_t count, int64_t cost, const Body& body) {
                        });
 }
 
-// Adds `shares` consecutive arrays of partial sums into the first.
-template <class T>
-void add_up_shares(T* sums, int64_t shares, int64_t count) {
-  parallel_for(count, shares, [=](int64_t begin, int64_t end) {
-    for (const T* share = sums + count; share < sums + shares * count; share += count) {
-      for (int64_t i = begin; i < end; ++i) sums[i] += share[i];
-    }
-  });
-}
-
 }  // namespace paddle::cpu

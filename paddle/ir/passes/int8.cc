@@ -82,7 +82,7 @@ class Signs {
     if (op && rectifies(*op)) return true;
     const auto has_sign = [&](Value input) { return holds(graph, input); };
     if (node.primitive->view || op == &ops::dequantizing() || node.is(ops::kTake) ||
-        node.is(ops::kInt8MaxPool) || node.is(ops::kAvgPool) || node.is(ops::kMean) ||
+        node.is(ops::kMaxPoolValues) || node.is(ops::kAvgPool) || node.is(ops::kMean) ||
         (node.is(ops::kMaxPool) && ops::covers_image(node.attributes.as<ops::Pooling>())))
       return has_sign(node.inputs[0]);
     // Integers could wrap around.
@@ -111,7 +111,7 @@ class Int8Fusion {
       if (node.is(ops::kConv) || node.is(ops::kMatmul)) start_product(node);
       if (op == &ops::normalize()) fold_batch_norm(node);
       if (op == &ops::add) take_addend(node);
-      if (op && ops::fuses_into_int8(*op)) take_activation(node);
+      if (op && ops::is_fusable(*op)) take_activation(node);
       return keeps_levels(node) && dequantize_late(node);
     });
   }
@@ -146,7 +146,7 @@ class Int8Fusion {
   }
 
   Value on_levels(const Node& node, Values levels) {
-    const Primitive& primitive = node.is(ops::kMaxPool) ? ops::kInt8MaxPool : *node.primitive;
+    const Primitive& primitive = node.is(ops::kMaxPool) ? ops::kMaxPoolValues : *node.primitive;
     return graph_.add(primitive, std::move(levels), node.attributes)[0];
   }
 

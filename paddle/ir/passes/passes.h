@@ -29,6 +29,10 @@ Program simplify(const Program& program, const Names& expanded = {});
 // run, so what is made from those that serve as weights is made once.
 Program fuse_products(const Program& program, bool may_be_steady);
 
+// Moves the sum and the activation that follow a batch norm in training into it, and the gradient
+// of that activation into its gradient.
+Program fuse_batch_norms(Program program);
+
 // Moves the nodes that give these values, which follow from inputs and constants alone, into a
 // region that runs again only when those inputs have changed.
 Program compute_once(Program program, const std::vector<Value>& values);

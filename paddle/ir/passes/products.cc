@@ -37,7 +37,7 @@ class ProductFusion {
       if (node.is(ops::kMatmul)) start_matmul(node);
       if (!op || fold_affine(node)) return false;
       if (op == &ops::add && !take_bias(node)) take_addend(node);
-      if (ops::can_follow_conv(*op)) take_activation(node);
+      if (ops::is_fusable(*op)) take_activation(node);
       return false;
     });
   }

@@ -71,9 +71,9 @@ def test_onnxruntime_gives_the_same(name, tmp_path):
         ("tokens", 2, {"requantize": 1}),
         ("depthwise", 2, {"requantize": 1}),
         ("classifier", 3, {"requantize": 1, "reshape": 1}),
-        ("ceil pool", 2, {"requantize": 2, "int8_max_pool": 1}),
-        ("residual", 6, {"requantize": 3, "int8_max_pool": 1}),
-        ("residual layer", 6, {"requantize": 4, "int8_max_pool": 1}),
+        ("ceil pool", 2, {"requantize": 2, "max_pool_values": 1}),
+        ("residual", 6, {"requantize": 3, "max_pool_values": 1}),
+        ("residual layer", 6, {"requantize": 4, "max_pool_values": 1}),
         ("concat", 3, {"requantize": 2, "concat": 1, "relu": 1}),
     ],
 )

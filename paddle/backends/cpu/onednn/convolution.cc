@@ -5,7 +5,6 @@
 #include "paddle/backends/cpu/layout.h"
 #include "paddle/backends/cpu/onednn/images.h"
 #include "paddle/backends/cpu/parallel.h"
-
 #include "paddle/ops/views.h"
 
 namespace paddle::cpu::onednn {
@@ -72,7 +71,7 @@ const ops::Convolution& settings_of(const Call& call) {
 
 void convolve(const Call& call, const ops::FusedConvolution& fused) {
   const auto operand = [&](size_t i) { return i < call.inputs.size() ? call.inputs[i] : Tensor(); };
-  const Tensor x = channels_last(operand(0));
+  Tensor x = operand(0).physical();
   const Tensor weight = row_major(operand(1));
   const Tensor bias = row_major(operand(2));
   const Tensor addend = operand(3) ? channels_last(operand(3)) : Tensor();
@@ -87,6 +86,8 @@ void convolve(const Call& call, const ops::FusedConvolution& fused) {
                             {data_or_null<float>(addend), fused.activation,
                              data_or_null<float>(factor), data_or_null<float>(shift)},
                             fused.steady && weight.shares_storage(call.inputs[1])};
+  if (windows::forward(problem)) return;
+  x = channels_last(x);
   if (winograd::forward(problem) || depthwise::forward(problem) || patches::forward(problem))
     return;
 
@@ -110,7 +111,9 @@ void input_grad(const Call& call) {
   const Tensor weight = row_major(call.inputs[1]);
   const Tensor x = call.outputs[0].allocate_channels_last();
   const ConvProblem problem{x, weight, y, nullptr, settings_of(call)};
-  if (winograd::input_grad(problem) || patches::input_grad(problem)) return;
+  if (winograd::input_grad(problem) || depthwise::input_grad(problem) ||
+      patches::input_grad(problem))
+    return;
   plan_for(Form::kInputGrad, problem).run({y.bytes(), weight.bytes(), x.bytes()});
 }
 
@@ -133,10 +136,12 @@ Tensor pixels_read(const Tensor& x, const Shape& weight, ops::Convolution& conv)
 
 void weight_grad(const Call& call) {
   ops::Convolution conv = settings_of(call);
-  const Tensor x = channels_last(pixels_read(call.inputs[0], call.outputs[0].shape(), conv));
+  Tensor x = pixels_read(call.inputs[0], call.outputs[0].shape(), conv).physical();
   const Tensor y = channels_last(call.inputs[1]);
   const Tensor& weight = call.outputs[0];
   const ConvProblem problem{x, weight, y, nullptr, conv};
+  if (windows::weight_grad(problem)) return;
+  x = channels_last(x);
   if (winograd::weight_grad(problem) || depthwise::weight_grad(problem) ||
       patches::weight_grad(problem))
     return;

@@ -1,4 +1,4 @@
-// Products and pooling of int8 levels. A matrix product runs as a convolution of one pixel, whose
+// Products of int8 levels. A matrix product runs as a convolution of one pixel, whose
 // kernels take packed weights on every instruction set.
 
 #include <bit>
@@ -151,33 +151,8 @@ void multiply(const Int8Problem& problem) {
            problem.weight);
 }
 
-void max_pool(const Call& call) {
-  const auto& pool = call.attributes.as<ops::Pooling>();
-  const Tensor x = channels_last(call.inputs[0]);
-  const Tensor y = call.outputs[0].allocate_channels_last();
-  const PlanKey key = key_for(ops::kInt8MaxPool, {x.shape(), y.shape()},
-                              {pool.window, pool.strides, pool.pad_before});
-  cached_plan(key, [&]() -> Plan {
-    const memory::desc from = image_layout(x.shape(), Type::s8);
-    const memory::desc to = image_layout(y.shape(), Type::s8);
-    memory::dims after;
-    for (int axis = 0; axis + 2 < x.rank(); ++axis) {
-      const int64_t reach = (y.size(axis + 2) - 1) * pool.strides[axis] + pool.window[axis];
-      after.push_back(std::max<int64_t>(reach - pool.pad_before[axis] - x.size(axis + 2), 0));
-    }
-    return {dnnl::pooling_forward::primitive_desc(
-                engine(), dnnl::prop_kind::forward_inference, algorithm::pooling_max, from, to,
-                dims_of(pool.strides), dims_of(pool.window), memory::dims(after.size()),
-                dims_of(pool.pad_before), after, plan_attributes()),
-            {{DNNL_ARG_SRC, from}, {DNNL_ARG_DST, to, true}}};
-  }).run({x.bytes(), y.bytes()});
-}
-
 const KernelFile file([] {
   int8::library = [] { return int8::Library{has_vnni(), takes, multiply}; };
-  ops::kInt8MaxPool.implement(
-      DeviceKind::kCpu, {DType::kInt8}, max_pool,
-      [](TensorList, Attributes attributes) { return !attributes.as<ops::Pooling>().adaptive; });
 });
 
 }  // namespace

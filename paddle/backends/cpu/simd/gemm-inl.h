@@ -45,6 +45,28 @@ struct Tile {
   int64_t depth, cols;
 };
 
+// c = start + sums, of whose last vector in each row only `last` lanes count.
+template <class T, int kRows, int kVectors>
+HWY_INLINE void finish_tile(const Vec<T> (&sums)[kRows][kVectors], const T* start,
+                            int64_t start_stride, T* c, int64_t c_stride, size_t last) {
+  constexpr int64_t kStep = kLanes<T>;
+#pragma GCC unroll 8
+  for (int row = 0; row < kRows; ++row) {
+    const auto finish = [&](auto at, Vec<T> sum) PADDLE_VECTOR {
+      if (start) sum = sum + at.load(start + row * start_stride);
+      at.store(c + row * c_stride, sum);
+    };
+#pragma GCC unroll 8
+    for (int v = 0; v < kVectors; ++v) {
+      if (v + 1 < kVectors || last == kStep) {
+        finish(Lanes<T, false>{v * kStep}, sums[row][v]);
+      } else {
+        finish(Lanes<T, true>{v * kStep, last}, sums[row][v]);
+      }
+    }
+  }
+}
+
 template <class T, int kRows, int kVectors>
 HWY_NOINLINE void multiply_tile(const Tile<T>& tile) {
   constexpr int64_t kStep = kLanes<T>;
@@ -77,24 +99,8 @@ HWY_NOINLINE void multiply_tile(const Tile<T>& tile) {
     }
   }
 
-  const T* start = tile.start;
-  T* c = tile.c;
-  const size_t last = tile.cols - (kVectors - 1) * kStep;
-#pragma GCC unroll 6
-  for (int row = 0; row < kRows; ++row) {
-    const auto finish = [&](auto at, Vec<T> sum) PADDLE_VECTOR {
-      if (start) sum = sum + at.load(start + row * tile.start_stride);
-      at.store(c + row * tile.c_stride, sum);
-    };
-#pragma GCC unroll 4
-    for (int v = 0; v < kVectors; ++v) {
-      if (v + 1 < kVectors || last == kStep) {
-        finish(Lanes<T, false>{v * kStep}, sums[row][v]);
-      } else {
-        finish(Lanes<T, true>{v * kStep, last}, sums[row][v]);
-      }
-    }
-  }
+  finish_tile(sums, tile.start, tile.start_stride, tile.c, tile.c_stride,
+              tile.cols - (kVectors - 1) * kStep);
 }
 
 template <class T>
@@ -109,6 +115,10 @@ HWY_INLINE void multiply_tile(const Tile<T>& tile, int64_t rows) {
 // The rows for the next tile. The last two share evenly, since a very flat tile is slow.
 HWY_INLINE int64_t next_tile_rows(int64_t remaining) {
   return remaining <= kTileRows ? remaining : std::min<int64_t>(kTileRows, (remaining + 1) / 2);
+}
+
+HWY_INLINE int64_t whole_tiles(int64_t rows, int64_t height) {
+  return rows / height - (rows > height && rows % height != 0 && rows % height < height - 2);
 }
 
 template <class T>
@@ -158,6 +168,7 @@ struct Strip {
   Matrix<T> c;
   int64_t depth, tiles;
   bool runs_down;
+  size_t last = kLanes<T>;  // the lanes of a tile's last vector that hold results
 };
 
 template <class T, int kRows, int kVectors>
@@ -177,7 +188,7 @@ HWY_NOINLINE void multiply_strip(const Strip<T>& strip) {
     const T* b = strip.panels + left / kCols * pitch;
     const T* a[kRows];
     Vec<T> sums[kRows][kVectors];
-#pragma GCC unroll 6
+#pragma GCC unroll 8
     for (int row = 0; row < kRows; ++row) {
       a[row] = strip.a.data + (top + row) * strip.a.row_stride;
 #pragma GCC unroll 8
@@ -194,7 +205,7 @@ HWY_NOINLINE void multiply_strip(const Strip<T>& strip) {
         right[v] =
             hn::LoadU(tag, b + v / kTileVectors * pitch + k * kCols + v % kTileVectors * kLanes<T>);
       }
-#pragma GCC unroll 6
+#pragma GCC unroll 8
       for (int row = 0; row < kRows; ++row) {
         const auto factor = splat(a[row][k]);
 #pragma GCC unroll 8
@@ -203,7 +214,7 @@ HWY_NOINLINE void multiply_strip(const Strip<T>& strip) {
     };
     const auto advance = [&](int steps) PADDLE_VECTOR {
       b += steps * kCols;
-#pragma GCC unroll 6
+#pragma GCC unroll 8
       for (const T*& row : a) row += steps;
     };
     if (tile % 4 == 0 && tile > 0) upcoming -= strip.depth / 4 * 4 * kCols;
@@ -217,8 +228,12 @@ HWY_NOINLINE void multiply_strip(const Strip<T>& strip) {
 
     const int64_t c_stride = strip.c.row_stride;
     const int64_t start_stride = strip.start.row_stride;
-    if (const T* start = strip.start.data) {
-      start += top * start_stride + left;
+    const T* start = strip.start.data ? strip.start.data + top * start_stride + left : nullptr;
+    if (strip.last < kLanes<T>) {
+      finish_tile(sums, start, start_stride, c, c_stride, strip.last);
+      continue;
+    }
+    if (start) {
 #pragma GCC unroll 24
       for (int i = 0; i < kRows * kVectors; ++i) {
         Vec<T>& sum = sums[i / kVectors][i % kVectors];
@@ -231,6 +246,25 @@ HWY_NOINLINE void multiply_strip(const Strip<T>& strip) {
                  c + i / kVectors * c_stride + i % kVectors * kLanes<T>);
     }
   }
+}
+
+// The rows of a tile that is this many vectors wide. A narrow one needs more, to hide the latency.
+constexpr int strip_rows(int64_t vectors) {
+  return vectors == 1 ? 8 : vectors > kTileVectors ? 4 : kTileRows;
+}
+
+// A strip down the last `cols` columns, which are at most a panel and a vector. Returns the rows
+// done.
+template <class T>
+int64_t multiply_last_strip(Strip<T> strip, int64_t rows, int64_t cols) {
+  static constexpr auto kKernels = []<int... i>(std::integer_sequence<int, i...>) {
+    return std::array{multiply_strip<T, strip_rows(i + 1), i + 1>...};
+  }(std::make_integer_sequence<int, kTileVectors + 1>());
+  const int64_t vectors = ceil_div(cols, kLanes<T>);
+  strip.tiles = whole_tiles(rows, strip_rows(vectors));
+  strip.last = cols - (vectors - 1) * kLanes<T>;
+  kKernels[vectors - 1](strip);
+  return strip.tiles * strip_rows(vectors);
 }
 
 // c [rows, cols] = start + a * b, where b is panels that lie `pitch` apart. For a few rows, which
@@ -261,21 +295,20 @@ void multiply_few_rows(Matrix<const T> a, const T* panels, int64_t pitch, Matrix
     col = cols / (8 * kLanes<T>)*(8 * kLanes<T>);
   } else if (a.col_stride == 1) {
     // So has a last panel of one vector, which joins the one before.
-    const bool joins = cols > kCols && cols % kCols == kLanes<T>;
+    const bool joins = cols > kCols && cols % kCols != 0 && cols % kCols <= kLanes<T>;
     const int64_t whole = cols / kCols - joins;
-    // A very flat last tile is slow, so the last two share their rows evenly.
-    const int64_t tiles =
-        rows / kTileRows - (rows > kTileRows && rows % kTileRows != 0 && rows % kTileRows < 4);
+    const int64_t tiles = whole_tiles(rows, kTileRows);
     // If all panels stay in L1, the result is best written in the order in which it lies.
     const bool runs_down = depth * cols * int64_t{sizeof(T)} > 16384;
-    for (int64_t tile = 0; !runs_down && tile < tiles; ++tile)
+    for (int64_t tile = 0; !runs_down && whole > 0 && tile < tiles; ++tile)
       multiply_strip<T, kTileRows, kTileVectors>(strip_at(tile * kTileRows, 0, whole, false));
     for (; col < whole * kCols; col += kCols) {
       if (runs_down) multiply_strip<T, kTileRows, kTileVectors>(strip_at(0, col, tiles, true));
       finish_panel(tiles * kTileRows, col);
     }
-    if (joins) multiply_strip<T, 4, kTileVectors + 1>(strip_at(0, col, rows / 4, true));
-    for (; joins && col < cols; col += kCols) finish_panel(rows / 4 * 4, col);
+    if (col == cols) return;
+    const int64_t done = multiply_last_strip(strip_at(0, col, 0, true), rows, cols - col);
+    for (; col < cols; col += kCols) finish_panel(done, col);
   }
   for (; col < cols; col += kCols) finish_panel(0, col);
 }

@@ -13,6 +13,8 @@ namespace {
 // A block of b is packed into the L2 cache, and six rows of a at a time pass over it from L1.
 constexpr int64_t kBlockDepth = 256;
 constexpr int64_t kBlockBytes = int64_t{256} << 10;
+// Up to this many elements of b stay in L1, and a tile is too short to repay a call of its own.
+constexpr int64_t kSmallBlock = 4096;
 // Rows of a that are packed together when its columns are the dense ones.
 constexpr int64_t kPackedRows = 16 * kTileRows;
 
@@ -92,7 +94,7 @@ void multiply_serial(const Gemm<T>& product) {
   const int64_t block_depth = k == 0 ? 1 : even_part(k, kBlockDepth, 1);
   const int64_t block_cols =
       even_part(n, kBlockBytes / sizeof(T) / std::max<int64_t>(block_depth, 64), kCols);
-  const bool packs_a = a.row_stride == 1 && a.col_stride > 48 && n > 4 * kCols;
+  const bool packs_a = a.row_stride == 1 && a.col_stride > 48 && n > 64;
   const bool prefetches = a.col_stride == 1 && m > 48;
   // Whole panels that are used once are read where they lie.
   const bool packs_b = m > kTileRows || b.col_stride != 1;
@@ -111,6 +113,15 @@ void multiply_serial(const Gemm<T>& product) {
       const bool adds = accumulate || level > 0;
       for (int64_t top = 0; top < m; top += kPackedRows) {
         const int64_t rows = std::min(kPackedRows, m - top);
+        if constexpr (std::is_same_v<T, float>) {
+          if (packs_b && a.col_stride == 1 && depth * cols <= kSmallBlock) {
+            const Matrix<T> target = c.at(top, col);
+            const T* start = adds ? target.data : bias ? bias + col : nullptr;
+            multiply_few_rows<T>(a.at(top, level), packed_b, depth * kCols,
+                                 {start, adds ? c.row_stride : 0, 1}, target, rows, depth, cols);
+            continue;
+          }
+        }
         if (packs_a) pack_rows(a.at(top, level), rows, depth, packed_a);
         for (int64_t row = 0, count = 0, tile = 0; row < rows; row += count, ++tile) {
           count = next_tile_rows(rows - row);
@@ -144,24 +155,23 @@ void multiply_serial(const Gemm<T>& product) {
 // of both operands.
 template <class T>
 void multiply_by_depth(const Gemm<T>& product, int64_t shares) {
-  const int64_t m = product.m;
-  const int64_t n = product.n;
-  const Scratch<T> sums(shares * m * n);
-  parallel_for(shares, kGrain, [&](int64_t begin, int64_t end) {
-    for (int64_t share = begin; share < end; ++share) {
-      const int64_t first = product.k * share / shares;
-      multiply_serial<T>({m,
-                          n,
-                          product.k * (share + 1) / shares - first,
-                          product.a.at(0, first),
-                          product.b.at(first, 0),
-                          {sums.data() + share * m * n, n, 1},
-                          share == 0 ? product.bias : nullptr});
-    }
+  const auto& [m, n, k, a, b, c, bias, accumulate] = product;
+  const ParallelSum<T> sums(shares, kGrain, m * n, [&](int64_t begin, int64_t end, T* own) {
+    const int64_t first = k * begin / shares;
+    multiply_serial<T>({m,
+                        n,
+                        k * end / shares - first,
+                        a.at(0, first),
+                        b.at(first, 0),
+                        {own, n, 1},
+                        begin == 0 ? bias : nullptr});
   });
-  add_up_shares(sums.data(), shares, m * n);
-  for (int64_t row = 0; row < m; ++row)
-    std::copy_n(sums.data() + row * n, n, product.c.at(row, 0).data);
+  for (int64_t row = 0; row < m; ++row) {
+    const T* sum = sums.data() + row * n;
+    T* target = c.at(row, 0).data;
+    for (int64_t col = 0; col < n; ++col)
+      target[col] = accumulate ? target[col] + sum[col] : sum[col];
+  }
 }
 
 template <class T>
@@ -192,8 +202,7 @@ void multiply(const Gemm<T>& product) {
   }
   const int64_t threads = threads_for<T>(m, n, product.k);
   if (threads == 1) return multiply_serial(product);
-  if (!product.accumulate && product.k >= 2 * threads * (m + n))
-    return multiply_by_depth(product, threads);
+  if (product.k >= 2 * threads * (m + n)) return multiply_by_depth(product, threads);
   share_result<T>(m, n, product.k, kLanes<T>, kPackingRows, [&](const Rectangle& part) {
     multiply_serial(part_of(product, part, product.b.at(0, part.col)));
   });

@@ -26,6 +26,33 @@ HWY_INLINE void clear_run(int64_t count, float* target) {
   for (int64_t i = 0; i < count; i += kStep) hn::StoreU(splat(0.0F), Tag<float>(), target + i);
 }
 
+// Each group's filters as panels, whose rows are in the order of a patch.
+inline Ref<Storage> packed_filters(const ConvProblem& problem) {
+  const Tensor& weight = problem.weight;
+  const int64_t groups = problem.conv.groups;
+  const int64_t outputs = weight.size(0) / groups;
+  const int64_t inputs = weight.size(1);
+  const int64_t depth = weight.numel() / weight.size(0);
+  const int64_t taps = depth / inputs;
+  const int64_t panels = ceil_div(outputs, kCols);
+  const auto pack = [&](std::byte* bytes) {
+    parallel_for(groups * panels, depth * kCols, [&](int64_t begin, int64_t end) HWY_ATTR {
+      const Scratch<float> by_channel(depth * kCols);
+      for (int64_t panel = begin; panel < end; ++panel) {
+        const int64_t first = panel % panels * kCols;
+        float* target = reinterpret_cast<float*>(bytes) + panel * depth * kCols;
+        pack_panels<float>(
+            {weight.data<float>() + (panel / panels * outputs + first) * depth, 1, depth}, depth,
+            std::min(kCols, outputs - first), taps == 1 ? target : by_channel.data());
+        for (int64_t k = 0; taps > 1 && k < depth; ++k)
+          copy_run(by_channel.data() + k * kCols, kCols,
+                   target + (k % taps * inputs + k / taps) * kCols);
+      }
+    });
+  };
+  return problem.packed_weight(0, groups * panels * depth * kCols * sizeof(float), std::cref(pack));
+}
+
 class Patches {
  public:
   explicit Patches(const ConvProblem& problem)
@@ -38,12 +65,7 @@ class Patches {
         x_(problem.x.data<float>()),
         end_(x_ + problem.x.numel()) {}
 
-  bool are_pixels() const {
-    const auto is_plain = [](const ConvAxis& axis) {
-      return axis.taps == 1 && axis.stride == 1 && axis.results == axis.size;
-    };
-    return is_plain(down) && is_plain(across);
-  }
+  bool are_pixels() const { return down.is_plain() && across.is_plain(); }
 
   int64_t buffer_size(int64_t pixels) const { return are_pixels() ? 0 : pixels * pitch(); }
 

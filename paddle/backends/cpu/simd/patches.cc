@@ -12,29 +12,6 @@ HWY_BEFORE_NAMESPACE();
 namespace paddle::cpu::HWY_NAMESPACE {
 namespace {
 
-// Lays out each group's filters as panels, whose rows are in the order of a patch.
-void pack_filters(const ConvProblem& problem, const Patches& patches, float* packed) {
-  const int64_t outputs = problem.weight.size(0) / problem.conv.groups;
-  const int64_t panels = ceil_div(outputs, kCols);
-  const int64_t depth = patches.depth;
-  const int64_t taps = depth / patches.inputs;
-  parallel_for(
-      problem.conv.groups * panels, depth * kCols, [&](int64_t begin, int64_t end) HWY_ATTR {
-        const Scratch<float> by_channel(depth * kCols);
-        for (int64_t panel = begin; panel < end; ++panel) {
-          const int64_t first = panel % panels * kCols;
-          float* target = packed + panel * depth * kCols;
-          pack_panels<float>(
-              {problem.weight.data<float>() + (panel / panels * outputs + first) * depth, 1, depth},
-              depth, std::min(kCols, outputs - first), taps == 1 ? target : by_channel.data());
-          for (int64_t k = 0; taps > 1 && k < depth; ++k) {
-            copy_run(by_channel.data() + k * kCols, kCols,
-                     target + (k % taps * patches.inputs + k / taps) * kCols);
-          }
-        }
-      });
-}
-
 void finish(const ConvProblem& problem, int64_t first_pixel, int64_t pixels, int64_t first_channel,
             int64_t channels) {
   if (problem.epilogue.is_empty()) return;
@@ -46,117 +23,6 @@ void finish(const ConvProblem& problem, int64_t first_pixel, int64_t pixels, int
       each_vector<float>(first_channel, first_channel + channels, [&](auto at) PADDLE_VECTOR {
         at.store(y + pixel, finished(at, pixel, at.load(y + pixel)));
       });
-    }
-  });
-}
-
-// With few channels, cutting a patch costs as much as multiplying it. So the windows are read where
-// they lie, in a padded copy of some rows.
-struct Windows {
-  const float* image;
-  std::span<const int64_t> corners;  // of each pixel's window in the image, and kMostPixels spare
-  std::span<const int64_t> offsets;  // of each element of a patch from its corner
-  const float *panel, *bias;
-  Matrix<float> y;
-  int64_t pixels, cols;
-
-  static constexpr int kMostPixels = 8;
-};
-
-template <int kVectors>
-HWY_NOINLINE void multiply_windows(const Windows windows) {
-  constexpr int kPixels = kVectors == 1 ? Windows::kMostPixels : kTileRows;
-  const Tag<float> tag;
-  HWY_ALIGN float bias[kCols] = {};
-  if (windows.bias) std::copy_n(windows.bias, windows.cols, bias);
-  const Lanes<float, true> last{(kVectors - 1) * kStep,
-                                static_cast<size_t>(windows.cols - (kVectors - 1) * kStep)};
-  for (int64_t first = 0; first < windows.pixels; first += kPixels) {
-    const float* corners[kPixels];
-    Vec<float> sums[kPixels][kVectors];
-#pragma GCC unroll 24
-    for (int i = 0; i < kPixels * kVectors; ++i) {
-      corners[i / kVectors] = windows.image + windows.corners[first + i / kVectors];
-      sums[i / kVectors][i % kVectors] = hn::Load(tag, bias + i % kVectors * kStep);
-    }
-    const float* filters = windows.panel;
-    for (const int64_t offset : windows.offsets) {
-      Vec<float> weights[kVectors];
-#pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) weights[v] = hn::LoadU(tag, filters + v * kStep);
-      filters += kCols;
-#pragma GCC unroll 8
-      for (int p = 0; p < kPixels; ++p) {
-        const auto input = splat(corners[p][offset]);
-#pragma GCC unroll 4
-        for (int v = 0; v < kVectors; ++v) add_product(sums[p][v], input, weights[v]);
-      }
-    }
-#pragma GCC unroll 8
-    for (int p = 0; p < kPixels; ++p) {
-      if (first + p == windows.pixels) break;
-      float* y = windows.y.at(first + p, 0).data;
-#pragma GCC unroll 4
-      for (int v = 0; v + 1 < kVectors; ++v) hn::StoreU(sums[p][v], tag, y + v * kStep);
-      last.store(y, sums[p][kVectors - 1]);
-    }
-  }
-}
-
-void convolve_in_place(const ConvProblem& problem, const Patches& patches, const float* filters) {
-  static constexpr auto kKernels = []<int... i>(std::integer_sequence<int, i...>) {
-    return std::array{multiply_windows<i + 1>...};
-  }(std::make_integer_sequence<int, kTileVectors>());
-  const auto& [down, across] = std::tie(patches.down, patches.across);
-  const int64_t channels = patches.channels;
-  const int64_t outputs = problem.y.size(1);
-  const int64_t width = across.results;
-  const int64_t pitch = across.padded_size() * channels;
-  const int64_t band = even_part(down.results, std::max<int64_t>(6144 / (width * outputs), 1), 1);
-  std::vector<int64_t> corners(band * width + Windows::kMostPixels);
-  for (int64_t row = 0; row < band; ++row) {
-    for (int64_t col = 0; col < width; ++col)
-      corners[row * width + col] = row * down.stride * pitch + col * across.stride * channels;
-  }
-  std::vector<int64_t> offsets;
-  for (int64_t row = 0; row < down.reach(); row += down.dilation) {
-    for (int64_t col = 0; col < across.reach(); col += across.dilation) {
-      for (int64_t channel = 0; channel < channels; ++channel)
-        offsets.push_back(row * pitch + col * channels + channel);
-    }
-  }
-  const int64_t cost = width * ceil_div(outputs, kStep) * (patches.depth + 8);
-  parallel_for(problem.x.size(0) * down.results, cost, [&](int64_t begin, int64_t end) HWY_ATTR {
-    const auto rows_read = [&](int64_t rows) { return (rows - 1) * down.stride + down.reach(); };
-    const Scratch<float> padded(rows_read(band) * pitch);
-    std::fill_n(padded.data(), rows_read(band) * pitch, 0);
-    const int64_t line = across.size * channels;
-    for (int64_t i = begin, rows = 0; i < end; i += rows) {
-      const int64_t top = i % down.results;
-      rows = std::min({band, end - i, down.results - top});
-      const float* image = problem.x.data<float>() + i / down.results * down.size * line;
-      for (int64_t k = 0, row = down.start(top); k < rows_read(rows); ++k, ++row) {
-        float* target = padded.data() + k * pitch + across.padding * channels;
-        if (down.holds(row)) {
-          each_vector<float>(line, [&, source = image + row * line](auto at)
-                                       PADDLE_VECTOR { at.store(target, at.load(source)); });
-        } else {
-          std::fill_n(target, line, 0);
-        }
-      }
-      for (int64_t col = 0; col < outputs; col += kCols) {
-        const int64_t cols = std::min(kCols, outputs - col);
-        kKernels[(cols - 1) / kStep](
-            {padded.data(),
-             corners,
-             offsets,
-             filters + col * patches.depth,
-             problem.bias ? problem.bias + col : nullptr,
-             {problem.y.data<float>() + i * width * outputs + col, outputs, 1},
-             rows * width,
-             cols});
-      }
-      finish(problem, i * width, rows * width, 0, outputs);
     }
   });
 }
@@ -176,15 +42,8 @@ bool forward(const ConvProblem& problem) {
   const int64_t outputs = pitch / groups;
   const int64_t depth = patches.depth;
   const int64_t group_size = packed_size<float>(depth, outputs);
-  const Ref<Storage> copy = problem.packed_weight(
-      0, groups * group_size * sizeof(float),
-      [&](std::byte* target) { pack_filters(problem, patches, reinterpret_cast<float*>(target)); });
+  const Ref<Storage> copy = packed_filters(problem);
   const auto* filters = reinterpret_cast<const float*>(copy->data());
-  if (groups == 1 && patches.inputs < 16 && !patches.are_pixels() && patches.down.is_snug() &&
-      patches.across.is_snug() && problem.x.size(0) * patches.down.results >= thread_count()) {
-    convolve_in_place(problem, patches, filters);
-    return true;
-  }
   float* y = problem.y.data<float>();
 
   // Threads divide the channels by groups if there are several.

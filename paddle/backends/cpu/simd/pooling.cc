@@ -5,7 +5,7 @@
 #include <hwy/foreach_target.h>
 
 #include "paddle/backends/cpu/simd/vectors-inl.h"
-#include "paddle/ops/pooling.h"
+#include "paddle/ops/fused.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace paddle::cpu::HWY_NAMESPACE {
@@ -33,6 +33,23 @@ class Windows {
         }
       }
     }
+    // Calls `body(each_pixel)`, whose loops are unrolled for the usual windows.
+    template <class Body>
+    HWY_INLINE void with_pixels(const Body& body) const {
+      const auto is_square = [&](int64_t side) {
+        return depth.end - depth.begin == 1 && rows.end - rows.begin == side &&
+               cols.end - cols.begin == side;
+      };
+      if (is_square(2)) return body([&](auto visit) PADDLE_VECTOR { each_of_square<2>(visit); });
+      if (is_square(3)) return body([&](auto visit) PADDLE_VECTOR { each_of_square<3>(visit); });
+      body([&](auto visit) PADDLE_VECTOR { each_pixel(visit); });
+    }
+    template <int kSide, class Visit>
+    HWY_INLINE void each_of_square(const Visit& visit) const {
+#pragma GCC unroll 9
+      for (int i = 0; i < kSide * kSide; ++i) visit(first() + i / kSide * width + i % kSide);
+    }
+    int64_t first() const { return (depth.begin * height + rows.begin) * width + cols.begin; }
     int64_t size() const {
       return (depth.end - depth.begin) * (rows.end - rows.begin) * (cols.end - cols.begin);
     }
@@ -45,13 +62,14 @@ class Windows {
 
   Windows(const Tensor& image, const Tensor& pooled, const ops::Pooling& pool)
       : channels(image.size(1)), image_elements(image.numel() / image.size(0)) {
-    pooled
-        .bytes();  // a result that is too big for memory fails here, before its windows are listed
+    // A result that is too big for memory fails here, before its windows are listed.
+    pooled.bytes();
     const int missing = 5 - image.rank();
     for (int axis = 0; axis < missing; ++axis) spans_[axis].emplace_back();
     for (int axis = 0; axis + 2 < image.rank(); ++axis) {
       const int64_t size = sizes_[axis + missing] = image.size(axis + 2);
       const int64_t count = pooled.size(axis + 2);
+      spans_[axis + missing].reserve(count);
       for (int64_t i = 0; i < count; ++i) {
         const int64_t begin =
             pool.adaptive ? i * size / count : i * pool.strides[axis] - pool.pad_before[axis];
@@ -107,32 +125,56 @@ void max_pool(const Call& call) {
   const T* x = image.data<T>();
   T* y = maxima.data<T>();
   auto* where = positions.data<int32_t>();
-  windows.visit_in_parallel(image.size(0), [=](const Window& window, int64_t from,
-                                               int64_t to) PADDLE_VECTOR {
-    if (window.size() == 0) {
-      std::fill_n(y + to, channels, std::numeric_limits<T>::lowest());
-      return void(std::fill_n(where + to, channels, -1));
-    }
-    const int64_t first =
-        (window.depth.begin * window.height + window.rows.begin) * window.width + window.cols.begin;
-    each_vector<T>(channels, [&](auto at) PADDLE_VECTOR {
-      auto best = splat(-std::numeric_limits<T>::infinity());
-      auto position = splat<Index>(first);
-      window.each_pixel([&](int64_t pixel) PADDLE_VECTOR {
-        const auto value = at.load(x + from + pixel * channels);
-        const auto better = hn::Or(hn::Gt(value, best), hn::IsNaN(value));
-        best = hn::IfThenElse(better, value, best);
-        position =
-            hn::IfThenElse(hn::RebindMask(Tag<Index>(), better), splat<Index>(pixel), position);
+  windows.visit_in_parallel(
+      image.size(0), [=](const Window& window, int64_t from, int64_t to) PADDLE_VECTOR {
+        if (window.size() == 0) {
+          std::fill_n(y + to, channels, std::numeric_limits<T>::lowest());
+          return void(std::fill_n(where + to, channels, -1));
+        }
+        window.with_pixels([&](const auto& each_pixel) PADDLE_VECTOR {
+          each_vector<T>(channels, [&](auto at) PADDLE_VECTOR {
+            auto best = splat(-std::numeric_limits<T>::infinity());
+            auto position = splat<Index>(window.first());
+            each_pixel([&](int64_t pixel) PADDLE_VECTOR {
+              const auto value = at.load(x + from + pixel * channels);
+              const auto better = hn::Or(hn::Gt(value, best), hn::IsNaN(value));
+              best = hn::IfThenElse(better, value, best);
+              position = hn::IfThenElse(hn::RebindMask(Tag<Index>(), better), splat<Index>(pixel),
+                                        position);
+            });
+            at.store(y + to, best);
+            if constexpr (sizeof(T) == 4) {
+              at.store(where + to, position);
+            } else {
+              at.store(where + to, hn::DemoteTo(hn::Rebind<int32_t, Tag<T>>(), position));
+            }
+          });
+        });
       });
-      at.store(y + to, best);
-      if constexpr (sizeof(T) == 4) {
-        at.store(where + to, position);
-      } else {
-        at.store(where + to, hn::DemoteTo(hn::Rebind<int32_t, Tag<T>>(), position));
-      }
-    });
-  });
+}
+
+template <class T>
+void max_pool_values(const Call& call) {
+  const Tensor image = channels_last(call.inputs[0]);
+  const Tensor maxima = call.outputs[0].allocate_channels_last();
+  const Windows windows(image, maxima, call.attributes.as<ops::Pooling>());
+  const int64_t channels = windows.channels;
+  const T* x = image.data<T>();
+  T* y = maxima.data<T>();
+  windows.visit_in_parallel(
+      image.size(0), [=](const Window& window, int64_t from, int64_t to) PADDLE_VECTOR {
+        if (window.size() == 0)
+          return void(std::fill_n(y + to, channels, std::numeric_limits<T>::lowest()));
+        window.with_pixels([&](const auto& each_pixel) PADDLE_VECTOR {
+          each_vector<T>(channels, [&](auto at) PADDLE_VECTOR {
+            auto best = at.load(x + from + window.first() * channels);
+            each_pixel([&](int64_t pixel) PADDLE_VECTOR {
+              best = nan_max(at.load(x + from + pixel * channels), best);
+            });
+            at.store(y + to, best);
+          });
+        });
+      });
 }
 
 // Zeroes the gradient of each image, and has `add(image, its gradient)` fill it while it is in
@@ -220,6 +262,11 @@ void avg_pool_grad(const Call& call) {
 
 void register_kernels() {
   implement_floats<max_pool<float>, max_pool<double>>(ops::kMaxPool);
+  ops::kMaxPoolValues.implement(
+      DeviceKind::kCpu, {DType::kInt8, DType::kFloat32}, [](const Call& call) {
+        const bool of_levels = call.inputs[0].dtype() == DType::kInt8;
+        (of_levels ? max_pool_values<int8_t> : max_pool_values<float>)(call);
+      });
   implement_floats<max_pool_grad<float>, max_pool_grad<double>>(ops::kMaxPoolGrad);
   implement_floats<avg_pool<float>, avg_pool<double>>(ops::kAvgPool);
   implement_floats<avg_pool_grad<float>, avg_pool_grad<double>>(ops::kAvgPoolGrad);

@@ -12,7 +12,7 @@
 #include "paddle/backends/cpu/allocator.h"
 #include "paddle/backends/cpu/backend.h"
 #include "paddle/backends/cpu/layout.h"
-#include "paddle/backends/cpu/parallel.h"
+#include "paddle/backends/cpu/parallel_sum.h"
 #include "paddle/dispatch/primitive.h"
 
 #ifndef PADDLE_SIMD_KERNELS
