@@ -1,5 +1,6 @@
 """Each pass does its work, and leaves the results as eager mode gives them."""
 
+import collections
 import threading
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import paddle
 import paddle.nn.functional as F
 from paddle import _C, nn
+from twins import compare, leaf
 
 
 class Captured:
@@ -198,6 +200,161 @@ def test_a_convolution_takes_in_the_scales_and_shifts_around_its_activation(
 def test_a_factor_that_is_not_one_per_channel_stays_out_of_the_weights(shape):
     conv, gain, x = nn.Conv2D(17, 17, 1), draw(*shape), draw(2, 17, 15, 17)
     close(Captured(lambda x: conv(x) * gain, x)(), conv(x) * gain)
+
+
+def kernels_of(scenario):
+    """Compares it with eager mode, and counts the kernels that ran in either."""
+    _C.start_profile()
+    try:
+        compare(scenario)
+    finally:
+        events = _C.stop_profile()
+    return collections.Counter(name for name, *_ in events)
+
+
+def norm_fusions(forward, shape=(3, 19, 5, 7), dtype="float32", whole_step=True, **options):
+    """Trains `forward(norm, x, z)`. Gives how many batch norms fused, and how many gradients."""
+
+    def scenario(compile):
+        norm = nn.BatchNorm2D(shape[1], **options).to(dtype=dtype)
+        for tensor in norm.state_dict().values():
+            tensor.set_value(3 * paddle.rand(tensor.shape, dtype) + 0.5)
+        update = paddle.optimizer.SGD(0.01, norm.parameters())
+        model = forward if whole_step else compile(forward)
+
+        def step(x, z):
+            y = model(norm, x, z)
+            (y * paddle.randn(y.shape, dtype)).sum().backward()
+            update.step()
+            return y.detach()
+
+        x, z = (paddle.randn(shape, dtype).requires_grad_() for _ in range(2))
+        y = (compile(step) if whole_step else step)(x, z)
+        yield y, x.grad, z.grad, [tensor.grad for tensor in norm.parameters()], norm.state_dict()
+
+    kernels = kernels_of(scenario)
+    return kernels["fused_batch_norm"], kernels["fused_batch_norm_grad"]
+
+
+@ACTIVATIONS
+@pytest.mark.parametrize("shape", [(3, 19, 5, 7), (5, 1, 9, 3), (2, 300, 3, 2)], ids=str)
+@pytest.mark.parametrize("options", [{}, {"bias_attr": False}, {"weight_attr": False}], ids=str)
+def test_a_batch_norm_and_its_gradient_take_in_an_activation(activation, shape, options):
+    assert norm_fusions(lambda norm, x, z: activation(norm(x)), shape, **options) == (1, 1)
+
+
+@ACTIVATIONS
+@pytest.mark.parametrize("residual", [False, True])
+def test_a_batch_norm_fuses_only_relu_when_its_gradient_is_taken_outside(activation, residual):
+    def forward(norm, x, z):
+        return activation(norm(x) + z if residual else norm(x))
+
+    # Only the gradient of relu does without its argument.
+    assert norm_fusions(forward, whole_step=False) == (activation is F.relu, 0)
+
+
+@ACTIVATIONS
+@pytest.mark.parametrize(
+    "terms",
+    [
+        lambda norm, x, z: norm(x) + z,
+        lambda norm, x, z: z.sin() + norm(x),
+        lambda norm, x, z: norm(x) + x,
+        lambda norm, x, z: norm(x) + norm(z),
+    ],
+)
+def test_a_batch_norm_takes_in_a_sum_that_no_gradient_reads(activation, terms):
+    def forward(norm, x, z):
+        return activation(terms(norm, x, z))
+
+    def without_gradient(norm, x, z):
+        return forward(norm, x, z).detach() * z
+
+    assert norm_fusions(forward) == (activation is F.relu, 0)
+    assert norm_fusions(without_gradient) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        lambda norm, x, z: F.relu(y := norm(x)) * y,
+        lambda norm, x, z: F.relu(y := norm(x)) - F.silu(y),
+        lambda norm, x, z: F.relu((y := norm(x)) + y),
+        lambda norm, x, z: F.relu(y := norm(x) + z) * y,
+        lambda norm, x, z: F.relu(norm(x) + z[:1]),
+        lambda norm, x, z: F.relu(paddle.stack([z, x]) + norm(x)),
+        lambda norm, x, z: F.relu(norm(x) + z.double()).float(),
+        lambda norm, x, z: F.relu(norm(x) + z.cumsum(0)),  # The addend is made too late.
+        lambda norm, x, z: F.relu(norm(x) - z),
+        lambda norm, x, z: F.leaky_relu(norm(x)),
+    ],
+)
+def test_batch_norms_that_must_stay_apart(forward):
+    assert norm_fusions(forward) == (0, 0)
+
+
+def test_a_float64_batch_norm_stays_apart():
+    assert norm_fusions(lambda norm, x, z: F.relu(norm(x)), dtype="float64") == (0, 0)
+
+
+@ACTIVATIONS
+@pytest.mark.parametrize("special", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("spoiled", ["x", "bias", "seed"])
+def test_a_fused_batch_norm_keeps_special_values(activation, special, spoiled):
+    def scenario(compile):
+        def step(x, bias, seed):
+            y = activation(F.batch_norm(x, paddle.zeros([5]), paddle.ones([5]), None, bias, True))
+            return y.detach(), paddle.grad(y, [x, bias], seed)
+
+        given = {"x": draw(7, 5), "bias": draw(5), "seed": draw(7, 5)}
+        given[spoiled][..., 1] = special
+        yield compile(step)(*(tensor.requires_grad_() for tensor in given.values()))
+
+    assert kernels_of(scenario)["fused_batch_norm_grad"] == 1
+
+
+def test_a_fused_batch_norm_has_second_derivatives():
+    def scenario(compile):
+        net, x = compile(nn.Sequential(nn.BatchNorm1D(5), nn.ReLU())), leaf(9, 5)
+        (slope,) = paddle.grad(net(x).sin().sum(), x, create_graph=True)
+        yield slope, paddle.grad(slope.square().sum(), x)
+
+    assert kernels_of(scenario)["fused_batch_norm"] == 1
+
+
+POOLS = [
+    lambda x: F.max_pool2d(x, 2),
+    lambda x: F.max_pool2d(x, 3, 2, 1),
+    lambda x: F.max_pool2d(x, [4, 2], [3, 1], ceil_mode=True),
+    lambda x: F.max_pool2d(x, 2, 3, 2),
+    lambda x: F.max_pool1d(x.flatten(2), 5, 3),
+    lambda x: F.max_pool3d(x.unsqueeze(0), 2),
+    lambda x: F.adaptive_max_pool2d(x, [4, 3]),
+]
+
+
+@pytest.mark.parametrize("pool", POOLS)
+@pytest.mark.parametrize(
+    ("channels", "dtype"), [(3, "float32"), (37, "float32"), (5, "float64"), (5, "float16")]
+)
+def test_max_pooling_drops_positions_that_nothing_reads(pool, channels, dtype):
+    x = draw(2, channels, 9, 11)
+    x[x > 2], x[x < -0.5] = np.nan, -np.inf
+    x = x.astype(dtype)
+    captured = Captured(pool, x, dynamic=True)
+    assert "max_pool_values" in captured.ops
+    assert "max_pool" not in captured.ops
+    np.testing.assert_array_equal(captured().numpy(), pool(x).numpy(), strict=True)
+
+
+def test_max_pooling_keeps_positions_for_a_mask_or_a_gradient():
+    def scenario(compile):
+        x = leaf(2, 3, 6, 6)
+        yield compile(lambda x: F.max_pool2d(x, 2, return_mask=True))(x.detach())
+        yield paddle.grad(compile(lambda x: F.max_pool2d(x, 2))(x).sum(), x)
+
+    kernels = kernels_of(scenario)
+    assert (kernels["max_pool"], kernels["max_pool_values"]) == (4, 0)
 
 
 def test_a_product_takes_in_a_bias_that_is_added_afterwards():

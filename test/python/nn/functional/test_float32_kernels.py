@@ -136,6 +136,52 @@ def test_convolutions_of_real_networks(rng, x, weight, options):
     check(lambda *operands: F.conv2d(*operands, **options), *arrays)
 
 
+def scattered(x):
+    """The same values, with gaps between them and rows that run backwards."""
+    return x.flip(-1).repeat_interleave(2, -1)[..., ::-2]
+
+
+def check_conv2d(rng, channels, outputs, window, stride, dilation=1, groups=1, most_padding=None):
+    """On a random image, whose rows may be shorter or longer than what a kernel takes at once."""
+    reach = (window - 1) * dilation + 1
+    padding = ints(rng, 0, reach if most_padding is None else most_padding, 4)
+    sizes = np.maximum(ints(rng, 1, 27, 2), reach - np.reshape(padding, (2, 2)).sum(1))
+    layout = rng.choice([paddle.clone, through_conv, scattered])
+    check(
+        lambda x, *rest: F.conv2d(layout(x), *rest, stride, padding, dilation, groups),
+        floats(rng, rng.integers(1, 4), channels, *sizes),
+        floats(rng, outputs, channels // groups, window, window),
+        floats(rng, outputs),
+    )
+
+
+@pytest.mark.parametrize("window", [3, 5, 7])
+@pytest.mark.parametrize(("stride", "dilation"), [(1, 1), (2, 1), (1, 2), (2, 3)])
+def test_depthwise_convolution(rng, window, stride, dilation):
+    for channels in (3, 16, 21, 50):
+        check_conv2d(rng, channels, channels, window, stride, dilation, groups=channels)
+
+
+@pytest.mark.parametrize("width", [2, 4, 8, 16])
+@pytest.mark.parametrize(("window", "stride"), [(3, 1), (3, 2), (2, 1)])
+def test_groups_within_one_vector(rng, width, window, stride):
+    for groups in (2, 3, 9):
+        check_conv2d(rng, groups * width, groups * width, window, stride, groups=groups)
+
+
+@pytest.mark.parametrize("window", [2, 3, 5, 7])
+@pytest.mark.parametrize(("stride", "dilation"), [(1, 1), (2, 1), (3, 1), (1, 2)])
+def test_convolution_of_few_channels(rng, window, stride, dilation):
+    for channels, outputs in [(1, 6), (2, 70), (3, 33), (4, 49), (15, 17)]:
+        check_conv2d(rng, channels, outputs, window, stride, dilation)
+
+
+@seeds(10)
+@pytest.mark.parametrize(("stride", "most_padding"), [(1, 0), (2, 0), (1, 1)])
+def test_pointwise_convolution(rng, stride, most_padding):
+    check_conv2d(rng, *ints(rng, 1, 150, 2), 1, stride, most_padding=most_padding)
+
+
 @seeds(12)
 def test_nan_reaches_only_the_windows_that_hold_it(rng):
     name, (x, *rest), options = random_convolution(rng, transposed=False)
