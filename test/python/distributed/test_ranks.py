@@ -18,7 +18,7 @@ import pytest
 import paddle
 import paddle.distributed as dist
 from paddle.distributed._launching import meeting
-from paddle.distributed._launching.node import usable_gpus
+from paddle.distributed._launching.node import Node, Seat, usable_gpus
 
 SCRIPTS = Path(__file__).with_name("ranks")
 LAUNCH = [sys.executable, "-m", "paddle.distributed.launch"]
@@ -260,6 +260,15 @@ def test_a_node_that_leaves_before_the_start_gives_up_its_place(monkeypatch):
     assert master.join("second", "job", 2, 1, 1) == {}
     monkeypatch.setattr(meeting, "_SILENCE_S", 0)
     assert master.join("third", "job", 2, 1, 1) == {}
+
+
+def test_a_failed_node_does_not_let_its_manager_see_the_seats_end():
+    statuses = []
+    with Node(1, []) as node:
+        manager = node._manager = subprocess.Popen(["sleep", "60"], start_new_session=True)
+        line = mock.Mock(close=lambda: statuses.append(manager.poll()))
+        node.seats.append(Seat(0, {}, None, line))
+    assert statuses == [-signal.SIGKILL]
 
 
 def test_a_master_whose_name_means_loopback_serves_other_nodes_too(monkeypatch):

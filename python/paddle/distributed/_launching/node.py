@@ -214,12 +214,13 @@ class Node:
             deadline = time.monotonic() + _GRACE_S
             while any(p.poll() is None for p in ranks) and time.monotonic() < deadline:
                 time.sleep(POLL_S / 5)
-        for seat in list(self.seats):
-            self._vacate(seat)
+        # The manager goes first. If it saw its seats end, it could report this node as finished.
         if manager := self._manager:
             _signal_group(manager, signal.SIGKILL)
             manager.wait()
             self._manager = None
+        for seat in list(self.seats):
+            self._vacate(seat)
 
 
 def _signal_group(process: Process, number: int) -> None:
