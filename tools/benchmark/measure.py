@@ -88,6 +88,9 @@ class Worker:
         if not reply.endswith("\n"):
             raise Failure(self.last_words())
         process.send_signal(signal.SIGSTOP)
+        # A thread that is unmapping gigabytes stops only afterwards.
+        with suppress(ChildProcessError):
+            os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         return json.loads(reply)
 
     def last_words(self) -> str:
