@@ -3,7 +3,6 @@
 #include "paddle/dispatch/apply.h"
 #include "paddle/ops/collective.h"
 #include "paddle/ops/creation.h"
-
 #include "paddle/ops/sizes.h"
 #include "paddle/ops/views.h"
 
@@ -105,6 +104,8 @@ void Executor::plan_timing() {
 
 void Executor::plan_lifetimes() {
   std::vector<size_t> last = last_uses(program_, false);
+  while (first_work_ < steps_.size() && program_.nodes[first_work_].is(kOnce)) ++first_work_;
+  for (Value input : program_.inputs) only_checks_.push_back(last[input] <= first_work_);
   for (size_t i = steps_.size(); i-- > 0;) {
     const Node& node = program_.nodes[i];
     Step& step = steps_[i];
@@ -262,14 +263,15 @@ Tensors Executor::reusable(const Node& node, const Step& step, TensorList operan
 
 Tensors Executor::run(Tensors inputs, const Binding& binding) const {
   const bool is_plain = !modes().grad && !modes().tracer;
-  const Unlocked unlocked(is_plain && is_long_);
   const AutocastMode as_captured(nullptr);
   SmallVector<Tensor, 64> values(program_.types.size());
   for (const auto& [value, tensor] : program_.constants) values[value] = tensor;
   for (size_t i = 0; i < inputs.size(); ++i) values[program_.inputs[i]] = std::move(inputs[i]);
   std::optional<Substitution> sizes;
+  std::optional<Unlocked> unlocked;
 
   for (size_t i = 0; i < steps_.size(); ++i) {
+    if (i == first_work_) unlocked.emplace(is_plain && is_long_);
     const Node& node = program_.nodes[i];
     const Step& step = steps_[i];
     try {
@@ -295,7 +297,9 @@ Tensors Executor::run(Tensors inputs, const Binding& binding) const {
                                     : step.timing == Timing::kWhenBound ? binding.attributes[i]
                                                                         : node.attributes;
       Tensors results = is_plain ? reusable(node, step, operands) : Tensors();
-      if (results.empty()) {
+      if (is_plain && i < first_work_) {
+        results = kOnce.definition(operands, attributes);
+      } else if (results.empty()) {
         results = apply(*node.primitive, operands, attributes);
       } else {
         apply_into(results, *node.primitive, operands, attributes);

@@ -6,6 +6,9 @@
 
 namespace paddle::ir {
 
+// Gives what a region made of the same inputs the last time. `compute_once` puts it first.
+extern const Primitive kOnce;
+
 // Runs a program by calling its primitives, and so in the caller's modes: on the tape if gradients
 // are on, and into another program if one is being captured. With neither, it runs without the
 // interpreter's lock, frees each value after its last use, and reuses dying buffers for results.
@@ -24,7 +27,10 @@ class Executor {
   // Checks the inputs, and every shape and assumption that their sizes settle. An input that
   // nothing needs may be undefined.
   BindingRef bind(TensorList inputs, const Shape& sizes = {}) const;
-  // The inputs are handles that no other thread uses. Outputs may alias anything.
+  // Whether a run without gradients only checks that this input is what it was, before it lets
+  // other threads run. Most of a model's weights are such.
+  bool only_checks(size_t input) const { return only_checks_[input]; }
+  // The other inputs are handles that no other thread uses. Outputs may alias anything.
   Tensors run(Tensors inputs, const Binding& binding) const;
   Tensors run(Tensors inputs, const Shape& sizes = {}) const;
 
@@ -49,6 +55,8 @@ class Executor {
 
   const Program& program_;
   std::vector<Step> steps_;
+  std::vector<bool> only_checks_;
+  size_t first_work_ = 0;  // the step after those of kOnce
   size_t first_overwrite_ = SIZE_MAX;
   bool is_symbolic_ = false;
   bool is_long_ = false;

@@ -189,7 +189,9 @@ Tensors Function::execute(Invocation& invocation) const {
   for (const Tensor& input : inputs) {
     check<ErrorKind::kInvalidArgument>(!input || input.has_data(),
                                        "a tensor of a program has no value outside that program");
-    handles.push_back(input ? input.alias() : input);
+    const bool needs_own =
+        input && (invocation.derivative || !executor.only_checks(handles.size()));
+    handles.push_back(needs_own ? input.alias() : input);
   }
   std::optional<ops::KeyLog> log;
   if (invocation.derivative) {

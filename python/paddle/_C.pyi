@@ -735,13 +735,10 @@ class Program:
         node, and constants folded. Primitives named in `expand` give way to their definitions,
         where the known sizes allow."""
 
-# Guards. Every argument is a tuple, values are compared by identity, and a missing one differs.
+# Guards
 
-def same_items(
-    mappings: tuple[Any, ...], keys: tuple[Any, ...], values: tuple[Any, ...]
-) -> bool: ...
-def same_attributes(
-    owners: tuple[Any, ...], names: tuple[str, ...], values: tuple[Any, ...]
-) -> bool: ...
-def same_contents(iterables: tuple[Any, ...], values: tuple[Any, ...]) -> bool:
-    """Whether the iterables, one after the other, give just these values."""
+def facts_hold(facts: list[tuple[int, Any, Any, Any]]) -> bool:
+    """A fact is its kind, an owner, a key and what is expected, which is compared by identity."""
+
+def dict_version(dicts_and_classes: list[Any]) -> int:
+    """A number that changes when one of them is written, or 0 if this Python keeps none."""

@@ -46,6 +46,8 @@ struct Once {
   Fields fields() { return {{"body", &body}}; }
 };
 
+}  // namespace
+
 const Primitive kOnce{
     .name = "once",
     .operands = "x*",
@@ -64,8 +66,6 @@ const Primitive kOnce{
         },
     .traits = kOpaque | kMadeByPasses,
 };
-
-}  // namespace
 
 Program compute_once(Program program, const std::vector<Value>& values) {
   std::vector<bool> is_computed(program.types.size());

@@ -10,21 +10,18 @@ from __future__ import annotations
 
 import types
 import weakref
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
-from itertools import chain, repeat
-from operator import contains, getitem
+from itertools import chain
 from typing import Any
 
-from paddle import _C
 from paddle._C import Tensor
 from paddle.jit._code import Origin, origin_of
 from paddle.jit._contents import ABSENT, Layout, NamespaceLayout, equal, read_field
+from paddle.jit._sameness import Sameness
 from paddle.jit._state import Change, Node, State
 
 _UNBOUND: Any = object()
-# Keeps an item that moves from one container to the next from going unnoticed.
-_BOUNDARY = [object()]
 
 # Places in the list of objects, each with the value that was found for it.
 Found = list[tuple[int, Any]]
@@ -116,7 +113,7 @@ class Pattern:
     def match_quickly(self, arguments: Sequence[Any]) -> list[Any] | None:
         """A match that differs from the last one only in its loose objects."""
         binding = self._binding
-        if binding is None or not binding.holds():
+        if binding is None or not binding.sameness.holds():
             return None
         objects = binding.objects.copy()
         if binding.takes_only_tensors:  # The usual case, for which `_settle` takes twice as long.
@@ -319,20 +316,10 @@ class _Binding:
         self.takes_only_tensors = False
         # Those whose contents have to be matched on each call.
         self.reopened: list[tuple[Shape, Any]] = []
-        self._items: list[tuple[Any, str]] = []
-        self._fields: list[tuple[Any, str]] = []
-        self._iterables: list[Any] = []
-        self._empty: list[Any] = []
-        self._classes: list[Any] = []
-        self._namespaces: list[Any] = []
-        self._absent: list[str] = []
+        self.sameness = Sameness()
         for place, shape in enumerate(shapes):
             if shape and place not in loose:
                 self._add(shape, objects[place], loose)
-        self._item_test = _columns(self._items, getitem)
-        self._field_test = _columns(self._fields, getattr)
-        self._contents_test = tuple(self._iterables), tuple(chain(*self._iterables))
-        self._class_sizes = [*map(len, self._classes)]
 
     def _add(self, shape: Shape, target: Any, loose: Set[int]) -> None:
         layout, container = shape.layout, None if shape.items is None else shape.layout.container
@@ -340,7 +327,7 @@ class _Binding:
         is_instance = not (layout.is_class or layout.fixed or issubclass(shape.kind, Tensor))
         is_table = container and origin_of(shape.kind.__module__) is not Origin.USER
         if layout.has_dict and is_instance and not is_table:
-            self._fields += [(target, "__class__"), (target, "__dict__")]
+            self.sameness.watch_attributes(target, ["__class__", "__dict__"])
         fields = [name for name in shape.fields if name not in layout.fixed]
         if (
             not loose.isdisjoint(shape.places())
@@ -349,35 +336,12 @@ class _Binding:
         ):
             self.reopened.append((shape, target))
             return
-        attributes = layout.attributes(target)
-        self._items += zip(repeat(attributes), shape.attributes)
-        self._fields += zip(repeat(target), fields)
+        self.sameness.watch_attributes(target, fields)
         if isinstance(layout, NamespaceLayout):
-            absent = layout.names - shape.present
-            self._namespaces += [target] * len(absent)
-            self._absent += absent
+            self.sameness.watch_globals(target, shape.attributes, layout.names - shape.present)
         elif layout.is_class:
-            self._classes.append(attributes)
+            self.sameness.watch_class(target, shape.attributes)
         elif layout.has_dict and (shape.attributes or not is_table):
-            self._iterables += [attributes, _BOUNDARY]
-        if container and container.views and (views := list(container.views(target))):
-            if shape.items:
-                self._iterables += [*views, _BOUNDARY]
-            else:
-                self._empty.append(views[0])
-
-    def holds(self) -> bool:
-        return (
-            _C.same_items(*self._item_test)
-            and _C.same_attributes(*self._field_test)
-            and _C.same_contents(*self._contents_test)
-            and not any(self._empty)
-            and [*map(len, self._classes)] == self._class_sizes
-            and not (self._absent and any(map(contains, self._namespaces, self._absent)))
-        )
-
-
-def _columns(pairs: list[tuple[Any, str]], read: Callable[[Any, str], Any]) -> tuple[Any, Any, Any]:
-    """The owners, the names, and what each pair reads now."""
-    owners, names = zip(*pairs, strict=True) if pairs else ((), ())
-    return owners, names, tuple(map(read, owners, names))
+            self.sameness.watch_instance(layout.attributes(target), shape.attributes)
+        if container and container.views:
+            self.sameness.watch_items(target, container.views(target))

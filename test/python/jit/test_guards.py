@@ -280,6 +280,12 @@ HOLDERS = {
         lambda h: setattr(*h, "value", 5),
     ),
     "subclass of float": (Level, lambda h: h.extra, lambda h: setattr(h, "extra", 5)),
+    "reordered": (
+        lambda: collections.OrderedDict(a=1, b=5),
+        lambda h: next(iter(h.values())),
+        lambda h: h.move_to_end("a"),
+    ),
+    "filled": (collections.OrderedDict, lambda h: h.get("a", 1), lambda h: h.update(a=5)),
     "chain map": (
         lambda: collections.ChainMap({}, {"a": 1}),
         lambda h: h["a"],
@@ -303,6 +309,15 @@ def test_containers(name, as_argument):
     change(holder)
     assert [f(x).item(), f(x).item()] == [5, 5]
     assert static.get_traced_count() == 2
+
+
+def test_a_write_from_a_hot_loop_is_seen():
+    """The interpreter gives such a loop instructions of its own."""
+    holder, x = Batch(0, 1), paddle.ones([1])
+    f = to_static(lambda x: x * holder.power, full_graph=True)
+    for turn in range(300):
+        holder.power = 1 + turn // 280
+        assert f(x).item() == holder.power
 
 
 def make_net():
