@@ -90,6 +90,22 @@ TEST_P(Kernels, MatchTheirDefinitions) {
       ops::kLstm, {random({5, 1, 512}), random({1, 128}), random({1, 128}), random({512, 128})});
 }
 
+TEST_P(Kernels, ThoseOfPassesMatchTheirDefinitions) {
+  const GradMode no_grad(false);
+  const Tensor x = random({9, 21, 13, 11});
+  const Tensor weight = random({21});
+  const Tensor bias = random({21});
+  const Tensors plain = apply(ops::kBatchNorm, {x, weight, bias}, ops::Normalization{1e-5});
+  for (const ops::Elementwise* activation : {&ops::relu, &ops::hardswish}) {
+    const ops::FusedNormalization fused{{1e-5}, activation};
+    for (const Tensor& addend : {Tensor(), random(x.shape())})
+      expect_matches_definition(ops::kFusedBatchNorm, {x, weight, bias, addend}, fused);
+    expect_matches_definition(ops::kFusedBatchNormGrad,
+                              {random(x.shape()), x, weight, plain[1], plain[2], bias}, fused);
+  }
+  expect_matches_definition(ops::kMaxPoolValues, {x}, ops::Pooling{{3, 2}, {2, 1}, {1, 0}, {1, 1}});
+}
+
 struct ConvCase {
   Shape image, weight;
   ops::Convolution conv;
@@ -230,10 +246,26 @@ TEST(Parallel, CoversEachItemOnceAndCarriesExceptionsOut) {
       Error);
 }
 
+TEST(Scratch, KeepsLiveBlocksApartInAnyOrderOfRelease) {
+  std::mt19937 engine(0);
+  std::array<std::optional<cpu::Scratch<char>>, 8> blocks;
+  std::array<int64_t, 8> sizes{};
+  for (int turn = 0; turn < 200; ++turn) {
+    const auto i = static_cast<char>(engine() % blocks.size());
+    if (blocks[i]) {
+      EXPECT_EQ(std::count(blocks[i]->data(), blocks[i]->data() + sizes[i], i), sizes[i]);
+    }
+    sizes[i] = engine() % 700'000;  // together more than a thread's own stack holds
+    std::fill_n(blocks[i].emplace(sizes[i]).data(), sizes[i], i);
+  }
+}
+
 TEST(Allocator, ReusesBlocksAndLevelsOffUnderChangingSizes) {
   cpu::CachingAllocator& allocator = cpu::allocator();
-  const void* first = cpu::Scratch<char>(1000).data();
-  EXPECT_EQ(cpu::Scratch<char>(1001).data(), first);
+  void* first = allocator.allocate(1000);
+  allocator.deallocate(first, 1000);
+  EXPECT_EQ(allocator.allocate(1001), first);
+  allocator.deallocate(first, 1001);
   for (int64_t bytes = 1 << 20; bytes < 200 << 20; bytes += bytes / 8) cpu::Scratch<char>{bytes};
   EXPECT_LE(allocator.stats().cached, 2 * allocator.stats().peak);
   EXPECT_THROW(allocator.allocate(size_t{1} << 61), Error);

@@ -7,6 +7,9 @@
 // problems that it doesn't suit.
 namespace paddle::cpu {
 
+// A weight gradient adds up this many terms at a time, which keeps its long sums accurate.
+inline constexpr int64_t kShortSum = 2048;
+
 // What follows the forward form; see kFusedConv. The addend is laid out like y.
 struct Epilogue {
   const float* addend = nullptr;

@@ -260,14 +260,16 @@ bool input_grad(const ConvProblem& problem) {
   if (!is_depthwise(problem)) return false;
   Depthwise conv(problem);
   if (conv.planes > 1 || conv.down.stride > 1 || conv.across.stride > 1) return false;
+  // The reversed convolution multiplies its padding too.
+  const std::span weights(problem.weight.data<float>(), problem.weight.numel());
+  if (!std::ranges::all_of(weights, [](float weight) { return std::isfinite(weight); }))
+    return false;
   conv.reverse();
   convolve(problem, conv, true);
   return true;
 }
 
 bool weight_grad(const ConvProblem& problem) {
-  // Short sums are added to the long ones, which keeps those accurate.
-  constexpr int64_t kShortSum = 2048;
   if (!is_depthwise(problem)) return false;
   const Depthwise conv(problem);
   const int64_t size = conv.packed_size();

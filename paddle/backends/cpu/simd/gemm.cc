@@ -164,7 +164,7 @@ void multiply_by_depth(const Gemm<T>& product, int64_t shares) {
                         a.at(0, first),
                         b.at(first, 0),
                         {own, n, 1},
-                        begin == 0 ? bias : nullptr});
+                        begin == 0 && !accumulate ? bias : nullptr});
   });
   for (int64_t row = 0; row < m; ++row) {
     const T* sum = sums.data() + row * n;

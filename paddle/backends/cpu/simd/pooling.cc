@@ -65,7 +65,7 @@ class Windows {
     // A result that is too big for memory fails here, before its windows are listed.
     pooled.bytes();
     const int missing = 5 - image.rank();
-    for (int axis = 0; axis < missing; ++axis) spans_[axis].emplace_back();
+    for (int axis = 0; axis < missing; ++axis) spans_[axis].push_back({});
     for (int axis = 0; axis + 2 < image.rank(); ++axis) {
       const int64_t size = sizes_[axis + missing] = image.size(axis + 2);
       const int64_t count = pooled.size(axis + 2);
@@ -86,15 +86,20 @@ class Windows {
 
   // Calls `body(window, offset of its image, offset of its output)` over lines of the output.
   template <class Body>
-  HWY_INLINE void visit(int64_t begin, int64_t end, const Body& body) const {
+  HWY_INLINE void visit(int64_t begin, int64_t end, const Body body) const {
     int64_t output = begin * std::ssize(spans_[2]) * channels;
+    const int64_t step = channels;
     for (int64_t line = begin; line < end; ++line) {
       const int64_t image = line / lines_per_image() * image_elements;
-      const Span& depth = spans_[0][line / spans_[1].size() % spans_[0].size()];
-      const Span& rows = spans_[1][line % spans_[1].size()];
+      Window window{spans_[0][line / spans_[1].size() % spans_[0].size()],
+                    spans_[1][line % spans_[1].size()],
+                    {},
+                    sizes_[1],
+                    sizes_[2]};
       for (const Span& cols : spans_[2]) {
-        body(Window{depth, rows, cols, sizes_[1], sizes_[2]}, image, output);
-        output += channels;
+        window.cols = cols;
+        body(window, image, output);
+        output += step;
       }
     }
   }
@@ -108,7 +113,7 @@ class Windows {
   const int64_t channels, image_elements;
 
  private:
-  std::array<std::vector<Span>, 3> spans_;
+  std::array<SmallVector<Span, 16>, 3> spans_;
   std::array<int64_t, 3> sizes_ = {1, 1, 1};
 };
 

@@ -34,20 +34,20 @@ class Windows {
         channels_(x_.size(1)),
         outputs_(problem.y.size(1)),
         pitch_(across_.padded_size() * channels_),
-        band_(even_part(down_.results, std::max<int64_t>(6144 / (across_.results * outputs_), 1),
-                        1)) {
-    corners_.reserve(band_ * across_.results + kMostPixels);
-    for (int64_t row = 0; row < band_; ++row) {
-      for (int64_t col = 0; col < across_.results; ++col)
-        corners_.push_back(row * down_.stride * pitch_ + col * across_.stride * channels_);
-    }
-    corners_.resize(corners_.size() + kMostPixels);
-    offsets_.reserve(down_.taps * across_.taps * channels_);
+        band_(
+            even_part(down_.results, std::max<int64_t>(6144 / (across_.results * outputs_), 1), 1)),
+        depth_(down_.taps * across_.taps * channels_),
+        corners_(band_ * across_.results + kMostPixels),
+        offsets_(depth_) {
+    int64_t* corner = corners_.data();
+    for (int64_t row = 0; row < band_; ++row)
+      corner = count_from(row * down_.stride * pitch_, across_.stride * channels_, across_.results,
+                          corner);
+    std::fill_n(corner, kMostPixels, 0);
+    int64_t* offset = offsets_.data();
     for (int64_t row = 0; row < down_.reach(); row += down_.dilation) {
-      for (int64_t col = 0; col < across_.reach(); col += across_.dilation) {
-        for (int64_t channel = 0; channel < channels_; ++channel)
-          offsets_.push_back(row * pitch_ + col * channels_ + channel);
-      }
+      for (int64_t col = 0; col < across_.reach(); col += across_.dilation)
+        offset = count_from(row * pitch_ + col * channels_, 1, channels_, offset);
     }
   }
 
@@ -55,16 +55,13 @@ class Windows {
     if (problem.x.rank() > 4 || problem.conv.groups != 1 || problem.x.size(1) >= 16) return false;
     const ConvAxis down(problem, 1);
     const ConvAxis across(problem, 0);
-    return !(down.is_plain() && across.is_plain()) && down.is_snug() && across.is_snug() &&
-           problem.x.size(0) * down.results >= thread_count();
+    return !(down.is_plain() && across.is_plain()) && down.is_snug() && across.is_snug();
   }
 
   // Of each element of a patch from its corner.
-  std::span<const int64_t> offsets() const { return offsets_; }
+  std::span<const int64_t> offsets() const { return {offsets_.data(), offsets_.data() + depth_}; }
   int64_t rows() const { return x_.size(0) * down_.results; }
-  int64_t row_cost() const {
-    return across_.results * ceil_div(outputs_, kStep) * (std::ssize(offsets_) + 8);
-  }
+  int64_t row_cost() const { return across_.results * ceil_div(outputs_, kStep) * (depth_ + 8); }
 
   template <class Body>
   void each_band(int64_t begin, int64_t end, const Body& body) const {
@@ -80,6 +77,11 @@ class Windows {
   }
 
  private:
+  static int64_t* count_from(int64_t first, int64_t step, int64_t count, int64_t* target) {
+    for (int64_t i = 0; i < count; ++i) target[i] = first + i * step;
+    return target + count;
+  }
+
   void copy_rows(int64_t image, int64_t top, int64_t count, float* target) const {
     const int64_t line = across_.size * channels_;
     const int64_t channel_stride = channels_ > 1 ? x_.stride(1) : 1;
@@ -104,8 +106,8 @@ class Windows {
 
   const Tensor& x_;
   ConvAxis down_, across_;
-  int64_t channels_, outputs_, pitch_, band_;
-  std::vector<int64_t> corners_, offsets_;
+  int64_t channels_, outputs_, pitch_, band_, depth_;
+  Scratch<int64_t> corners_, offsets_;
 };
 
 template <int kVectors>
@@ -160,6 +162,7 @@ bool forward(const ConvProblem& problem) {
   }(std::make_integer_sequence<int, kTileVectors>());
   if (!Windows::suit(problem)) return false;
   const Windows windows(problem);
+  if (windows.rows() < thread_count()) return false;
   const Ref<Storage> copy = packed_filters(problem);
   const auto* filters = reinterpret_cast<const float*>(copy->data());
   const int64_t outputs = problem.y.size(1);
@@ -223,8 +226,14 @@ void correlate_band(const Band& band, std::span<const int64_t> runs, Matrix<cons
     const int64_t vectors = ceil_div(cols, kStep);
     for (int64_t run = 0, count = 0; run < std::ssize(runs); run += count) {
       count = even_part(std::ssize(runs) - run, kMostRuns / vectors, 1);
-      kKernels[(vectors - 1) * kMostRuns + count - 1](
-          band, &runs[run], grad.at(band.first_pixel, col), sums.at(run * kRun, col), cols);
+      for (int64_t first = 0; first < band.pixels; first += kShortSum) {
+        Band part = band;
+        part.corners += first;
+        part.pixels = std::min(kShortSum, band.pixels - first);
+        kKernels[(vectors - 1) * kMostRuns + count - 1](part, &runs[run],
+                                                        grad.at(band.first_pixel + first, col),
+                                                        sums.at(run * kRun, col), cols);
+      }
     }
   }
 }

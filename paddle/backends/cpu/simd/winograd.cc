@@ -177,15 +177,17 @@ class Squares {
     });
   }
 
-  // Writes one tile from a row of each matrix. Returns whether its sums are finite.
-  bool write(int64_t tile, const Stack& stack, int64_t row, const ConvProblem& problem) const {
+  // Writes some channels of one tile from a row of each matrix. Returns whether its sums are
+  // finite.
+  bool write(int64_t tile, const Rectangle& part, const Stack& stack, int64_t row,
+             const ConvProblem& problem) const {
     const auto pixels = locate<kOutputs, float>(tile, nullptr);
-    const float* source = stack.row(row);
+    const float* source = stack.row(row) - part.col;
     const int64_t pitch = stack.pitch;
     const float* bias = problem.bias ? problem.bias : zeros_.data();
     V spoiled = splat(0.0F);
     with_epilogue(problem.epilogue, [&, y = data_](auto finish) PADDLE_VECTOR {
-      each_vector<float>(channels, [&](auto at) PADDLE_VECTOR {
+      each_vector<float>(part.col, part.col + part.cols, [&](auto at) PADDLE_VECTOR {
         V sums[kOutputs * kOutputs];
         transform<Collect<kOutputs>>([&](int i)
                                          PADDLE_VECTOR { return at.load(source + i * pitch); },
@@ -272,6 +274,7 @@ void pack_filters(const Filters& filters, int64_t inputs, int64_t outputs, const
 }
 
 // Each thread takes a few tiles at a time through all three stages, while they are in its cache.
+// If the tiles are few, it takes them all, and reads only its own part of the filters.
 bool convolve(const Squares& patches, const Filters& filters, const ConvProblem& problem,
               const Squares& tiles) {
   constexpr int64_t kBlockTiles = 8 * kTileRows;
@@ -285,24 +288,25 @@ bool convolve(const Squares& patches, const Filters& filters, const ConvProblem&
   const Stack packed(rows, kCols, copy->data());
 
   std::atomic<bool> finite = true;
-  parallel_for(tiles.count(), inputs * outputs, [&](int64_t begin, int64_t end) {
-    const int64_t block =
-        even_part(end - begin, inputs + outputs > 128 ? kBlockTiles : kBlockTiles / 2, kTileRows);
-    const Stack sources(block, inputs);
-    const Stack products(block, outputs);
-
-    for (int64_t first = begin; first < end; first += block) {
-      const int64_t count = std::min(block, end - first);
-      for (int64_t i = 0; i < count; ++i) patches.read<Spread>(first + i, sources, i);
-      for (int point = 0; point < kPoints; ++point) {
-        multiply_few_rows(sources.matrix(point), packed.row(0, point), inputs * kCols, {},
-                          products.matrix<float>(point), count, inputs, outputs);
-      }
-      for (int64_t i = 0; i < count; ++i) {
-        if (!tiles.write(first + i, products, i, problem)) finite = false;
-      }
-    }
-  });
+  share_result<float>(
+      tiles.count(), outputs, kPoints * inputs, kCols, 2 * kTileRows, [&](const Rectangle& part) {
+        const int64_t block =
+            even_part(part.rows, inputs + outputs > 128 ? kBlockTiles : kBlockTiles / 2, kTileRows);
+        const Stack sources(block, inputs);
+        const Stack products(block, part.cols);
+        for (int64_t first = part.row; first < part.row + part.rows; first += block) {
+          const int64_t count = std::min(block, part.row + part.rows - first);
+          for (int64_t i = 0; i < count; ++i) patches.read<Spread>(first + i, sources, i);
+          for (int point = 0; point < kPoints; ++point) {
+            multiply_few_rows(sources.matrix(point), packed.row(part.col / kCols * inputs, point),
+                              inputs * kCols, {}, products.matrix<float>(point), count, inputs,
+                              part.cols);
+          }
+          for (int64_t i = 0; i < count; ++i) {
+            if (!tiles.write(first + i, part, products, i, problem)) finite = false;
+          }
+        }
+      });
   return finite;
 }
 

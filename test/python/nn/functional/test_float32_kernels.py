@@ -412,3 +412,16 @@ def test_a_strided_convolution_of_single_pixels(channels, shape):
         grads.append(paddle.grad(convolve(*operands, stride=2).square().mean(), operands))
     for actual, expected in zip(grads[-1], grads[0], strict=True):
         np.testing.assert_allclose(actual.numpy(), expected.numpy(), atol=1e-5)
+
+
+def test_the_weight_gradient_of_a_very_long_row_stays_accurate():
+    x, weight = paddle.rand([1, 1, 2_000_000]), paddle.rand([8, 1, 5]).requires_grad_()
+    (grad,) = paddle.grad(F.conv1d(x, weight).mean(), weight)
+    np.testing.assert_allclose(grad.numpy(), x.numpy().mean(dtype="float64") / 8, rtol=2e-5)
+
+
+def test_an_infinite_depthwise_weight_spoils_only_the_gradients_that_it_meets():
+    x, weight = paddle.ones([1, 16, 3, 3]).requires_grad_(), paddle.ones([16, 1, 3, 3])
+    weight[0, 0, 1, 0] = np.inf
+    (grad,) = paddle.grad(F.conv2d(x, weight, padding=1, groups=16).sum(), x)
+    assert grad[0, 0].tolist() == [[np.inf, np.inf, 4], [np.inf, np.inf, 6], [np.inf, np.inf, 4]]
