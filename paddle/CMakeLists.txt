@@ -12,9 +12,13 @@ endif()
 add_library(paddle_core OBJECT ${eigen_sources} ${sources} ${onednn_sources} backends/cpu/ducc/baseline.cc)
 target_include_directories(paddle_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(paddle_core PUBLIC paddle_dependencies)
-target_compile_definitions(paddle_core PUBLIC
-  # Vector kernels are built for these instruction sets, and one is picked at run time.
-  "HWY_DISABLED_TARGETS=(~(HWY_SSE2|HWY_AVX2|HWY_AVX3|HWY_NEON_WITHOUT_AES))")
+
+# Vector kernels are built for these instruction sets, and one is picked at run time.
+set(instruction_sets HWY_SSE2|HWY_AVX2|HWY_AVX3|HWY_NEON_WITHOUT_AES)
+target_compile_definitions(paddle_core PUBLIC "HWY_DISABLED_TARGETS=(~(${instruction_sets}))")
+# Only int8 products gain from the one with VNNI.
+set_source_files_properties(backends/cpu/simd/int8_patches.cc backends/cpu/simd/int8_winograd.cc PROPERTIES
+  COMPILE_OPTIONS "-UHWY_DISABLED_TARGETS;-DHWY_DISABLED_TARGETS=(~(${instruction_sets}|HWY_AVX3_DL))")
 
 # Only these see Eigen. Our own loops share the work among threads.
 set_source_files_properties(${eigen_sources} PROPERTIES

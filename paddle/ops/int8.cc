@@ -22,6 +22,7 @@ Specs infer_product(TensorList inputs, Attributes attributes) {
   Specs specs =
       product.is_matmul() ? kMatmul.infer(factors, {}) : kConv.infer(factors, product.conv);
   check_shape(inputs[kAddend], specs[0].shape, "the addend");
+  if (product.keeps_values) specs.push_back(TensorSpec(specs[0]));
   if (inputs[kStep]) specs[0].dtype = DType::kInt8;
   return specs;
 }
@@ -35,7 +36,9 @@ Tensors define_product(TensorList inputs, Attributes attributes) {
   y = y * per_channel(inputs[kFactor], rank) + per_channel(inputs[kBias], rank);
   if (inputs[kAddend]) y = y + values_of(inputs[kAddend], inputs[kAddendStep]);
   y = (*product.activation)(y);
-  return {inputs[kStep] ? quantize(y, inputs[kStep], product.levels.low, product.levels.high) : y};
+  if (!inputs[kStep]) return {y};
+  const Tensor levels = quantize(y, inputs[kStep], product.levels.low, product.levels.high);
+  return product.keeps_values ? Tensors{levels, y} : Tensors{levels};
 }
 
 }  // namespace

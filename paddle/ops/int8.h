@@ -22,6 +22,7 @@ struct Int8Product {
   bool is_unsigned = false;                   // no level of x is negative
   const Elementwise* activation = &identity;  // or one that `is_fusable`
   Levels levels;                              // of the result, if it has a step
+  bool keeps_values = false;                  // that are rounded, as a second result
 
   enum Operand : uint8_t { kX, kWeight, kFactor, kBias, kAddend, kAddendStep, kStep };
 
@@ -31,6 +32,7 @@ struct Int8Product {
     all.push_back({"is_unsigned", &is_unsigned});
     all.push_back({"activation", &activation});
     all.append(levels.fields());
+    all.push_back({"keeps_values", &keeps_values});
     return all;
   }
 };

@@ -33,6 +33,16 @@ def test_flags_come_from_the_environment():
     assert "True" in run_python(code, FLAGS_check_nan_inf="1").stdout
 
 
+def test_one_variable_limits_the_instruction_set():
+    order = ["SSE2", "AVX2", "AVX3"]
+    if (best := paddle._C.cpu_info()["isa"]) not in order:
+        pytest.skip("the processor is no x86")
+    code = "import paddle; print(paddle._C.cpu_info()['isa'])"
+    for limit, most in (("SSE41", "SSE2"), ("avx2", "AVX2"), ("AVX2_VNNI", "AVX2")):
+        chosen = run_python(code, ONEDNN_MAX_CPU_ISA=limit).stdout.strip()
+        assert chosen == min(best, most, key=order.index)
+
+
 def test_random_stream_is_the_same_on_any_number_of_threads():
     code = "import paddle; paddle.seed(1); print(paddle.randn([1 << 20])[::99991].tolist())"
     one, three = (run_python(code, OMP_NUM_THREADS=count).stdout for count in ("1", "3"))

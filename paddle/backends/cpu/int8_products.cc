@@ -21,7 +21,11 @@ Int8Problem::Int8Problem(const Call& call) {
   factor = row_major(call.inputs[kFactor]);
   bias = row_major(call.inputs[kBias]);
   addend = laid_out(call.inputs[kAddend]);
-  y = is_matmul ? call.outputs[0] : call.outputs[0].allocate_channels_last();
+  const auto allocated = [&](const Tensor& result) {
+    return is_matmul ? result : result.allocate_channels_last();
+  };
+  y = allocated(call.outputs[0]);
+  values = product.keeps_values ? allocated(call.outputs[1]) : rounds() ? Tensor() : y;
   addend_step = number(call.inputs[kAddendStep]);
   step = number(call.inputs[kStep]);
 
@@ -31,7 +35,7 @@ Int8Problem::Int8Problem(const Call& call) {
 
   activation = product.activation;
   levels = product.levels;
-  if (activation == &ops::relu && rounds()) {  // rounding to levels from 0 up includes it
+  if (activation == &ops::relu && !values) {  // rounding to levels from 0 up includes it
     activation = &ops::identity;
     levels.low = 0;
   }
@@ -68,19 +72,27 @@ bool library_takes(const Tensor& weight, const ops::Int8Product& product) {
   return int8::library && int8::library().takes(weight, product);
 }
 
+// With VNNI our products are as fast as oneDNN's once they are deep, and have more to offer:
+// Winograd's method, and values beside levels.
+bool prefers_library(const Tensor& weight, const ops::Int8Product& product) {
+  const bool is_deep = weight.size(!product.is_matmul()) >= 64 && product.conv.groups == 1;
+  return library_takes(weight, product) &&
+         !(int8::has_vnni && !int8::library().has_amx && is_deep && we_take(weight, product));
+}
+
 // Of the operands it reads only the weight, so a pass can ask before it has the others.
 bool is_exact_and_fast(TensorList inputs, Attributes attributes) {
   constexpr int64_t kLongestSum = INT32_MAX / (255 * 128);
   const auto& product = attributes.as<ops::Int8Product>();
   const Tensor& weight = inputs[kWeight];
   return !weight.is_empty() && weight.numel() / weight.size(product.is_matmul()) <= kLongestSum &&
-         (we_take(weight, product) || library_takes(weight, product));
+         (prefers_library(weight, product) ? !product.keeps_values : we_take(weight, product));
 }
 
 void multiply(const Call& call) {
   const auto& product = call.attributes.as<ops::Int8Product>();
   const Int8Problem problem(call);
-  if (library_takes(problem.weight, product)) {
+  if (prefers_library(problem.weight, product)) {
     // Without VNNI, ours is faster by Winograd's method, and quicker to start on a single pixel.
     const int8::Library library = int8::library();
     if (library.has_vnni || !we_take(problem.weight, product)) return library.multiply(problem);

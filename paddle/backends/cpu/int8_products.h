@@ -20,6 +20,7 @@ struct Int8Problem {
   bool is_matmul, is_unsigned;
   ops::Convolution conv;
   Tensor x, weight, factor, bias, addend, y;
+  Tensor values;  // y if that is float32, or else the second result, if any
   Shape x_shape, weight_shape, y_shape;
   const ops::Elementwise* activation;
   ops::Levels levels;
@@ -29,6 +30,7 @@ struct Int8Problem {
 namespace int8 {
 
 // Our own, for sequences and 2-D images. Nothing saturates in them.
+inline bool has_vnni = false;
 inline void (*by_patches)(const Int8Problem&) = nullptr;
 inline void (*depthwise)(const Int8Problem&) = nullptr;
 // False if the problem doesn't suit it.
@@ -48,7 +50,7 @@ inline void (*write_results)(const Int8Problem&, SumBlock) = nullptr;
 
 // oneDNN's, which a build may lack.
 struct Library {
-  bool has_vnni;
+  bool has_vnni, has_amx;
   bool (*takes)(const Tensor& weight, const ops::Int8Product&);
   void (*multiply)(const Int8Problem&);
 };

@@ -82,8 +82,9 @@ class Signs {
     if (op && rectifies(*op)) return true;
     const auto has_sign = [&](Value input) { return holds(graph, input); };
     if (node.primitive->view || op == &ops::dequantizing() || node.is(ops::kTake) ||
-        node.is(ops::kMaxPoolValues) || node.is(ops::kAvgPool) || node.is(ops::kMean) ||
-        (node.is(ops::kMaxPool) && ops::covers_image(node.attributes.as<ops::Pooling>())))
+        node.is(ops::kAvgPool) || node.is(ops::kMean) ||
+        ((node.is(ops::kMaxPool) || node.is(ops::kMaxPoolValues)) &&
+         ops::covers_image(node.attributes.as<ops::Pooling>())))
       return has_sign(node.inputs[0]);
     // Integers could wrap around.
     const bool is_arithmetic = (op == &ops::add || op == &ops::multiply || op == &ops::scale) &&
@@ -95,6 +96,12 @@ class Signs {
   std::set<Value> unsigned_;
   size_t seen_ = 0;
 };
+
+bool has_kernel(Place place, const Shape& weight, const ops::Int8Product& product) {
+  const Kernel& kernel = ops::kInt8Product.kernels[static_cast<int>(place.kind)];
+  return kernel.run &&
+         kernel.accepts(Tensors{Tensor(), Tensor::dataless(weight, DType::kInt8)}, product);
+}
 
 struct Quantized {
   Value levels, step;
@@ -220,10 +227,7 @@ class Int8Fusion {
     ops::Int8Product product{.is_unsigned = signs_.is_unsigned(graph_, x->levels)};
     if (!is_matmul) product.conv = node.attributes.as<ops::Convolution>();
     const Value bias = node.inputs[2];
-    const Place place = graph_.type(node.outputs[0]).place;
-    const Kernel& kernel = ops::kInt8Product.kernels[static_cast<int>(place.kind)];
-    if (!kernel.run || !kernel.accepts(rewriter_.tensors({x->levels, weight->levels}), product))
-      return;
+    if (!has_kernel(graph_.type(node.outputs[0]).place, shape, product)) return;
     const Tensor zero = ops::cast(Tensor::literal(0), DType::kFloat32);
     node.primitive = &ops::kInt8Product;
     node.attributes = OwnedAttributes(product);
@@ -300,6 +304,32 @@ class Int8Fusion {
   Signs signs_;
 };
 
+// A product whose values are rounded for one reader, and also have others, gives both at once.
+Program with_shared_roundings(Program program) {
+  std::vector<Node*> producers(program.types.size());
+  for (Node& node : program.nodes) {
+    Node* const source = node.is(ops::kRequantize) ? producers[node.inputs[0]] : nullptr;
+    if (source && source->is(ops::kInt8Product) && source->inputs[kStep] == kAbsent &&
+        std::less()(producers[node.inputs[2]], source)) {
+      ops::Int8Product product = source->attributes.as<ops::Int8Product>();
+      product.levels = node.attributes.as<ops::Levels>();
+      product.keeps_values = true;
+      if (has_kernel(program.types[node.inputs[0]].place,
+                     program.types[source->inputs[kWeight]].shape, product)) {
+        source->attributes = OwnedAttributes(product);
+        source->inputs[kStep] = node.inputs[2];
+        source->outputs = {node.outputs[0], node.inputs[0]};
+        producers[node.outputs[0]] = source;
+        node.outputs.clear();
+      }
+    }
+    for (Value output : node.outputs) producers[output] = &node;
+  }
+  std::erase_if(program.nodes,
+                [](const Node& node) { return node.is(ops::kRequantize) && node.outputs.empty(); });
+  return program;
+}
+
 // The operands that are weights, factors or steps, rather than data.
 Slots parameters_of(const Node& node) {
   if (node.is(ops::kInt8Product)) return {kWeight, kFactor, kBias, kAddendStep, kStep};
@@ -327,7 +357,7 @@ Program compute_in_int8(const Program& program, bool may_be_steady) {
         parameters.push_back(node.inputs[i]);
     }
   }
-  return compute_once(std::move(result), parameters);
+  return with_shared_roundings(compute_once(std::move(result), parameters));
 }
 
 }  // namespace paddle::ir

@@ -142,12 +142,33 @@ def test_convolutions_of_drawn_sizes(seed):
     assert_exact_between_drawn_layers(draw, layer, x)
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_deep_convolutions_of_drawn_sizes(seed):
+    draw = drawing(seed)
+    inputs, outputs = draw(64, 67, 72, 200), draw(3, 64, 100, 750)
+    size, stride, dilation = ([draw(1, 1, 1, most) for _ in range(2)] for most in (3, 2, 2))
+    layer = nn.Conv2D(inputs, outputs, size, stride, draw(0, 0, [1, 0, 3, 2]), dilation)
+    x = coarse(draw(1, 2), inputs, draw(5, 13), draw(6, 9))
+    assert_exact_between_drawn_layers(draw, layer, x)
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_deep_sum_gives_values_to_the_next_sum_and_levels_to_the_next_product(size):
+    def block():
+        layer = nn.Conv2D(70, 70, size, padding=size // 2)
+        return Net(lambda net, x: nn.functional.relu(net.layer(x) + x), layer=layer)
+
+    x = coarse(1, 70, 23, 21)
+    model = exactly_quantized(nn.Sequential(block(), block(), block()), x)
+    np.testing.assert_array_equal(optimized(model, x)[0], in_float64(model, x))
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_winograd_tiles_of_drawn_sizes(seed):
     draw = drawing(seed)
-    inputs, padding = draw(16, 19, 50, 64), [draw(0, 1, 1, 5) for _ in range(4)]
+    inputs, padding = draw(16, 19, 64, 75), [draw(0, 1, 1, 5) for _ in range(4)]
     layer = nn.Conv2D(inputs, draw(1, 8, 20, 67), 3, padding=padding)
-    x = coarse(draw(1, 3), inputs, draw(12, 13, 30), draw(11, 14, 28))
+    x = coarse(draw(1, 3), inputs, draw(12, 23, 30), draw(11, 21, 28))
     assert_exact_between_drawn_layers(draw, layer, x)
 
 
@@ -163,9 +184,9 @@ def test_matrix_products_of_drawn_sizes(seed):
 @pytest.mark.parametrize("pattern", [[1, 1], [1, -1], [-1, -1]])
 def test_winograd_holds_the_largest_sums_or_declines(channels, pattern):
     layer = conv(channels, 2, bias_attr=False)
-    signs = paddle.to_tensor(np.resize(np.float32(pattern), [1, 1, 12, 13]))
+    signs = paddle.to_tensor(np.resize(np.float32(pattern), [1, 1, 20, 21]))
     layer.weight.set_value(signs[..., :3, :3].expand(layer.weight.shape) * 127 / 128)
-    x = signs.expand([1, channels, 12, 13]) * 127 / 64
+    x = signs.expand([1, channels, 20, 21]) * 127 / 64
     model = exactly_quantized(layer, x)
     for image in (x, x * 2, x * -2):
         np.testing.assert_array_equal(optimized(model, image)[0], in_float64(model, image))
@@ -186,9 +207,9 @@ def test_the_largest_products_do_not_saturate(sign, is_rectified, tmp_path):
         file.assert_matches(model, image, tolerance=0)
 
 
-@pytest.mark.parametrize("isa", ["AVX2", "SSE41"])
+@pytest.mark.parametrize("isa", ["AVX512_CORE", "AVX2_VNNI", "AVX2", "SSE41"])
 def test_older_processors_give_the_same_bits(isa):
-    wanted = "saturate or bits_of_eager and (signed or residual or depthwise or classifier)"
+    wanted = "saturate or drawn or deep or bits_of_eager"
     options = ["-q", "-p", "no:cacheprovider", "-k", wanted]
     command = [sys.executable, "-m", "pytest", *options, __file__]
     environment = os.environ | {"ONEDNN_MAX_CPU_ISA": isa}

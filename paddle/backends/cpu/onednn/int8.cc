@@ -16,21 +16,19 @@ using dnnl::algorithm;
 using dnnl::memory;
 using Type = memory::data_type;
 
-bool has_vnni() {
+bool has(dnnl::cpu_isa isa) {
 #ifdef __x86_64__
-  static const bool found = [] {
-    const auto has = [](dnnl::cpu_isa isa) {
-      const auto bits = static_cast<unsigned>(isa);
-      return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & bits) == bits;
-    };
-    // oneDNN prefers its AVX-512 kernels, so those must have it where they exist.
-    return has(has(dnnl::cpu_isa::avx512_core) ? dnnl::cpu_isa::avx512_core_vnni
-                                               : dnnl::cpu_isa::avx2_vnni);
-  }();
-  return found;
+  static const auto effective = static_cast<unsigned>(dnnl::get_effective_cpu_isa());
+  return (effective & static_cast<unsigned>(isa)) == static_cast<unsigned>(isa);
 #else
   return false;
 #endif
+}
+
+// oneDNN prefers its AVX-512 kernels, so those must have it where they exist.
+bool has_vnni() {
+  using enum dnnl::cpu_isa;
+  return has(has(avx512_core) ? avx512_core_vnni : avx2_vnni);
 }
 
 // For other groups, oneDNN has only its slow reference code.
@@ -152,7 +150,9 @@ void multiply(const Int8Problem& problem) {
 }
 
 const KernelFile file([] {
-  int8::library = [] { return int8::Library{has_vnni(), takes, multiply}; };
+  int8::library = [] {
+    return int8::Library{has_vnni(), has(dnnl::cpu_isa::avx512_core_amx), takes, multiply};
+  };
 });
 
 }  // namespace
