@@ -45,14 +45,11 @@ T power_by_squaring(T base, uint64_t exponent) {
 
 template <class T>
 void define_integer() {
-  constexpr T kBits = 8 * sizeof(T);
   define<T, kFloorDiv>([](T a, T b) { return divide_down(a, b).first; });
   define<T, kMod>([](T a, T b) { return divide_down(a, b).second; });
   // A negative power is a fraction, which truncates to 0, unless the base is 1 or -1.
   define<T, kPow>(
       [](T a, T b) { return b < 0 && a != 1 && a != -1 ? 0 : power_by_squaring(a, b); });
-  define<T, kShiftLeft>([](T a, T b) { return b < 0 || b >= kBits ? 0 : a << b; });
-  define<T, kShiftRight>([](T a, T b) { return a >> (b < 0 || b >= kBits ? kBits - 1 : b); });
 }
 
 void define_complex() {

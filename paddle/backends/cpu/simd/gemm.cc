@@ -75,6 +75,13 @@ bool multiply_one_row(const Gemm<T>& product) {
       for (; row + kGroup <= k; row += kGroup)
         add_scaled_rows<T, kGroup>(a.at(0, row), b.at(row, col), sums, cols);
       for (; row < k; ++row) add_scaled_rows<T, 1>(a.at(0, row), b.at(row, col), sums, cols);
+    } else if (k < 8) {  // too short to repay adding up a vector's lanes
+      std::fill_n(sums, cols, 0);
+      for (int64_t i = 0; i < k; ++i) {
+        const T factor = a.data[i];
+        const T* row = b.at(i, col).data;
+        for (int64_t j = 0, step = b.col_stride; j < cols; ++j) sums[j] += factor * row[j * step];
+      }
     } else {
       for (int64_t j = 0; j < cols; ++j) {
         sums[j] = sum_of<T>(k, [left = a.data, right = b.at(0, col + j).data](auto at)

@@ -185,6 +185,13 @@ void define_common() {
   });
 }
 
+// A count past the width, or below 0, shifts every bit out.
+template <class T>
+HWY_INLINE Vec<T> capped(Vec<T> count) {
+  const hn::RebindToUnsigned<Tag<T>> tag;
+  return hn::BitCast(Tag<T>(), hn::Min(hn::BitCast(tag, count), hn::Set(tag, 8 * sizeof(T) - 1)));
+}
+
 template <class T>
 void define_integer() {
   define_common<T>();
@@ -195,6 +202,8 @@ void define_integer() {
   BINARY(kBitAnd, hn::And(x, y));
   BINARY(kBitOr, hn::Or(x, y));
   BINARY(kBitXor, hn::Xor(x, y));
+  BINARY(kShiftLeft, hn::IfThenElseZero(hn::Eq(y, capped<T>(y)), hn::Shl(x, capped<T>(y))));
+  BINARY(kShiftRight, hn::Shr(x, capped<T>(y)));
 }
 
 template <class T>

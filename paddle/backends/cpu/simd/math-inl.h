@@ -123,6 +123,8 @@ HWY_INLINE Vec<float> exp(Vec<float> x) {
   const auto r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
   const auto power = polynomial(r, 1.9875691500e-4, 1.3981999507e-3, 8.3334519073e-3,
                                 4.1665795894e-2, 1.6666665459e-1, 0.5, 1, 1);
+  if constexpr (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)  // one instruction there
+    return hn::IfThenZeroElse(vanishes, hn::MulByFloorPow2(power, n));
   // Two factors, since 2^n alone may be out of range when the result is not.
   const auto exponent = hn::BitCast(ints, shifted) - hn::BitCast(ints, shifter) + splat(2 * 127);
   const auto half = hn::ShiftRight<1>(exponent);
@@ -163,9 +165,21 @@ HWY_INLINE V sigmoid(V x) {
   return hn::IfThenElse(hn::Lt(x, constant<V>(0)), small, one) / (one + small);
 }
 
+// From 0 to 1, log(1 + x) is 2 atanh(s), whose series is short because s is at most a third.
+HWY_INLINE Vec<double> log1p_of_fraction(Vec<double> x) { return sleef::log1p(x); }
+HWY_INLINE Vec<float> log1p_of_fraction(Vec<float> x) {
+  const auto s = x / (splat(2.0F) + x);
+  // A tiny s would square to a subnormal number, which is slow and adds nothing.
+  const auto square = hn::IfThenZeroElse(hn::Lt(s, splat(1e-9F)), s) * s;
+  const auto rest =
+      polynomial(square, 2.0 / 15, 2.0 / 13, 2.0 / 11, 2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3);
+  // 2s is x - x s, which keeps the leading term exact.
+  return hn::NegMulAdd(s, hn::NegMulAdd(rest, square, x), x);
+}
+
 template <class V>
 HWY_INLINE V softplus(V x) {
-  return nan_max(x, constant<V>(0)) + sleef::log1p(exp(hn::Neg(hn::Abs(x))));
+  return nan_max(x, constant<V>(0)) + log1p_of_fraction(exp(hn::Neg(hn::Abs(x))));
 }
 
 template <class V>

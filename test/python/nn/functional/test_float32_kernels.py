@@ -425,3 +425,15 @@ def test_an_infinite_depthwise_weight_spoils_only_the_gradients_that_it_meets():
     weight[0, 0, 1, 0] = np.inf
     (grad,) = paddle.grad(F.conv2d(x, weight, padding=1, groups=16).sum(), x)
     assert grad[0, 0].tolist() == [[np.inf, np.inf, 4], [np.inf, np.inf, 6], [np.inf, np.inf, 4]]
+
+
+@pytest.mark.parametrize(
+    ("function", "exact"),
+    [(paddle.exp, np.exp), (F.log_sigmoid, lambda x: -np.logaddexp(0, -x))],
+    ids=["exp", "log_sigmoid"],
+)
+def test_inline_math_is_within_two_units_of_the_last_place(function, exact):
+    x = np.linspace(-110, 88, 200_001, dtype="float32")
+    expected = exact(x.astype("float64"))
+    error = function(paddle.to_tensor(x)).numpy() - expected
+    assert np.abs(error / np.spacing(expected.astype("float32"))).max() < 2
