@@ -92,6 +92,16 @@ def parallel_work():
     return (x @ x + x).mean().item()
 
 
+def cached_bytes():
+    return paddle._C.memory_stats()["cached"]
+
+
+def test_a_fork_shares_no_cached_memory():
+    paddle.ones([1 << 22])
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply(cached_bytes) < 1 << 22
+
+
 def test_a_forked_child_can_compute():
     assert parallel_work() == 513
     with multiprocessing.get_context("fork").Pool(1) as pool:

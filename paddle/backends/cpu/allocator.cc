@@ -117,7 +117,13 @@ CachingAllocator& allocator() {
 
 CachingAllocator::CachingAllocator() {
   const auto unlock = [] { allocator().mutex_.unlock(); };
-  pthread_atfork([] { allocator().mutex_.lock(); }, unlock, unlock);
+  const auto prepare = [] {
+    allocator().mutex_.lock();
+    // A child would share the cached blocks, so that reusing one copied it, small page by small
+    // page.
+    allocator().shrink_to(0);
+  };
+  pthread_atfork(prepare, unlock, unlock);
 }
 
 void* CachingAllocator::obtain(size_t size) {
