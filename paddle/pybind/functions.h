@@ -12,6 +12,7 @@ void add_devices(py::module_& module);
 void add_distributed(py::module_& module);
 void add_modes(py::module_& module);
 void add_guards(py::module_& module);
+void add_large_bytes(py::module_& module);
 void add_dim(py::module_& module);
 void add_capture(py::module_& module);
 void add_program(py::module_& module);

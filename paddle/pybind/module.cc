@@ -72,6 +72,7 @@ void define_module(py::module_& m) {
   add_distributed(m);
   add_modes(m);
   add_guards(m);
+  add_large_bytes(m);
   add_dim(m);
   add_program(m);
   add_capture(m);

@@ -735,6 +735,14 @@ class Program:
         node, and constants folded. Primitives named in `expand` give way to their definitions,
         where the known sizes allow."""
 
+# Checkpoints
+
+def bytes_of(x: Tensor) -> np.ndarray:
+    """Its elements in row-major order, read-only. They are the tensor's own if they lie so."""
+
+def read_bytes(descriptor: int, offset: int, size: int) -> bytes:
+    """As `os.pread`, but shorter than `size` only where the file ends."""
+
 # Guards
 
 def facts_hold(facts: list[tuple[int, Any, Any, Any]]) -> bool:

@@ -72,18 +72,53 @@ def _is_stream(op: str, path: Any, method: str) -> bool:
 # Saving
 
 
+class _Array:
+    """Is pickled as `tensor.numpy()` would be."""
+
+    def __init__(self, tensor: Tensor, wrap: Callable[[Any], Any]) -> None:
+        reduction: Any = np.empty(0, numpy_dtype(tensor.dtype)).__reduce__()
+        build, arguments, (version, _, dtype, is_fortran, _) = reduction
+        data = wrap(_C.bytes_of(tensor))
+        self._reduction = build, arguments, (version, tuple(tensor.shape), dtype, is_fortran, data)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._reduction
+
+
+class _Protocol4:
+    """Relabels a pickle of protocol 5.
+
+    That can write a tensor's own memory as `bytes`. Protocol 4 needs a copy, and keeps it until the
+    whole object is written.
+    """
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._has_label = file, False
+
+    def write(self, data: Any) -> None:
+        if not self._has_label:
+            data, self._has_label = pickle.PROTO + b"\4" + data[2:], True
+        self._file.write(data)
+
+
 class _Pickler(pickle.Pickler):
     """Writes a tensor as a bare array, or as the pair (name, array)."""
 
     def __init__(self, file: IO[bytes], protocol: int, with_names: bool) -> None:
-        super().__init__(file, protocol)
+        if protocol == 4:
+            super().__init__(_Protocol4(file), 5)
+        else:
+            super().__init__(file, protocol)
+        self._protocol = protocol
         self._with_names = with_names
         self.unreadable: set[str] = set()
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, Tensor):
-            array = obj.numpy()
+            array = _Array(obj, pickle.PickleBuffer if self._protocol == 4 else bytes)
             return (tuple, ((obj.name, array),)) if self._with_names else array.__reduce__()
+        if isinstance(obj, np.ndarray):
+            return obj.__reduce_ex__(self._protocol)
         if isinstance(obj, DataType):
             return DataType, (obj.value,)
         if isinstance(obj, Size):

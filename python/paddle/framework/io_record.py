@@ -11,7 +11,9 @@ from typing import IO
 
 import numpy as np
 
+from paddle import _C
 from paddle._C import Tensor
+from paddle.framework.dtype import numpy_dtype
 from paddle.framework.io_unpickle import MAX_RANK, BoundedReader, CheckpointError
 
 # The `Type` enum of PaddlePaddle's program format. uint16 stands for bfloat16.
@@ -36,11 +38,11 @@ def _read_varint(reader: BoundedReader) -> int:
 
 
 def write(file: IO[bytes], tensor: Tensor) -> None:
-    array = tensor.numpy()
-    fields = [(_TYPE_TAG, _CODES[array.dtype]), *((_DIM_TAG, size) for size in array.shape)]
+    data, code = _C.bytes_of(tensor), _CODES[numpy_dtype(tensor.dtype)]
+    fields = [(_TYPE_TAG, code), *((_DIM_TAG, size) for size in tensor.shape)]
     descriptor = b"".join(bytes([tag]) + _varint(value) for tag, value in fields)
     file.write(struct.pack("<IQII", 0, 0, 0, len(descriptor)) + descriptor)
-    file.write(array.tobytes())
+    file.write(data.data)
 
 
 def check_shape(shape: Sequence[int]) -> None:

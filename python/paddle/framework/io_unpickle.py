@@ -11,6 +11,7 @@ import argparse
 import collections
 import contextlib
 import datetime
+import io
 import math
 import os
 import pathlib
@@ -23,6 +24,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from paddle import _C
 from paddle.framework.dtype import DataType
 
 # Hashing and comparing keys recurse without a guard, and revisit shared parts.
@@ -30,6 +32,7 @@ _MAX_KEY_PARTS = 1000
 MAX_RANK = 32
 # One stored object can feed many builders. Real files copy each byte at most twice.
 _MAX_COPIES = 4
+_LARGE_BYTES = 4 << 20
 NAMESPACES = (argparse.Namespace, types.SimpleNamespace)
 # Further classes that a file may hold, each with a function that builds one from its state.
 Records = dict[str, Callable[[Any], Any]]
@@ -83,10 +86,17 @@ class BoundedReader:
         return head
 
     def read(self, count: int) -> bytes:
-        if count > self.remaining or len(data := self._stream.read(count)) != count:
+        if count > self.remaining or len(data := self._read(count)) != count:
             raise self._truncated(count)
         self.remaining -= count
         return data
+
+    def _read(self, count: int) -> bytes:
+        stream = self._stream
+        is_file = type(stream) is io.BufferedReader and type(stream.raw) is io.FileIO
+        if count < _LARGE_BYTES or not is_file:
+            return stream.read(count)
+        return _C.read_bytes(stream.fileno(), stream.seek(count, os.SEEK_CUR) - count, count)
 
     def readline(self) -> bytes:
         line = self._stream.readline()

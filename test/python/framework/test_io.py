@@ -5,9 +5,11 @@ import fractions
 import io
 import os
 import pickle
+import pickletools
 import runpy
 import stat
 import threading
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -187,6 +189,28 @@ def test_split_arrays(monkeypatch):
     assert pickle.loads(data)["UnpackBigParamInfor@@"] == {"w": entry}
     assert {key: describe(value) for key, value in loaded(data).items()} == {"w": describe(tensor)}
     assert "w" in pickle.loads(saved({"w": tensor}))
+
+
+@each_protocol
+def test_a_file_keeps_to_its_protocol(protocol):
+    x = paddle.rand([200, 300])
+    state = {"plain": x, "strided": x.T, "array": np.ones(3), "empty": x[:0]}
+    stream = io.BytesIO()
+    paddle.save(state, stream, protocol)
+    (_, label, _), *others = pickletools.genops(stream.getvalue())
+    assert label == protocol >= max(opcode.proto for opcode, _, _ in others)
+    np.testing.assert_array_equal(pickle.loads(stream.getvalue())["strided"][1], x.numpy().T)
+
+
+def test_large_tensors_are_saved_without_a_copy(tmp_path):
+    state = {"first": paddle.rand([1 << 21]), "second": paddle.rand([3, 1 << 19])}
+    tracemalloc.start()
+    paddle.save(state, tmp_path / "large")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1 << 20
+    loaded = paddle.load(tmp_path / "large")
+    assert all(paddle.equal_all(loaded[key], value) for key, value in state.items())
 
 
 def test_objects_follow_each_other_in_a_stream():
