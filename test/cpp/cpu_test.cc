@@ -260,6 +260,25 @@ TEST(Scratch, KeepsLiveBlocksApartInAnyOrderOfRelease) {
   }
 }
 
+TEST(Allocator, AModelOfManySizesSettlesOnItsBlocks) {
+  cpu::CachingAllocator& allocator = cpu::allocator();
+  const size_t before = allocator.stats().allocated;
+  // Together they are far more than the cache may hold, whatever ran before.
+  const size_t largest = std::max<size_t>(allocator.stats().peak, 100 << 20);
+  const auto run = [&] {
+    std::vector<size_t> held;
+    for (size_t bytes = largest; bytes > largest / 16; bytes -= bytes / 8) {
+      allocator.deallocate(allocator.allocate(bytes), bytes);
+      held.push_back(allocator.stats().cached);
+    }
+    return held;
+  };
+  for (int i = 0; i < 3; ++i) run();
+  const std::vector<size_t> held = run();
+  EXPECT_EQ(std::ranges::min(held), std::ranges::max(held));
+  EXPECT_EQ(allocator.stats().allocated, before);
+}
+
 TEST(Allocator, ReusesBlocksAndLevelsOffUnderChangingSizes) {
   cpu::CachingAllocator& allocator = cpu::allocator();
   void* first = allocator.allocate(1000);

@@ -23,6 +23,8 @@ constexpr size_t kSmallestMapping = size_t{64} << 10;  // smaller blocks come fr
 constexpr size_t kSharedMapping = 16 * kHugePage;
 constexpr size_t kLargest = size_t{1} << 60;
 constexpr size_t kAlwaysCacheable = size_t{64} << 20;
+// A block may stand in for one of at least a quarter of its size.
+constexpr size_t kLendingClasses = 17;
 
 // Eight classes per doubling waste at most an eighth of a block.
 size_t class_of(size_t bytes) {
@@ -139,22 +141,42 @@ void* CachingAllocator::obtain(size_t size) {
   return unused_.empty() ? nullptr : std::exchange(unused_, unused_.subspan(size)).data();
 }
 
-void* CachingAllocator::allocate(size_t bytes) {
-  const size_t index = class_of(std::min(bytes, kLargest));
+// Blocks of shapes that have gone out of use must make room, so that memory levels off.
+size_t CachingAllocator::room_for_cache(size_t size) const {
+  const size_t needed = stats_.allocated + size;
+  const size_t peak = std::max(stats_.peak, needed);
+  return peak + peak / 2 + kAlwaysCacheable - needed;
+}
+
+// With a full cache, a larger block is better than a new one: a model of many sizes would give up
+// blocks in each run, and fault them in again in the next.
+size_t CachingAllocator::class_to_take(size_t index) const {
   const size_t size = size_of_class(index);
+  if (!bins_[index].blocks.empty() || size < kSmallestMapping ||
+      stats_.cached <= room_for_cache(size))
+    return index;
+  for (size_t larger = index + 1; larger < std::min(index + kLendingClasses, bins_.size());
+       ++larger) {
+    if (!bins_[larger].blocks.empty()) return larger;
+  }
+  return index;
+}
+
+void* CachingAllocator::allocate(size_t bytes) {
+  const size_t wanted = class_of(std::min(bytes, kLargest));
   const std::scoped_lock lock(mutex_);
+  const size_t index = class_to_take(wanted);
+  const size_t size = size_of_class(index);
   Bin& bin = bins_[index];
   bin.last_use = ++clock_;
   void* block = nullptr;
   if (!bin.blocks.empty()) {
     block = bin.blocks.back();
+    if (index != wanted) lent_[block] = index;
     bin.blocks.pop_back();
     stats_.cached -= size;
   } else {
-    // Blocks of shapes that have gone out of use make room, so that memory levels off.
-    const size_t needed = stats_.allocated + size;
-    const size_t peak = std::max(stats_.peak, needed);
-    shrink_to(peak + peak / 2 + kAlwaysCacheable - needed);
+    shrink_to(room_for_cache(size));
     block = obtain(size);
     if (!block) {
       shrink_to(0);
@@ -172,10 +194,13 @@ void* CachingAllocator::allocate(size_t bytes) {
 }
 
 void CachingAllocator::deallocate(void* block, size_t bytes) {
-  const size_t index = class_of(bytes);
+  size_t index = class_of(bytes);
+  const std::scoped_lock lock(mutex_);
+  if (!lent_.empty()) {
+    if (const auto loan = lent_.extract(block)) index = loan.mapped();
+  }
   const size_t size = size_of_class(index);
   ASAN_POISON_MEMORY_REGION(block, size);
-  const std::scoped_lock lock(mutex_);
   stats_.allocated -= size;
   try {
     bins_[index].blocks.push_back(block);

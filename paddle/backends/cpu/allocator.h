@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <mutex>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 namespace paddle::cpu {
@@ -31,12 +32,15 @@ class CachingAllocator {
     uint64_t last_use = 0;
   };
 
+  size_t room_for_cache(size_t size) const;
+  size_t class_to_take(size_t index) const;
   void* obtain(size_t size);
   void shrink_to(size_t bytes);
 
   std::mutex mutex_;
-  std::array<Bin, 512> bins_;    // by size class
-  std::span<std::byte> unused_;  // the rest of the latest shared mapping
+  std::array<Bin, 512> bins_;               // by size class
+  std::span<std::byte> unused_;             // the rest of the latest shared mapping
+  std::unordered_map<void*, size_t> lent_;  // the true class of a block that serves a smaller one
   uint64_t clock_ = 0;
   Stats stats_;
 };
