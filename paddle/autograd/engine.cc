@@ -272,6 +272,8 @@ class Pass {
     grads.clear();
     if (!retain_graph_) node.release_saved();
     const size_t count = node.inputs.size();
+    check(input_grads.size() <= count || input_grads.size() == 2 * count,
+          "it gives {} gradients for {} inputs", input_grads.size(), count);
     for (size_t i = 0; i < std::min(count, input_grads.size()); ++i) {
       if (!input_grads[i] || !wants(node.inputs[i])) continue;
       send(node.inputs[i], std::move(input_grads[i]),

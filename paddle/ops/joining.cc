@@ -12,6 +12,9 @@ const Primitive kConcat{
     .attributes = &kAttributes<Concatenation>,
     .infer = [](TensorList pieces, Attributes attributes) -> Specs {
       const int axis = attributes.as<Concatenation>().axis;
+      const size_t sizes = attributes.as<Concatenation>().sizes.size();
+      check(sizes == pieces.size(), "{} tensors need as many sizes, but got {}", pieces.size(),
+            sizes);
       check_same_dtype(pieces);
       check_axis(pieces[0], axis);
       TensorSpec spec = pieces[0].spec();

@@ -349,6 +349,18 @@ def edited(edit):
     return _program_file.seal(message.SerializeToString())
 
 
+def test_a_join_with_a_size_too_many_is_refused(tmp_path):
+    joining = paddle.jit.to_static(lambda x: paddle.concat([x, -x]))
+    paddle.jit.save(joining, tmp_path / "model", [paddle.ones([2])])
+    data = (tmp_path / "model.pdmodel").read_bytes()
+    message = _program_file._schema().Model.FromString(data[_program_file.HEADER.size :])
+    joined = message.programs[-1].nodes[-1]
+    del joined.inputs[-1]
+    (tmp_path / "model.pdmodel").write_bytes(_program_file.seal(message.SerializeToString()))
+    with pytest.raises(ValueError, match="need as many sizes"):
+        paddle.jit.load(tmp_path / "model")
+
+
 def test_limits(damage):
     def square_repeatedly(message):
         first = len(message.sizes)
