@@ -86,8 +86,10 @@ TEST_P(Kernels, MatchTheirDefinitions) {
                             norm);
   expect_matches_definition(
       ops::kLstm, {random({5, 15, 76}), random({15, 19}), random({15, 19}), random({76, 19})});
-  expect_matches_definition(
-      ops::kLstm, {random({5, 1, 512}), random({1, 128}), random({1, 128}), random({512, 128})});
+  for (const auto& [rows, units] : {std::pair(1, 128), std::pair(1, 149), std::pair(2, 131)}) {
+    expect_matches_definition(ops::kLstm, {random({5, rows, 4 * units}), random({rows, units}),
+                                           random({rows, units}), random({4 * units, units})});
+  }
 }
 
 TEST_P(Kernels, ThoseOfPassesMatchTheirDefinitions) {

@@ -199,3 +199,11 @@ def test_kernels_ignore_the_stride_of_an_axis_of_size_one(shape):
         for kernel in kernels:
             expected = kernel(paddle.to_tensor(view.numpy())).numpy()
             np.testing.assert_allclose(kernel(view).numpy(), expected, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(512, 77), (2048, 4099), (3, 1024, 40)])
+@pytest.mark.parametrize("dtypes", [("float32",) * 2, ("float64",) * 2, ("int16", "int32")])
+def test_a_transposed_copy_whose_rows_are_a_power_of_two_apart(shape, dtypes):
+    x = np.arange(np.prod(shape)).reshape(shape).astype(dtypes[0])
+    copy = paddle.to_tensor(x).mT.astype(dtypes[1]).contiguous()
+    assert np.array_equal(copy.numpy(), x.swapaxes(-1, -2))

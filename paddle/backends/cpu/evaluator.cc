@@ -19,9 +19,6 @@ constexpr int64_t kTileBytes = 4096;
 // Tiles a whole page apart would make the processor mistake loads for earlier stores.
 constexpr int64_t kTilePitch = kTileBytes + kRepeatBytes;
 
-// A result this large will have left the cache before it is read.
-constexpr size_t kStreamingBytes = size_t{32} << 20;
-
 struct alignas(kVectorBytes) Slot {
   Slot() {}  // NOLINT(modernize-use-equals-default): stays uninitialised
   std::byte bytes[kRepeatBytes];
@@ -211,7 +208,7 @@ void evaluate(const Call& call) {
   if (is_new && std::ranges::any_of(tensors, leads)) output.allocate_channels_last();
   if (op == &ops::identity) return copy(tensors[1], output);
 
-  const bool streams = is_new && output.storage().bytes() >= kStreamingBytes;
+  const bool streams = is_new && std::cmp_greater_equal(output.storage().bytes(), kStreamingBytes);
   const StridedLoop loop(tensors, kTileBytes / item_size(lane));
   parallel_for(loop.block_count(), loop.block_rows() * loop.block_cols() * cost,
                [&](int64_t begin, int64_t end) {

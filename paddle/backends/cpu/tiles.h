@@ -15,6 +15,9 @@ inline BlockCopy& block_copy(DType target, DType source) {
   return block_copies[static_cast<int>(target)][static_cast<int>(source)];
 }
 
+// A result this large will have left the cache before it is read.
+inline constexpr int64_t kStreamingBytes = 32 << 20;
+
 // Copies bytes past the cache, which spares reading the lines that they replace. Other threads see
 // them after hwy::FlushStream.
 inline void (*stream_out)(std::byte* target, const std::byte* source, int64_t bytes) = nullptr;

@@ -14,35 +14,46 @@ HWY_BEFORE_NAMESPACE();
 namespace paddle::cpu::HWY_NAMESPACE {
 namespace {
 
+// The weight or its transpose [depth, parts * width], with panels of its own for each part.
 template <class T>
 class PackedWeight {
  public:
-  // `matrix` is the weight or its transpose.
-  PackedWeight(const Tensor& weight, Matrix<const T> matrix, int64_t depth, int64_t cols)
-      : depth_(depth), cols_(cols) {
-    copy_ = packed(
-        weight, {depth, cols, matrix.row_stride}, packed_size<T>(depth, cols) * sizeof(T),
-        [&](std::byte* target) {
-          constexpr int64_t kCols = kPanelCols<T>;
-          parallel_for(ceil_div(cols, kCols), depth * kCols, [&](int64_t begin, int64_t end) {
-            const int64_t first = begin * kCols;
-            pack_panels(matrix.at(0, first), depth, std::min(end * kCols, cols) - first,
-                        reinterpret_cast<T*>(target) + first * depth);
-          });
-        });
+  PackedWeight(const Tensor& weight, Matrix<const T> matrix, int64_t depth, int64_t width,
+               int64_t parts = 1)
+      : depth_(depth),
+        width_(width),
+        cols_(parts * width),
+        part_size_(packed_size<T>(depth, width)) {
+    constexpr int64_t kCols = kPanelCols<T>;
+    const int64_t panels = ceil_div(width, kCols);
+    const auto pack = [&](std::byte* target) {
+      parallel_for(parts * panels, depth * kCols, [&](int64_t begin, int64_t end) {
+        for (int64_t panel = begin; panel < end; ++panel) {
+          const int64_t first = panel % panels * kCols;
+          pack_panels(matrix.at(0, panel / panels * width + first), depth,
+                      std::min(kCols, width - first),
+                      reinterpret_cast<T*>(target) + panel * kCols * depth);
+        }
+      });
+    };
+    copy_ = packed(weight, {depth, width, parts, matrix.row_stride}, parts * part_size_ * sizeof(T),
+                   pack);
   }
 
   // result = start + x * weight, where all three have dense rows and `start` may be null. It makes
-  // `cols` columns from `first`, where a panel starts.
-  void multiply(const T* x, const T* start, T* result, int64_t rows, int64_t first,
+  // `cols` columns of one part from its column `first`, where a panel starts.
+  void multiply(const T* x, const T* start, T* result, int64_t rows, int64_t part, int64_t first,
                 int64_t cols) const {
-    multiply_few_rows<T>({x, depth_, 1}, reinterpret_cast<const T*>(copy_->data()) + first * depth_,
-                         depth_ * kPanelCols<T>, {start ? start + first : start, cols_, 1},
-                         {result + first, cols_, 1}, rows, depth_, cols);
+    const T* panels =
+        reinterpret_cast<const T*>(copy_->data()) + part * part_size_ + first * depth_;
+    const int64_t col = part * width_ + first;
+    multiply_few_rows<T>({x, depth_, 1}, panels, depth_ * kPanelCols<T>,
+                         {start ? start + col : start, cols_, 1}, {result + col, cols_, 1}, rows,
+                         depth_, cols);
   }
 
  private:
-  int64_t depth_, cols_;
+  int64_t depth_, width_, cols_, part_size_;
   Ref<Storage> copy_;
 };
 
@@ -105,7 +116,11 @@ void lstm(const Call& call) {
   const Tensor weight = row_major(call.inputs[3]);
   const int64_t batch = inputs.size(1);
   const int64_t hidden = weight.size(1);
-  const PackedWeight<T> packed(weight, {weight.data<T>(), 1, hidden}, hidden, 4 * hidden);
+  // With few rows, threads share the units of each step instead.
+  const bool shares_units = batch <= 2 * thread_count() && hidden >= 128;
+  const int parts = shares_units || hidden % 128 == 0 ? 4 : 1;
+  const PackedWeight<T> packed(weight, {weight.data<T>(), 1, hidden}, hidden, 4 * hidden / parts,
+                               parts);
   const T* x = inputs.data<T>();
   T* h = call.outputs[0].data<T>();
   T* c = call.outputs[1].data<T>();
@@ -115,12 +130,10 @@ void lstm(const Call& call) {
     const int64_t at = (step * batch + first) * hidden;
     const T* old_h = step == 0 ? first_h.data<T>() + at : h + at - batch * hidden;
     const T* old_c = step == 0 ? first_c.data<T>() + at : c + at - batch * hidden;
-    const int parts = units < hidden || hidden % 128 == 0 ? 4 : 1;
     for (int part = 0; part < parts; ++part) {
       // Each step starts with the weights that the one before left in cache.
       const int gate = step % 2 == 0 ? part : parts - 1 - part;
-      packed.multiply(old_h, x + 4 * at, gates + 4 * at, rows, gate * hidden + unit,
-                      4 * units / parts);
+      packed.multiply(old_h, x + 4 * at, gates + 4 * at, rows, gate, unit, 4 * units / parts);
     }
     for (int64_t i = 0; i < rows * hidden; i += hidden) {
       cell(gates + 4 * (at + i) + unit, old_c + i + unit, c + at + i + unit, h + at + i + unit,
@@ -128,10 +141,10 @@ void lstm(const Call& call) {
     }
   };
   constexpr int64_t kCols = kPanelCols<T>;
-  if (batch <= 2 * thread_count() && hidden >= 128 && hidden % kCols == 0) {
+  if (shares_units) {
     for (int64_t step = 0; step < inputs.size(0); ++step) {
-      parallel_for(hidden / kCols, 2 * hidden * kCols, [&](int64_t begin, int64_t end) {
-        advance(step, 0, batch, begin * kCols, (end - begin) * kCols);
+      parallel_for(ceil_div(hidden, kCols), 2 * hidden * kCols, [&](int64_t begin, int64_t end) {
+        advance(step, 0, batch, begin * kCols, std::min(end * kCols, hidden) - begin * kCols);
       });
     }
     return;
@@ -164,7 +177,7 @@ void lstm_grad(const Call& call) {
         cell_grad(gates + 4 * (at + i), old_c + i, c + at + i, gh ? gh + at + i : gh,
                   gc ? gc + at + i : gc, dh + i, dc + i, dgates + 4 * (at + i), hidden);
       }
-      packed.multiply(dgates + 4 * at, nullptr, dh, rows, 0, hidden);
+      packed.multiply(dgates + 4 * at, nullptr, dh, rows, 0, 0, hidden);
     }
   });
 }
