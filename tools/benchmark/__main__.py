@@ -12,8 +12,9 @@ The exit status is 1 if our side failed or a peer gave another answer.
 
 import argparse
 import sys
+from pathlib import Path
 
-from tools.benchmark import report, worker
+from tools.benchmark import chart, report, worker
 from tools.benchmark.measure import measure
 from tools.benchmark.peers import OURS, PEERS, Failure
 from tools.benchmark.rows import GROUPS, ROWS, Row
@@ -39,6 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seed", type=int, help="draw every size afresh, within a quarter of the standard one")
     add("--turns", type=positive, default=5, help="timed turns of each side (default: 5)")
     add("--timeout", type=positive, default=120, help="seconds until a side counts as hung")
+    add("--chart", type=Path, metavar="FILE", help="also draw the training rows, as SVG")
     add("--loop", type=positive, metavar="SECONDS", help="only run ours, here, for a profiler")
     parser.set_defaults(rows=list(ROWS), peers=list(PEERS))
     return parser.parse_args()
@@ -76,6 +78,8 @@ def main() -> int:
         results.append(result)
         print(f"[{index}/{len(rows)}] {report.progress(result)}", file=sys.stderr)
     print(report.render(results, peers, missing, options.seed))
+    if options.chart:
+        options.chart.write_text(chart.render(results), encoding="utf-8")
     return any(result.disagreed or OURS.name in result.failures for result in results)
 
 
