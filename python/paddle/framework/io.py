@@ -76,10 +76,11 @@ class _Array:
     """Is pickled as `tensor.numpy()` would be."""
 
     def __init__(self, tensor: Tensor, wrap: Callable[[Any], Any]) -> None:
-        reduction: Any = np.empty(0, numpy_dtype(tensor.dtype)).__reduce__()
+        array = io_record.read_only_array(tensor)
+        reduction: Any = np.empty(0, array.dtype).__reduce__()
         build, arguments, (version, _, dtype, is_fortran, _) = reduction
-        data = wrap(_C.bytes_of(tensor))
-        self._reduction = build, arguments, (version, tuple(tensor.shape), dtype, is_fortran, data)
+        data = wrap(array.reshape(-1).view(np.uint8))
+        self._reduction = build, arguments, (version, array.shape, dtype, is_fortran, data)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._reduction

@@ -37,12 +37,22 @@ def _read_varint(reader: BoundedReader) -> int:
     return value | byte << shift
 
 
+def read_only_array(tensor: Tensor) -> np.ndarray:
+    """`tensor.numpy()`, without the copy where that can be spared."""
+    # A static program's variable has a `numpy` of its own, which finds its value in a scope.
+    if type(tensor).numpy is Tensor.numpy and _C.current_capture() is None:
+        return _C.bytes_of(tensor).view(numpy_dtype(tensor.dtype)).reshape(tensor.shape)
+    array = tensor.numpy()
+    array.flags.writeable = False
+    return array
+
+
 def write(file: IO[bytes], tensor: Tensor) -> None:
-    data, code = _C.bytes_of(tensor), _CODES[numpy_dtype(tensor.dtype)]
-    fields = [(_TYPE_TAG, code), *((_DIM_TAG, size) for size in tensor.shape)]
+    array = read_only_array(tensor)
+    fields = [(_TYPE_TAG, _CODES[array.dtype]), *((_DIM_TAG, size) for size in array.shape)]
     descriptor = b"".join(bytes([tag]) + _varint(value) for tag, value in fields)
     file.write(struct.pack("<IQII", 0, 0, 0, len(descriptor)) + descriptor)
-    file.write(data.data)
+    file.write(array.reshape(-1).view(np.uint8).data)
 
 
 def check_shape(shape: Sequence[int]) -> None:

@@ -210,6 +210,9 @@ def two_hosts():
         for step in steps:
             if (done := ip(*step)).returncode:
                 pytest.skip(f"network namespaces cannot be made here: {done.stderr.strip()}")
+        # Linux takes up to a second to mark a link as running, and until then MPI passes it over.
+        shows = [("-n", name, "link", "show", "eth0") for name in names]
+        wait_until(lambda: all("state UP" in ip(*show).stdout for show in shows))
         yield [("ip", "netns", "exec", name) for name in names]
     finally:
         for name in names:
