@@ -1,7 +1,6 @@
 #include "paddle/core/dim.h"
 
 #include <algorithm>
-#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "paddle/core/error.h"
+#include "paddle/core/symbol_log.h"
 
 namespace paddle {
 namespace {
@@ -154,8 +154,8 @@ class Polynomial {
 };
 
 Dim Dim::fresh(bool is_signed) {
-  static std::atomic<int64_t> count = 0;
-  return Polynomial::from_bits(encode(Tag::kSymbol, count++ | (is_signed ? kSignedBit : 0)));
+  return Polynomial::from_bits(
+      encode(Tag::kSymbol, SymbolLog::next_number() | (is_signed ? kSignedBit : 0)));
 }
 
 bool Dim::is_symbol() const { return !is_known() && tag_of(bits_) == Tag::kSymbol; }

@@ -31,8 +31,6 @@ inline Dim product(std::span<const Dim> dims) {
   return count;
 }
 
-inline Shape to_shape(const Ints& sizes) { return {sizes.begin(), sizes.end()}; }
-
 // Axes [first, last) of a shape.
 inline Shape axes_of(const Shape& shape, size_t first, size_t last) {
   return {shape.begin() + first, shape.begin() + last};

@@ -2,6 +2,9 @@
 
 #include "paddle/pybind/dim.h"
 
+#include <pybind11/stl.h>
+
+#include "paddle/core/symbol_log.h"
 #include "paddle/ir/capture.h"
 #include "paddle/ops/sizes.h"
 #include "paddle/ops/views.h"
@@ -122,6 +125,11 @@ Tensor call_on_numbers(const ops::Elementwise& op, TensorList operands) {
 }
 
 void add_dim(py::module_& m) {
+  m.def("with_symbols", [](std::vector<int64_t> numbers, const py::function& build) {
+    const SymbolLog log(numbers);
+    const py::object built = build();
+    return py::make_tuple(built, numbers);
+  });
   py::class_<Dim> type(m, "Dim", py::is_final());
   dim_type = reinterpret_cast<PyTypeObject*>(type.ptr());
   type.def(py::init([](bool is_signed) { return Dim::fresh(is_signed); }),

@@ -37,7 +37,7 @@ PARSERS = {
 }
 MAX_BYTES = 2**15
 OUTCOME_COUNTERS = 2**13
-RUNS_PER_WORKER = 100_000  # Its memory is bounded, and libFuzzer's share grows.
+RUNS_PER_WORKER = 30_000  # Its memory is bounded, and libFuzzer's share and interned sizes grow.
 
 
 class Progress:
