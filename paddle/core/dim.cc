@@ -1,118 +1,50 @@
 #include "paddle/core/dim.h"
 
-#include <algorithm>
-#include <map>
-#include <mutex>
-#include <optional>
-#include <set>
-#include <tuple>
-#include <vector>
-
 #include "paddle/core/error.h"
-#include "paddle/core/symbol_log.h"
+#include "paddle/core/unknown.h"
 
 namespace paddle {
 namespace {
 
-// An unknown Dim holds a tag and a number. Symbols need no table, so eager ops that make them
-// (nonzero) leave nothing behind.
-enum class Tag : uint8_t { kSymbol, kQuotient, kMinimum, kPolynomial };
-constexpr int kTagShift = 60;
-constexpr int64_t kSignedBit = int64_t{1} << 59;
+using Kind = Dim::Kind;
+
 constexpr int64_t kTypicalSize = 840;
 // Far more than real sizes have. Products of sums would otherwise grow without bound.
 constexpr size_t kMostTerms = 256;
 constexpr size_t kMostFactors = 64;
 
-int64_t encode(Tag tag, int64_t number) {
-  return std::numeric_limits<int64_t>::min() | int64_t{static_cast<int>(tag)} << kTagShift | number;
-}
-Tag tag_of(int64_t bits) { return static_cast<Tag>((bits >> kTagShift) & 3); }
-int64_t number_of(int64_t bits) { return bits & ((int64_t{1} << kTagShift) - 1); }
-
-template <class T>
-class InternTable {
- public:
-  int64_t intern(const T& value) {
-    const std::scoped_lock lock(mutex_);
-    const auto [entry, added] = numbers_.try_emplace(value, values_.size());
-    if (added) values_.push_back(&entry->first);
-    return entry->second;
-  }
-  const T& at(int64_t number) {
-    const std::scoped_lock lock(mutex_);
-    return *values_[number];
-  }
-
- private:
-  std::mutex mutex_;
-  std::map<T, int64_t> numbers_;
-  std::vector<const T*> values_;
-};
-
-using Monomial = std::multiset<int64_t>;  // a product of atoms: symbols, quotients and minima
-using Terms = std::map<Monomial, int64_t>;
-
-InternTable<Terms> polynomials;
-InternTable<std::pair<int64_t, int64_t>> operand_pairs;
-
 // A model asks the same few questions about its sizes at every layer, and polynomials are slow.
 // Each caller's lambda has its own table of recent answers.
 template <class Compute>
-auto remembered(int64_t a, int64_t b, const Compute& compute) {
+auto remembered(const Dim& a, const Dim& b, const Compute& compute) {
   constexpr int kSlotBits = 10;
-  using Answer = decltype(compute());
-  thread_local std::vector<std::tuple<int64_t, int64_t, Answer>> recent(1 << kSlotBits);
-  const uint64_t hash = (a * 0xff51afd7ed558ccdULL + b) * 0x9e3779b97f4a7c15ULL;
-  auto& slot = recent[hash >> (64 - kSlotBits)];
-  if (std::get<0>(slot) != a || std::get<1>(slot) != b) slot = {a, b, compute()};
-  return std::get<Answer>(slot);
+  struct Slot {
+    Dim a, b;
+    decltype(compute()) answer;
+  };
+  thread_local std::vector<Slot> recent(1 << kSlotBits);
+  const Dim::Hash hash;
+  const uint64_t mixed = (hash(a) * 0xff51afd7ed558ccdULL + hash(b)) * 0x9e3779b97f4a7c15ULL;
+  Slot& slot = recent[mixed >> (64 - kSlotBits)];
+  if (slot.a != a || slot.b != b) slot = {a, b, compute()};
+  return slot.answer;
 }
 
-}  // namespace
+bool is_polynomial(const Dim& dim) {
+  return !dim.is_known() && !dim.is_symbol() && Unknown::formula(dim).kind == Kind::kSum;
+}
 
 class Polynomial {
  public:
   Polynomial() = default;
-  explicit Polynomial(Dim dim) {
+  explicit Polynomial(const Dim& dim) {
     if (dim.is_known()) {
-      add({}, dim.bits_);
-    } else if (tag_of(dim.bits_) == Tag::kPolynomial) {
-      terms_ = polynomials.at(number_of(dim.bits_));
+      add({}, dim.value());
+    } else if (is_polynomial(dim)) {
+      terms_ = Unknown::formula(dim).terms;
     } else {
-      add({dim.bits_}, 1);
+      add({dim}, 1);
     }
-  }
-
-  static Dim from_bits(int64_t bits) {
-    Dim dim;
-    dim.bits_ = bits;
-    return dim;
-  }
-  static Dim atom(Tag tag, Dim a, Dim b) {
-    return from_bits(encode(tag, operand_pairs.intern({a.bits_, b.bits_})));
-  }
-
-  // The symbols and the negative numbers that `dim` is made from.
-  static std::vector<Dim> leaves(Dim dim) {
-    if (dim.is_known() && dim.bits_ >= 0) return {};
-    if (dim.is_known() || dim.is_symbol()) return {dim};
-    return remembered(dim.bits_, 0, [&] {
-      Symbols seen;
-      std::vector<Dim> found;
-      for (std::vector pending = {dim}; !pending.empty();) {
-        const Dim next = pending.back();
-        pending.pop_back();
-        if (!seen.insert(next).second) continue;
-        if (next.is_symbol() || (next.is_known() && next.bits_ < 0)) {
-          found.push_back(next);
-        } else if (!next.is_known()) {
-          const auto [kind, a, b] = next.parts();
-          pending.insert(pending.end(), {a, b});
-        }
-      }
-      return found;
-    });
   }
 
   const Terms& terms() const { return terms_; }
@@ -129,10 +61,8 @@ class Polynomial {
     if (terms_.empty()) return 0;
     const auto& [monomial, coefficient] = *terms_.begin();
     if (terms_.size() == 1 && monomial.empty()) return coefficient;
-    if (terms_.size() == 1 && monomial.size() == 1 && coefficient == 1) {
-      return from_bits(*monomial.begin());
-    }
-    return from_bits(encode(Tag::kPolynomial, polynomials.intern(terms_)));
+    if (terms_.size() == 1 && monomial.size() == 1 && coefficient == 1) return monomial[0];
+    return Unknown::intern({.kind = Kind::kSum, .terms = terms_});
   }
 
   // The terms that a one-term divisor divides exactly, divided by it.
@@ -141,9 +71,10 @@ class Polynomial {
     const auto& [factors, scale] = *divisor.terms_.begin();
     Polynomial quotient;
     for (const auto& [monomial, coefficient] : terms_) {
-      if (coefficient % scale != 0 || !std::ranges::includes(monomial, factors)) continue;
+      if (coefficient % scale != 0 || !std::ranges::includes(monomial, factors, Dim::Order()))
+        continue;
       Monomial rest;
-      std::ranges::set_difference(monomial, factors, std::inserter(rest, rest.end()));
+      std::ranges::set_difference(monomial, factors, std::back_inserter(rest), Dim::Order());
       quotient.add(rest, coefficient / scale);
     }
     return quotient.to_dim();
@@ -153,33 +84,43 @@ class Polynomial {
   Terms terms_;
 };
 
-Dim Dim::fresh(bool is_signed) {
-  return Polynomial::from_bits(
-      encode(Tag::kSymbol, SymbolLog::next_number() | (is_signed ? kSignedBit : 0)));
+// The symbols and the negative numbers that `dim` is made from.
+std::vector<Dim> leaves(const Dim& dim) {
+  if (dim.is_known() && dim.value() >= 0) return {};
+  if (dim.is_known() || dim.is_symbol()) return {dim};
+  return remembered(dim, 0, [&] {
+    Symbols seen;
+    std::vector<Dim> found;
+    for (std::vector pending = {dim}; !pending.empty();) {
+      const Dim next = pending.back();
+      pending.pop_back();
+      if (!seen.insert(next).second) continue;
+      if (next.is_symbol() || (next.is_known() && next.value() < 0)) {
+        found.push_back(next);
+      } else if (!next.is_known()) {
+        const auto [kind, a, b] = next.parts();
+        pending.insert(pending.end(), {a, b});
+      }
+    }
+    return found;
+  });
 }
 
-bool Dim::is_symbol() const { return !is_known() && tag_of(bits_) == Tag::kSymbol; }
+}  // namespace
 
 Dim::Parts Dim::parts() const {
-  const int64_t number = number_of(bits_);
-  const Tag tag = tag_of(bits_);
-  if (tag == Tag::kSymbol) return {Kind::kSymbol, number & ~kSignedBit};
-  if (tag != Tag::kPolynomial) {
-    const auto [a, b] = operand_pairs.at(number);
-    return {tag == Tag::kQuotient ? Kind::kQuotient : Kind::kMinimum, Polynomial::from_bits(a),
-            Polynomial::from_bits(b)};
-  }
-  return remembered(bits_, 0, [&]() -> Parts {
-    const Terms& terms = polynomials.at(number);
-    auto [factors, coefficient] = std::pair<Monomial, int64_t>(*terms.rbegin());
+  if (is_symbol()) return {Kind::kSymbol, Unknown::symbol_number(*this)};
+  const Formula& formula = Unknown::formula(*this);
+  if (formula.kind != Kind::kSum) return {formula.kind, formula.a, formula.b};
+  return remembered(*this, 0, [&]() -> Parts {
+    const auto& [factors, coefficient] = *formula.terms.rbegin();
     Polynomial last;
-    if (terms.size() > 1) {
+    if (formula.terms.size() > 1) {
       last.add(factors, coefficient);
       return {Kind::kSum, last.to_dim(), *this - last.to_dim()};
     }
-    const Dim factor = Polynomial::from_bits(factors.extract(factors.begin()).value());
-    last.add(factors, coefficient);
-    return {Kind::kProduct, factor, last.to_dim()};
+    last.add({factors.begin() + 1, factors.end()}, coefficient);
+    return {Kind::kProduct, factors[0], last.to_dim()};
   });
 }
 
@@ -193,21 +134,19 @@ Dim Dim::of(Kind kind, Dim a, Dim b) {
 }
 
 bool Dim::is_nonnegative() const {
-  return std::ranges::none_of(Polynomial::leaves(*this), [](Dim leaf) {
-    return leaf.is_known() || (leaf.bits_ & kSignedBit) != 0;
-  });
+  return std::ranges::none_of(
+      leaves(*this), [](const Dim& leaf) { return leaf.is_known() || Unknown::is_signed(leaf); });
 }
 
 bool Dim::has_signed_symbol() const {
-  return std::ranges::any_of(Polynomial::leaves(*this), [](Dim leaf) {
-    return !leaf.is_known() && (leaf.bits_ & kSignedBit) != 0;
-  });
+  return std::ranges::any_of(
+      leaves(*this), [](const Dim& leaf) { return !leaf.is_known() && Unknown::is_signed(leaf); });
 }
 
 int64_t Dim::typical() const { return is_known() ? bits_ : Substitution::typical()(*this).value(); }
 
 void collect_symbols(Dim dim, Symbols& symbols) {
-  for (Dim leaf : Polynomial::leaves(dim)) {
+  for (const Dim& leaf : leaves(dim)) {
     if (!leaf.is_known()) symbols.insert(leaf);
   }
 }
@@ -219,37 +158,37 @@ Substitution Substitution::typical() {
 }
 
 void Substitution::bind(Dim symbol, Dim value) {
-  bound_[symbol.bits_] = value;
+  bound_[symbol] = std::move(value);
   evaluated_.clear();
 }
 
-Dim Substitution::evaluate(Dim dim) {
+Dim Substitution::evaluate(const Dim& dim) {
   if (dim.is_symbol()) {
-    const auto found = bound_.find(dim.bits_);
+    const auto found = bound_.find(dim);
     return found != bound_.end() ? found->second : typical_ ? kTypicalSize : dim;
   }
-  if (const auto found = evaluated_.find(dim.bits_); found != evaluated_.end())
-    return found->second;
+  if (const auto found = evaluated_.find(dim); found != evaluated_.end()) return found->second;
+  const auto& [kind, a, b, terms] = Unknown::formula(dim);
   Dim value = 0;
-  if (tag_of(dim.bits_) == Tag::kPolynomial) {
-    for (const auto& [factors, coefficient] : polynomials.at(number_of(dim.bits_))) {
+  if (kind == Kind::kSum) {
+    for (const auto& [factors, coefficient] : terms) {
       Dim term = coefficient;
-      for (int64_t factor : factors) term = term * evaluate(Polynomial::from_bits(factor));
+      for (const Dim& factor : factors) term = term * evaluate(factor);
       value = value + term;
     }
   } else {
-    const auto [kind, a, b] = dim.parts();
     const Dim right = (*this)(b);
     // A made-up value must not fail where the real one would not.
-    value = typical_ && kind == Dim::Kind::kQuotient && right == 0
-                ? 0
-                : Dim::of(kind, (*this)(a), right);
+    value =
+        typical_ && kind == Kind::kQuotient && right == 0 ? 0 : Dim::of(kind, (*this)(a), right);
   }
-  return evaluated_[dim.bits_] = value;
+  return evaluated_[dim] = value;
 }
 
-Dim Dim::symbolic_sum(Dim a, Dim b) {
-  return remembered(a.bits_, b.bits_, [&] {
+Dim Dim::symbolic_sum(int64_t a_bits, int64_t b_bits) {
+  const Dim a = Unknown::share(a_bits);
+  const Dim b = Unknown::share(b_bits);
+  return remembered(a, b, [&] {
     Polynomial sum(a);
     const Polynomial addend(b);
     for (const auto& [monomial, coefficient] : addend.terms()) sum.add(monomial, coefficient);
@@ -257,15 +196,17 @@ Dim Dim::symbolic_sum(Dim a, Dim b) {
   });
 }
 
-Dim Dim::symbolic_product(Dim a, Dim b) {
-  return remembered(a.bits_, b.bits_, [&] {
+Dim Dim::symbolic_product(int64_t a_bits, int64_t b_bits) {
+  const Dim a = Unknown::share(a_bits);
+  const Dim b = Unknown::share(b_bits);
+  return remembered(a, b, [&] {
     const Polynomial left(a);
     const Polynomial right(b);
     Polynomial product;
     for (const auto& [left_factors, left_scale] : left.terms()) {
       for (const auto& [right_factors, right_scale] : right.terms()) {
-        Monomial factors = left_factors;
-        factors.insert(right_factors.begin(), right_factors.end());
+        Monomial factors;
+        std::ranges::merge(left_factors, right_factors, std::back_inserter(factors), Order());
         product.add(factors, (Dim(left_scale) * right_scale).value());
       }
     }
@@ -279,12 +220,11 @@ Dim operator/(Dim a, Dim b) {
     return a.bits_ / b.bits_ - (a.bits_ % b.bits_ != 0 && (a.bits_ < 0) != (b.bits_ < 0));
   }
   if (a == b) return 1;
-  const Dim whole =
-      remembered(a.bits_, b.bits_, [&] { return Polynomial(a).exact_quotient(Polynomial(b)); });
+  const Dim whole = remembered(a, b, [&] { return Polynomial(a).exact_quotient(Polynomial(b)); });
   const Dim rest = a - whole * b;
   if (rest == 0) return whole;
   return whole +
-         (rest.is_known() && b.is_known() ? rest / b : Polynomial::atom(Tag::kQuotient, rest, b));
+         (rest.is_known() && b.is_known() ? rest / b : Unknown::intern({Kind::kQuotient, rest, b}));
 }
 
 Dim min(Dim a, Dim b) {
@@ -292,34 +232,31 @@ Dim min(Dim a, Dim b) {
   if (const Dim gap = a - b; gap.is_known()) return gap.bits_ < 0 ? a : b;
   if ((a - b).is_nonnegative()) return b;
   if ((b - a).is_nonnegative()) return a;
-  if (a.bits_ > b.bits_) std::swap(a, b);
-  return Polynomial::atom(Tag::kMinimum, a, b);
+  if (Dim::Order()(b, a)) std::swap(a, b);
+  return Unknown::intern({Kind::kMinimum, a, b});
 }
 
 std::ostream& operator<<(std::ostream& out, Dim dim) {
   if (dim.is_known()) return out << dim.bits_;
-  const Tag tag = tag_of(dim.bits_);
-  const int64_t number = number_of(dim.bits_);
-  if (tag == Tag::kSymbol) return out << 's' << (number & ~kSignedBit);
-  if (tag != Tag::kPolynomial) {
-    const auto [a, b] = operand_pairs.at(number);
-    return out << (tag == Tag::kQuotient ? "div(" : "min(") << Polynomial::from_bits(a) << ", "
-               << Polynomial::from_bits(b) << ')';
-  }
+  if (dim.is_symbol()) return out << 's' << Unknown::symbol_number(dim);
+  const auto& [kind, a, b, terms] = Unknown::formula(dim);
+  if (kind != Kind::kSum)
+    return out << (kind == Kind::kQuotient ? "div(" : "min(") << a << ", " << b << ')';
   const char* plus = "";
-  for (const auto& [monomial, coefficient] : polynomials.at(number)) {
+  for (const auto& [monomial, coefficient] : terms) {
     out << std::exchange(plus, " + ");
     const char* times = "";
     if (coefficient != 1 || monomial.empty()) out << std::exchange(times, "*") << coefficient;
-    for (int64_t atom : monomial) out << std::exchange(times, "*") << Polynomial::from_bits(atom);
+    for (const Dim& factor : monomial) out << std::exchange(times, "*") << factor;
   }
   return out;
 }
 
 void Dim::overflow() { fail("a size is too big: it does not fit in 63 bits"); }
 
-void Dim::not_known() const {
-  fail<ErrorKind::kUncapturable>("the size {} is not known until the program runs", *this);
+void Dim::not_known(int64_t bits) {
+  fail<ErrorKind::kUncapturable>("the size {} is not known until the program runs",
+                                 Unknown::share(bits));
 }
 
 }  // namespace paddle

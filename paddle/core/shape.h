@@ -27,7 +27,7 @@ Shape substituted(Shape shape, Substitution& sizes);
 
 inline Dim product(std::span<const Dim> dims) {
   Dim count = 1;
-  for (Dim dim : dims) count = count * dim;
+  for (const Dim& dim : dims) count = count * dim;
   return count;
 }
 

@@ -10,6 +10,10 @@
 
 namespace paddle {
 
+// Whether a copy of its bytes can take an object's place, if the original is then forgotten.
+template <class T>
+inline constexpr bool kMovesAsBytes = std::is_trivially_copyable_v<T>;
+
 // A vector whose first N elements live inline, so shapes and argument lists cost no allocation.
 template <class T, uint32_t N>
 class SmallVector {
@@ -24,7 +28,7 @@ class SmallVector {
     append(first, last);
   }
   SmallVector(const SmallVector& other) {
-    if (!copy_inline_bytes(other)) append(other);
+    if (!std::is_trivially_copyable_v<T> || !copy_inline_bytes(other)) append(other);
   }
   SmallVector(SmallVector&& other) noexcept { take(other); }
   ~SmallVector() { reset(); }
@@ -32,7 +36,7 @@ class SmallVector {
   SmallVector& operator=(const SmallVector& other) {
     if (this != &other) {
       clear();
-      if (!copy_inline_bytes(other)) append(other);
+      if (!std::is_trivially_copyable_v<T> || !copy_inline_bytes(other)) append(other);
     }
     return *this;
   }
@@ -85,7 +89,7 @@ class SmallVector {
     while (size_ < count) std::construct_at(data_ + size_++, value);
   }
   void clear() {
-    while (size_ > 0) pop_back();
+    for (T* item = data_ + std::exchange(size_, 0); item != data_;) std::destroy_at(--item);
   }
   void reserve(size_t count) {
     if (count > capacity_) [[unlikely]]
@@ -119,8 +123,7 @@ class SmallVector {
 
   // A copy of fixed length has no loop and no branch to mispredict.
   bool copy_inline_bytes(const SmallVector& other) {
-    if (!std::is_trivially_copyable_v<T> || sizeof(inline_) > 64 || other.capacity_ != N)
-      return false;
+    if (!kMovesAsBytes<T> || sizeof(inline_) > 64 || other.capacity_ != N) return false;
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wuninitialized"  // the bytes past the size are never read back
     std::memcpy(static_cast<void*>(data_), other.inline_, sizeof(inline_));

@@ -4,7 +4,6 @@
 
 #include <pybind11/stl.h>
 
-#include "paddle/core/symbol_log.h"
 #include "paddle/ir/capture.h"
 #include "paddle/ops/sizes.h"
 #include "paddle/ops/views.h"
@@ -125,11 +124,6 @@ Tensor call_on_numbers(const ops::Elementwise& op, TensorList operands) {
 }
 
 void add_dim(py::module_& m) {
-  m.def("with_symbols", [](std::vector<int64_t> numbers, const py::function& build) {
-    const SymbolLog log(numbers);
-    const py::object built = build();
-    return py::make_tuple(built, numbers);
-  });
   py::class_<Dim> type(m, "Dim", py::is_final());
   dim_type = reinterpret_cast<PyTypeObject*>(type.ptr());
   type.def(py::init([](bool is_signed) { return Dim::fresh(is_signed); }),
@@ -154,7 +148,7 @@ void add_dim(py::module_& m) {
   type.def("__abs__", [](Dim size) { return to_python(max(size, 0 - size)); });
   type.def("__bool__", [](Dim size) { return !modes().tracer || ops::presume_nonzero(size); });
   for (const char* name : {"__index__", "__int__", "__float__"}) type.def(name, &Dim::value);
-  type.def("__hash__", [](Dim size) { return std::bit_cast<int64_t>(size); });
+  type.def("__hash__", [](const Dim& size) { return Dim::Hash()(size); });
   type.def("__deepcopy__", [](py::object self, py::handle) { return self; });
   type.def("__copy__", [](py::object self) { return self; });
   type.def("__repr__", [](Dim) { return "-1"; });  // as PaddlePaddle shows an unknown size

@@ -600,9 +600,6 @@ class Dim:
 def as_size(value: Any) -> Any:
     """`operator.index` that lets a Dim pass, and turns a captured integer tensor into one."""
 
-def with_symbols(numbers: list[int], build: Callable[[], Any]) -> tuple[Any, list[int]]:
-    """Calls `build`, whose new symbols have these numbers first. Also gives all that it has had."""
-
 def sizes(values: Sequence[int | Dim]) -> Tensor:
     """The sizes as an int64 vector. As a shape or an index, its items are those sizes again."""
 

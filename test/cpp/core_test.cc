@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "paddle/core/tensor.h"
+#include "paddle/core/unknown.h"
 
 namespace paddle {
 namespace {
@@ -37,6 +38,42 @@ TEST(Dim, RejectsOnlyWhatIsCertainlyWrong) {
   EXPECT_THROW(n.value(), Error);
   EXPECT_THROW(Dim(INT64_MAX) * 2, Error);
   EXPECT_EQ(Dim(-7) / 2, -4);
+}
+
+TEST(Dim, FormulasAreFreedWithTheirLastOwner) {
+  const size_t before = Unknown::count();
+  Dim kept;
+  // A thread's recent answers end with it.
+  std::thread([&] {
+    for (int i = 0; i < 1000; ++i) kept = (Dim::fresh() + 1) / 2;
+  }).join();
+  EXPECT_EQ(Unknown::count(), before + 2);
+  EXPECT_EQ(kept.typical(), 420);
+  kept = 0;
+  EXPECT_EQ(Unknown::count(), before);
+}
+
+TEST(Dim, RecentAnswersHoldABoundedNumberOfFormulas) {
+  for (int i = 0; i < 100'000; ++i) ASSERT_FALSE(((Dim::fresh() + 1) / 2).is_known());
+  EXPECT_LT(Unknown::count(), 10'000);
+}
+
+TEST(Dim, ThreadsMakeAndDropTheSameFormulas) {
+  const Dim n = Dim::fresh();
+  const Dim m = Dim::fresh();
+  std::vector<std::jthread> threads;
+  for (int i = 0; i < 4; ++i) {
+    threads.emplace_back([&] {
+      for (int step = 0; step < 20'000; ++step) ASSERT_EQ(min(n, m), min(m, n));
+    });
+  }
+}
+
+TEST(Dim, RefusesEndlessNesting) {
+  const auto halve_forever = [](Dim size) {
+    while (true) size = (size + 1) / 2;
+  };
+  EXPECT_THROW(halve_forever(Dim::fresh()), Error);
 }
 
 TEST(Float16, RoundsEveryValueToNearestEven) {

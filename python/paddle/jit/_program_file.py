@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import gc
-import hashlib
 import io
 import json
 import struct
@@ -377,18 +376,6 @@ def _decode_upstream(data: bytes) -> Model:
 
 def decode(data: bytes) -> Model:
     """Raises CheckpointError, with a clause about "it", unless `data` is a sound program."""
-    symbols = _symbols_of(hashlib.sha256(data).digest())
-    model, symbols[:] = _C.with_symbols(symbols, functools.partial(_decode, data))
-    return model
-
-
-@functools.lru_cache(maxsize=1024)
-def _symbols_of(digest: bytes) -> list[int]:
-    """Those of the last load of a file. With new ones, each load would intern all sizes anew."""
-    return []
-
-
-def _decode(data: bytes) -> Model:
     if not MAGIC.startswith(data[: len(MAGIC)]):
         return _decode_upstream(data)
     reader = BoundedReader(io.BytesIO(data))

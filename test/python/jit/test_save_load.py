@@ -361,15 +361,12 @@ def test_a_join_with_a_size_too_many_is_refused(tmp_path):
         paddle.jit.load(tmp_path / "model")
 
 
-def test_a_file_loaded_again_has_the_same_symbols_and_its_copies_stay_apart(tmp_path):
+def test_two_loads_of_a_file_stay_apart(tmp_path):
     def positive_rows(x):
         return paddle.concat([x, x])[paddle.concat([x, x]).sum(1) > 0]
 
     spec = [paddle.static.InputSpec([None, 2])]
     paddle.jit.save(paddle.jit.to_static(positive_rows), tmp_path / "model", spec)
-    data = (tmp_path / "model.pdmodel").read_bytes()
-    assert str(_program_file.decode(data).program) == str(_program_file.decode(data).program)
-
     first, second = (paddle.jit.load(tmp_path / "model") for _ in range(2))
     both = paddle.jit.to_static(lambda x: second(first(x)[1:] - 1), spec, full_graph=True)
     for x in (paddle.randn([9, 2]) + 1, paddle.randn([14, 2]) + 1):
