@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "paddle/dispatch/modes.h"
 #include "paddle/pybind/arguments.h"
 #include "paddle/pybind/functions.h"
 #include "paddle/pybind/tensor_object.h"
@@ -12,15 +13,11 @@
 namespace paddle::python {
 namespace {
 
-py::object uninitialized_bytes(int64_t size) {
-  constexpr int64_t kSmallestHuge = 4 << 20;
-  auto bytes = py::reinterpret_steal<py::object>(PyBytes_FromStringAndSize(nullptr, size));
-  if (!bytes) throw py::error_already_set();
-  if (size >= kSmallestHuge) {
-    char* const data = PyBytes_AS_STRING(bytes.ptr());
-    const size_t head = -reinterpret_cast<uintptr_t>(data) % getpagesize();
-    madvise(data + head, size - head, MADV_HUGEPAGE);
-  }
+py::object bytes_on_huge_pages(int64_t size) {
+  py::object bytes = checked(PyBytes_FromStringAndSize(nullptr, size));
+  char* const data = PyBytes_AS_STRING(bytes.ptr());
+  const auto head = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(data) % getpagesize());
+  if (head < size) madvise(data + head, size - head, MADV_HUGEPAGE);
   return bytes;
 }
 
@@ -40,13 +37,13 @@ py::object bytes_of(const Tensor& x) {
 }
 
 py::object read_bytes(int64_t descriptor, int64_t offset, int64_t size) {
-  py::object bytes = uninitialized_bytes(size);
+  py::object bytes = bytes_on_huge_pages(size);
   char* const data = PyBytes_AS_STRING(bytes.ptr());
   int64_t done = 0;
   while (done < size) {
     ssize_t count = 0;
     {
-      const py::gil_scoped_release unlocked;
+      const Unlocked unlocked;
       count = pread(static_cast<int>(descriptor), data + done, size - done, offset + done);
     }
     if (count == 0) return py::bytes(data, done);

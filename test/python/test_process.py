@@ -106,3 +106,16 @@ def test_a_forked_child_can_compute():
     assert parallel_work() == 513
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(parallel_work).get(timeout=30) == 513
+
+
+def test_a_daemon_thread_may_be_loading_at_exit(tmp_path):
+    paddle.save(paddle.zeros([1 << 23]), tmp_path / "large")
+    result = run_python(
+        "import os, threading, time, paddle\n"
+        f"file = os.open({str(tmp_path / 'large')!r}, os.O_RDONLY)\n"
+        "def read():\n"
+        "    while True: paddle._C.read_bytes(file, 0, 1 << 22)\n"
+        "threading.Thread(target=read, daemon=True).start()\n"
+        "time.sleep(0.05)"
+    )
+    assert (result.returncode, result.stderr) == (0, "")

@@ -8,6 +8,7 @@ import io
 import os
 import pickle
 import stat
+import struct
 import sys
 import types
 import warnings
@@ -21,6 +22,7 @@ from paddle._C import Tensor
 from paddle.framework import _mode, io_record
 from paddle.framework.dtype import DataType, Size, numpy_dtype
 from paddle.framework.io_unpickle import (
+    DTYPE_KINDS,
     NAMESPACES,
     BoundedReader,
     CheckpointError,
@@ -36,6 +38,8 @@ NAME_TABLE = "StructuredToParameterName@@"
 _SPLIT_TABLE = "UnpackBigParamInfor@@"
 # Protocols 2 and 3 cannot hold 4 GiB in one object, so larger arrays are saved in pieces.
 _PIECE_BYTES = 2**30 - 1
+# From this size on, the pickler passes the very `bytes` object to `write`, just after its length.
+_STAND_IN_BYTES = 1 << 16
 _TENSOR_DTYPES = frozenset(map(numpy_dtype, DataType))
 
 _FOREIGN_FORMATS = {
@@ -75,7 +79,7 @@ def _is_stream(op: str, path: Any, method: str) -> bool:
 class _Array:
     """Is pickled as `tensor.numpy()` would be."""
 
-    def __init__(self, tensor: Tensor, wrap: Callable[[Any], Any]) -> None:
+    def __init__(self, tensor: Tensor, wrap: Callable[[np.ndarray], bytes]) -> None:
         array = io_record.read_only_array(tensor)
         reduction: Any = np.empty(0, array.dtype).__reduce__()
         build, arguments, (version, _, dtype, is_fortran, _) = reduction
@@ -86,40 +90,65 @@ class _Array:
         return self._reduction
 
 
-class _Protocol4:
-    """Relabels a pickle of protocol 5.
+def _bytes_header(size: int) -> bytes:
+    if size < 2**32:
+        return pickle.BINBYTES + struct.pack("<I", size)
+    return pickle.BINBYTES8 + struct.pack("<Q", size)
 
-    That can write a tensor's own memory as `bytes`. Protocol 4 needs a copy, and keeps it until the
-    whole object is written.
+
+class _Splicer:
+    """A pickler's file, which writes a tensor's own memory in the place of a short stand-in.
+
+    The pickler itself would need a copy as `bytes`, and keep it until the whole object is written.
     """
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._has_label = file, False
+        self._file = file
+        self._held = b""  # It may end with the length of a stand-in.
+        self._data_by_id: dict[int, np.ndarray] = {}
 
-    def write(self, data: Any) -> None:
-        if not self._has_label:
-            data, self._has_label = pickle.PROTO + b"\4" + data[2:], True
-        self._file.write(data)
+    def bytes_for(self, data: np.ndarray) -> bytes:
+        if data.size <= _STAND_IN_BYTES:
+            return data.tobytes()
+        stand_in = bytes(_STAND_IN_BYTES)
+        self._data_by_id[id(stand_in)] = data
+        return stand_in
+
+    def write(self, chunk: bytes) -> None:
+        header = _bytes_header(_STAND_IN_BYTES)
+        if id(chunk) in self._data_by_id and self._held.endswith(header):
+            data = self._data_by_id.pop(id(chunk))
+            self._file.write(self._held.removesuffix(header) + _bytes_header(data.size))
+            self._file.write(data.data)
+            self._held = b""
+        else:
+            self._file.write(self._held)
+            self._held = chunk
+
+    def finish(self) -> None:
+        if self._data_by_id:
+            raise RuntimeError("save: this Python's pickler needs protocol=3")
+        self._file.write(self._held)
 
 
 class _Pickler(pickle.Pickler):
     """Writes a tensor as a bare array, or as the pair (name, array)."""
 
     def __init__(self, file: IO[bytes], protocol: int, with_names: bool) -> None:
-        if protocol == 4:
-            super().__init__(_Protocol4(file), 5)
-        else:
-            super().__init__(file, protocol)
-        self._protocol = protocol
+        self._splicer = _Splicer(file)
+        super().__init__(self._splicer, protocol)
+        self._wrap = self._splicer.bytes_for if protocol == 4 else np.ndarray.tobytes
         self._with_names = with_names
         self.unreadable: set[str] = set()
 
+    def dump(self, obj: Any) -> None:
+        super().dump(obj)
+        self._splicer.finish()
+
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, Tensor):
-            array = _Array(obj, pickle.PickleBuffer if self._protocol == 4 else bytes)
+            array = _Array(obj, self._wrap)
             return (tuple, ((obj.name, array),)) if self._with_names else array.__reduce__()
-        if isinstance(obj, np.ndarray):
-            return obj.__reduce_ex__(self._protocol)
         if isinstance(obj, DataType):
             return DataType, (obj.value,)
         if isinstance(obj, Size):
@@ -127,6 +156,9 @@ class _Pickler(pickle.Pickler):
         if isinstance(obj, (type, types.FunctionType, types.BuiltinFunctionType)):
             if not is_readable(obj.__module__, obj.__qualname__):
                 self.unreadable.add(f"{obj.__module__}.{obj.__qualname__}")
+        elif isinstance(obj, np.dtype):
+            if obj.kind not in DTYPE_KINDS:
+                self.unreadable.add(f"NumPy dtype {obj}")
         elif (nn := sys.modules.get("paddle.nn")) and isinstance(obj, nn.Layer):
             raise ValueError(f"save: cannot save a {type(obj).__name__}; save its state_dict()")
         return NotImplemented
@@ -213,7 +245,14 @@ def _appending(stream: Any) -> Iterator[IO[bytes]]:
     """A buffer that reaches `stream` only once it is whole."""
     buffer = io.BytesIO()
     yield buffer
-    stream.write(buffer.getbuffer())
+    rest = buffer.getbuffer()
+    if not isinstance(stream, io.RawIOBase):
+        stream.write(rest)
+        return
+    while rest:  # An unbuffered stream may take only a part.
+        if (count := stream.write(rest)) is None:
+            raise BlockingIOError("save: the stream is full, and does not wait")
+        rest = rest[count:]
 
 
 def save(obj: Any, path: PathOrStream, protocol: int = 4, **configs: Any) -> None:
@@ -383,7 +422,8 @@ def load(path: PathOrStream, **configs: Any) -> Any:
     """Reads what `save` wrote, here or in PaddlePaddle. No file can make it run code.
 
     `return_numpy=True` gives arrays for tensors, as static mode does, and `keep_name_table=True`
-    keeps a state dict's table of parameter names. A stream is left ready for the next object.
+    keeps a state dict's table of parameter names. A stream that can seek is left ready for the
+    next object.
     """
     check_options("load", configs, ("return_numpy", "keep_name_table"))
     where: Any = path

@@ -32,11 +32,13 @@ _MAX_KEY_PARTS = 1000
 MAX_RANK = 32
 # One stored object can feed many builders. Real files copy each byte at most twice.
 _MAX_COPIES = 4
+# A read of this much is worth huge pages.
 _LARGE_BYTES = 4 << 20
 NAMESPACES = (argparse.Namespace, types.SimpleNamespace)
 # Further classes that a file may hold, each with a function that builds one from its state.
 Records = dict[str, Callable[[Any], Any]]
-_DTYPE_CODE = re.compile(r"[biufcSUO]\d{1,9}")
+DTYPE_KINDS = "biufcSUO"
+_DTYPE_CODE = re.compile(rf"[{DTYPE_KINDS}]\d{{1,9}}")
 
 
 class CheckpointError(ValueError, pickle.UnpicklingError):
@@ -94,9 +96,13 @@ class BoundedReader:
     def _read(self, count: int) -> bytes:
         stream = self._stream
         is_file = type(stream) is io.BufferedReader and type(stream.raw) is io.FileIO
-        if count < _LARGE_BYTES or not is_file:
-            return stream.read(count)
-        return _C.read_bytes(stream.fileno(), stream.seek(count, os.SEEK_CUR) - count, count)
+        if count >= _LARGE_BYTES and is_file:
+            return _C.read_bytes(stream.fileno(), stream.seek(count, os.SEEK_CUR) - count, count)
+        data = stream.read(count)
+        # An unbuffered stream may give only a part.
+        while len(data) < count and (more := stream.read(count - len(data))):
+            data += more
+        return data
 
     def readline(self) -> bytes:
         line = self._stream.readline()

@@ -195,11 +195,34 @@ def test_split_arrays(monkeypatch):
 def test_a_file_keeps_to_its_protocol(protocol):
     x = paddle.rand([200, 300])
     state = {"plain": x, "strided": x.T, "array": np.ones(3), "empty": x[:0]}
+    state |= {"mutable": bytearray(b"ab"), "zeros": bytes(1 << 16), "again": x}
     stream = io.BytesIO()
     paddle.save(state, stream, protocol)
     (_, label, _), *others = pickletools.genops(stream.getvalue())
     assert label == protocol >= max(opcode.proto for opcode, _, _ in others)
-    np.testing.assert_array_equal(pickle.loads(stream.getvalue())["strided"][1], x.numpy().T)
+    back = pickle.loads(stream.getvalue())
+    np.testing.assert_array_equal(back["strided"][1], x.numpy().T)
+    np.testing.assert_array_equal(back["again"][1], x.numpy())
+    assert back["mutable"] == state["mutable"] and back["zeros"] == state["zeros"]
+
+
+def test_an_unbuffered_stream_may_move_a_part_at_a_time():
+    class Trickle(io.RawIOBase):
+        def __init__(self):
+            self.whole = io.BytesIO()
+            self.seek, self.tell = self.whole.seek, self.whole.tell
+            self.seekable = self.whole.seekable
+
+        def write(self, data):
+            return self.whole.write(data[:50])
+
+        def readinto(self, buffer):
+            return self.whole.readinto(memoryview(buffer)[:50])
+
+    stream = Trickle()
+    paddle.save(paddle.arange(100), stream)
+    stream.seek(0)
+    assert paddle.load(stream).tolist() == list(range(100))
 
 
 def test_large_tensors_are_saved_without_a_copy(tmp_path):
@@ -233,6 +256,8 @@ def test_save_says_at_once_that_load_would_refuse():
     with pytest.warns(UserWarning, match="fractions.Fraction"):
         data = saved([fractions.Fraction(1, 2)])
     assert pickle.loads(data) == [0.5]
+    with pytest.warns(UserWarning, match="datetime64"):
+        saved([np.zeros(2, "M8[s]")])
 
 
 @pytest.mark.parametrize(
