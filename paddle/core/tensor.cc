@@ -101,11 +101,7 @@ bool Tensor::is_sole_owner() const {
 Scalar Tensor::item() const {
   check<ErrorKind::kUncapturable>(has_data(), "the value is not known until the program runs");
   check(numel() == 1, "only a tensor of one element is a number, but the shape is {}", shape());
-  if (!place().is_host()) {
-    const Tensor fetched = empty(shape(), dtype());
-    copy_elements(*this, fetched);
-    return fetched.item();
-  }
+  if (!place().is_host()) return copy_as(dtype(), Place()).item();
   return visit_dtype(dtype(), [&]<class T>() -> Scalar {
     if constexpr (kComplexes.contains(kDTypeOf<T>)) {
       return convert<Complex128>(*data<T>());
@@ -115,6 +111,12 @@ Scalar Tensor::item() const {
       return *data<T>();
     }
   });
+}
+
+Tensor Tensor::copy_as(DType dtype, Place place) const {
+  Tensor copy = empty(shape(), dtype, place);
+  copy_elements(*this, copy);
+  return copy;
 }
 
 Tensor Tensor::alias() const {

@@ -130,6 +130,8 @@ class Tensor {
     return reinterpret_cast<T*>(storage().data()) + geometry().offset;
   }
   Scalar item() const;
+  // A row-major copy, made at once and without history.
+  Tensor copy_as(DType dtype, Place place) const;
 
   // The same elements, or others of the same storage, without history.
   Tensor alias() const;
@@ -154,5 +156,11 @@ class TensorList : public std::span<const Tensor> {
   TensorList(std::span<const Tensor> items) : span(items) {}
   TensorList(std::initializer_list<Tensor> items) : span(items.begin(), items.size()) {}
 };
+
+inline Tensors joined(TensorList first, TensorList second) {
+  Tensors all(first.begin(), first.end());
+  all.append(second);
+  return all;
+}
 
 }  // namespace paddle

@@ -59,13 +59,7 @@ struct Survey {
   }
 };
 
-Tensor copied(const Tensor& source, DType dtype, Place place) {
-  Tensor copy = Tensor::empty(source.shape(), dtype, place);
-  copy_elements(source, copy);
-  return copy;
-}
-
-Tensor copied(const Tensor& source, DType dtype) { return copied(source, dtype, source.place()); }
+Tensor copied(const Tensor& source, DType dtype) { return source.copy_as(dtype, source.place()); }
 
 Tensors make_views(const Primitive& primitive, const Tensor& input, Attributes attributes,
                    Specs& specs) {
@@ -167,7 +161,7 @@ class Route {
   void check_finite(TensorList outputs) const {
     for (const Tensor& output : outputs) {
       if (!kInexact.contains(output.dtype())) continue;
-      const Tensor values = copied(output, DType::kComplex128, Place());
+      const Tensor values = output.copy_as(DType::kComplex128, Place());
       const std::span parts(reinterpret_cast<double*>(values.bytes()), 2 * values.numel());
       check<ErrorKind::kPreconditionNotMet>(
           std::ranges::all_of(parts, [](double part) { return std::isfinite(part); }),

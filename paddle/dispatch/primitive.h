@@ -60,8 +60,9 @@ struct Call {
 
 struct Kernel {
   void (*run)(const Call&) = nullptr;
-  DTypeSet dtypes;  // of the first input, or of the output, where a trait says so
-                    // Lets a fast path leave some cases to the definition.
+  // Of the first input, or of the output, where a trait says so.
+  DTypeSet dtypes;
+  // Lets a fast path leave some cases to the definition.
   bool (*accepts)(TensorList, Attributes) = nullptr;
 };
 

@@ -21,12 +21,6 @@ Shape picked_shape(const Tensor& x, TensorList indices, int axis) {
   return shape;
 }
 
-Tensors joined(TensorList first, TensorList second) {
-  Tensors all(first.begin(), first.end());
-  all.append(second);
-  return all;
-}
-
 // Whether each value survived the put, rather than being overwritten through an equal index.
 Tensor survivors(const Shape& target, const Shape& picked, TensorList indices, Lookup lookup,
                  Place place) {

@@ -4,6 +4,7 @@
 #include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
 #include "paddle/ops/matmul.h"
+#include "paddle/ops/rearranging.h"
 #include "paddle/ops/views.h"
 
 // The notation in which the rules for batches of matrices are written.
@@ -44,28 +45,15 @@ inline Tensor columns(const Tensor& x, Dim first, Dim last) {
 inline Tensor as_row(const Tensor& vectors) { return unsqueeze(vectors, {-2}); }
 inline Tensor as_column(const Tensor& vectors) { return unsqueeze(vectors, {-1}); }
 
-// How far above the diagonal each element of a matrix of x lies.
-inline Tensor heights(const Tensor& x) {
-  return iota(x.dim(-1), DType::kInt64, x.place()) -
-         as_column(iota(x.dim(-2), DType::kInt64, x.place()));
-}
-inline Tensor on_diagonal(const Tensor& x) { return equal(heights(x), 0); }
-inline Tensor triu(const Tensor& x, int lowest = 0) {
-  return where(greater_equal(heights(x), lowest), x, 0);
-}
-inline Tensor tril(const Tensor& x, int highest = 0) {
-  return where(less_equal(heights(x), highest), x, 0);
+inline Tensor on_diagonal(const Tensor& x) {
+  return equal(iota(x.dim(-1), DType::kInt64, x.place()),
+               as_column(iota(x.dim(-2), DType::kInt64, x.place())));
 }
 
 // The Hermitian matrices that have this triangle. The other one must hold zeros.
 inline Tensor mirrored(const Tensor& triangle) {
   const Tensor both = triangle + adjoint(triangle);
   return where(on_diagonal(both), both / 2, both);
-}
-
-// The gradient of output i, which is zeros if none arrived.
-inline Tensor grad_or_zeros(const Backward& b, size_t i) {
-  return b.grads[i] ? b.grads[i] : zeros(b.output_specs[i]);
 }
 
 }  // namespace paddle::ops

@@ -22,7 +22,7 @@ Ints distinct_axes(const Ints& axes, int rank) {
   return wrapped;
 }
 
-void check_matrices(const Tensor& x) {
+void check_has_planes(const Tensor& x) {
   check(x.rank() >= 2, "the rank of x must be at least 2, but its shape is {}", x.shape());
 }
 
@@ -66,7 +66,7 @@ class Diagonal {
 };
 
 Tensor triangle(const Tensor& x, Dim offset, bool upper) {
-  check_matrices(x);
+  check_has_planes(x);
   const Tensor columns = iota(x.dim(-1), DType::kInt64, x.place());
   Tensor rows = positions_along({x.dim(-2), 1}, 0, x.place());
   if (offset != 0) rows = rows + number(offset);
@@ -127,7 +127,7 @@ Tensor roll(const Tensor& x, const Shape& shifts, const Ints& axes) {
 }
 
 Tensor diagonal(const Tensor& x, int64_t offset, int64_t axis1, int64_t axis2) {
-  check_matrices(x);
+  check_has_planes(x);
   Ints axes = distinct_axes({axis1, axis2}, x.rank());
   const bool is_turned = modes().tracer || !x.has_data()
                              ? axes[0] > axes[1]
@@ -142,7 +142,7 @@ Tensor diagonal(const Tensor& x, int64_t offset, int64_t axis1, int64_t axis2) {
 
 Tensor diagonal_scatter(const Tensor& x, const Tensor& values, int64_t offset, int64_t axis1,
                         int64_t axis2) {
-  check_matrices(x);
+  check_has_planes(x);
   const Tensor planes = move_axes(x, {axis1, axis2}, {-2, -1});
   const Diagonal line(planes.shape(), offset);
   check(may_equal(values.shape(), line.shape()), "y must have shape {}, but got {}", line.shape(),

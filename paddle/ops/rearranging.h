@@ -20,7 +20,7 @@ Tensor diagonal_scatter(const Tensor& x, const Tensor& values, int64_t offset, i
 // Square matrices with the last axis on a diagonal.
 Tensor diagonal_matrices(const Tensor& vectors, int64_t offset, const Scalar& padding);
 // Each matrix with zeros above, or below, a diagonal.
-Tensor tril(const Tensor& x, Dim offset);
-Tensor triu(const Tensor& x, Dim offset);
+Tensor tril(const Tensor& x, Dim offset = 0);
+Tensor triu(const Tensor& x, Dim offset = 0);
 
 }  // namespace paddle::ops

@@ -4,6 +4,7 @@
 #include "paddle/ops/creation.h"
 #include "paddle/ops/gather.h"
 #include "paddle/ops/joining.h"
+#include "paddle/ops/rearranging.h"
 #include "paddle/ops/sizes.h"
 
 namespace paddle::ops {
@@ -143,15 +144,6 @@ Specs infer_sample(TensorList inputs, Attributes /*attributes*/) {
   return {{shape, x.dtype()}};
 }
 
-// Moves an axis of x to another position.
-Tensor moved(const Tensor& x, int from, int to) {
-  Ints order = axis_range(0, x.rank());
-  const auto at = [&](int axis) { return order.begin() + axis; };
-  from < to ? std::rotate(at(from), at(from + 1), at(to + 1))
-            : std::rotate(at(to), at(from), at(from + 1));
-  return transpose(x, order);
-}
-
 Tensors sample_by_corners(TensorList inputs, Attributes attributes) {
   const Tensor& x = inputs[0];
   const TensorList coordinates = inputs.subspan(1);
@@ -178,21 +170,15 @@ Tensors sample_by_corners(TensorList inputs, Attributes attributes) {
 
   // Many channels are quickest to copy together, and few to weigh one at a time.
   const bool together = x.dim(1).is_known() && x.size(1) >= 8;
-  const Tensor table = together ? flatten(contiguous(moved(padded, 1, x.rank() - 1)), 0, -2)
-                                : flatten(moved(padded, 1, 0), 1, -1);
+  const Tensor table = together ? flatten(contiguous(move_axes(padded, {1}, {-1})), 0, -2)
+                                : flatten(swap_axes(padded, 0, 1), 1, -1);
   const auto blend = [&](const auto& self, const Tensor& corner, size_t axis) -> Tensor {
     if (axis == fractions.size()) return take(table, {corner}, {.axis = !together});
     return lerp(self(self, corner, axis + 1), self(self, corner + number(strides[axis]), axis + 1),
                 together ? unsqueeze(fractions[axis], {-1}) : fractions[axis]);
   };
   const Tensor y = blend(blend, cells, 0);
-  return {contiguous(moved(y, together ? y.rank() - 1 : 0, 1))};
-}
-
-Tensors with_first(const Tensor& first, TensorList rest) {
-  Tensors all = {first};
-  all.append(rest);
-  return all;
+  return {contiguous(move_axes(y, {together ? -1 : 0}, {1}))};
 }
 
 }  // namespace
@@ -217,12 +203,12 @@ const Primitive kSample{
 
 Tensor resize(const Tensor& x, const Shape& size, std::string_view mode, std::string_view placement,
               TensorList factors) {
-  return apply1(kResize, with_first(x, factors),
+  return apply1(kResize, joined({x}, factors),
                 Resizing{size, std::string(mode), std::string(placement)});
 }
 
 Tensor sample(const Tensor& x, TensorList coordinates, bool nearest) {
-  return apply1(kSample, with_first(x, coordinates), Sampling{nearest});
+  return apply1(kSample, joined({x}, coordinates), Sampling{nearest});
 }
 
 }  // namespace paddle::ops

@@ -147,9 +147,7 @@ const Primitive kSplit{
         },
     .gradient = [](const Backward& b) -> Tensors {
       Tensors pieces;
-      for (size_t i = 0; i < b.grads.size(); ++i) {
-        pieces.push_back(b.grads[i] ? b.grads[i] : zeros(b.output_specs[i]));
-      }
+      for (size_t i = 0; i < b.grads.size(); ++i) pieces.push_back(grad_or_zeros(b, i));
       return {concat(pieces, b.attributes.as<Sections>().axis)};
     },
 };

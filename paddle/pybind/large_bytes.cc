@@ -23,11 +23,8 @@ py::object bytes_on_huge_pages(int64_t size) {
 
 py::object bytes_of(const Tensor& x) {
   Tensor tensor = with_data(x).alias();
-  if (!tensor.place().is_host() || !tensor.is_contiguous()) {
-    const Tensor copy = Tensor::empty(tensor.shape(), tensor.dtype());
-    copy_elements(tensor, copy);
-    tensor = copy;
-  }
+  if (!tensor.place().is_host() || !tensor.is_contiguous())
+    tensor = tensor.copy_as(tensor.dtype(), Place());
   const py::capsule owner(new Tensor(tensor),
                           [](void* held) { delete static_cast<Tensor*>(held); });
   py::array_t<uint8_t> view(tensor.numel() * item_size(tensor.dtype()),

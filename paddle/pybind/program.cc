@@ -234,11 +234,8 @@ py::list types_of(const Program& program) {
 py::dict constants_of(const Program& program) {
   const TracerMode running(nullptr);
   py::dict constants;
-  for (const auto& [value, tensor] : program.constants) {
-    Tensor copy = Tensor::empty(tensor.shape(), tensor.dtype());
-    copy_elements(tensor, copy);
-    constants[py::int_(value)] = wrap(std::move(copy));
-  }
+  for (const auto& [value, tensor] : program.constants)
+    constants[py::int_(value)] = wrap(tensor.copy_as(tensor.dtype(), Place()));
   return constants;
 }
 
