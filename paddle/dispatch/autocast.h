@@ -16,6 +16,8 @@ class Autocast {
   bool others_low;
   Tensor (*cast)(const Tensor&, DType);
 
+  bool operator==(const Autocast&) const = default;
+
   // The operands as the op with this name should get them. Autocast must be off meanwhile.
   Tensors operands_for(std::string_view name, TensorList operands, bool allows_mix) const;
 };

@@ -2,6 +2,8 @@
 
 #include <pybind11/stl.h>
 
+#include <list>
+
 #include "paddle/dispatch/autocast.h"
 #include "paddle/dispatch/profile.h"
 #include "paddle/ops/elementwise.h"
@@ -14,16 +16,19 @@ namespace {
 using Names = std::vector<std::string>;
 
 void set_autocast(py::handle dtype, const Names& low, const Names& high, bool others_low) {
-  // An outer scope may restore its pointer to this, so the settings stay where they are.
-  static thread_local Autocast settings;
+  // A scope that has turned autocast off, as the backward pass does, will restore its pointer. So
+  // each distinct setting stays as it is, and where it is.
+  static thread_local std::list<Autocast> known;
   if (dtype.is_none()) {
     modes().autocast = nullptr;
     return;
   }
   const auto half = from_python<DType>(dtype);
   check(kHalves.contains(half), "mixed precision needs float16 or bfloat16, but got {}", half);
-  settings = {half, {low.begin(), low.end()}, {high.begin(), high.end()}, others_low, ops::cast};
-  modes().autocast = &settings;
+  Autocast settings{
+      half, {low.begin(), low.end()}, {high.begin(), high.end()}, others_low, ops::cast};
+  const auto found = std::ranges::find(known, settings);
+  modes().autocast = found != known.end() ? &*found : &known.emplace_back(std::move(settings));
 }
 
 py::tuple get_autocast() {

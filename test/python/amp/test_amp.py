@@ -227,3 +227,16 @@ def test_a_trainer_can_ask_whether_the_step_was_skipped():
         scaler.update()
         sgd.clear_grad()
         assert bool(scaler._cache_founf_inf) == (factor == np.inf)
+
+
+def test_a_scope_inside_the_backward_pass_leaves_the_outer_one_alone():
+    def hook(grad):
+        with auto_cast(dtype="float16"):
+            assert (grad @ grad).dtype == float16
+
+    x = paddle.ones([2, 2])
+    x.stop_gradient = False
+    x.register_hook(hook)
+    with auto_cast(dtype="bfloat16"):
+        (x @ x).sum().backward()
+        assert (x @ x).dtype == paddle.bfloat16
