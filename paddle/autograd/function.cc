@@ -87,11 +87,13 @@ Tensors record_function(std::string name, TensorList inputs, TensorList outputs,
     node->save(saved[i], std::move(origins[i]), is_output);
   }
   for (uint32_t slot = 0; slot < results.size(); ++slot) {
-    // An alias of an input would let a write reach that input unseen by the tape.
-    const auto is_aliased = [&](const Tensor& input) {
-      return input.shares_storage(results[slot]);
+    // An alias of an input or of another result would let a write reach that unseen by the tape.
+    const auto is_aliased = [&](const Tensor& other) {
+      return other.shares_storage(results[slot]);
     };
-    if (std::ranges::any_of(inputs, is_aliased)) results[slot] = ops::clone(results[slot]);
+    if (std::ranges::any_of(inputs, is_aliased) ||
+        std::ranges::any_of(TensorList(results).first(slot), is_aliased))
+      results[slot] = ops::clone(results[slot]);
     if (kInexact.contains(results[slot].dtype())) set_edge(results[slot], {node, slot});
   }
   return results;

@@ -61,6 +61,24 @@ def test_py_layer_owns_its_gradients_and_outputs():
     assert (a.tolist(), a.grad.tolist(), b.grad.tolist()) == ([1, 1], [2, 2], [1, 1])
 
 
+def test_py_layer_outputs_do_not_share_memory():
+    class Twice(paddle.autograd.PyLayer):
+        @staticmethod
+        def forward(ctx, x):
+            doubled = 2 * x
+            return doubled, doubled[:]
+
+        @staticmethod
+        def backward(ctx, first, second):
+            return 2 * (first + second)
+
+    x = paddle.to_tensor([1.0], stop_gradient=False)
+    first, second = Twice.apply(x)
+    first.scale_(3)
+    second.backward()
+    assert (second.item(), x.grad.item()) == (2, 2)
+
+
 def test_view_follows_a_write_to_a_base_that_is_then_stopped():
     x = leaf([1.0])
     y = x * 1
