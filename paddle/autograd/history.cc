@@ -148,6 +148,10 @@ void rewrite(const Tensor& tensor, Edge edge) {
   ++tensor.impl().history.rewrites;
 }
 
+bool have_same_spec(const Tensor& a, const Tensor& b) {
+  return a.shape() == b.shape() && a.dtype() == b.dtype() && a.place() == b.place();
+}
+
 void take_elements(TensorImpl& impl, const TensorImpl& source) {
   impl.storage = source.storage;
   impl.trace = source.trace;
@@ -207,9 +211,9 @@ KeptGradient kept_gradient(const Tensor& tensor) {
              : KeptGradient();
 }
 
-void keep_gradient(const Tensor& tensor, Tensor grad, bool cleared) {
+void keep_gradient(const Tensor& tensor, const Tensor& grad, bool cleared) {
   Tap& tap = ensure_tap(tensor);
-  tap.grad = std::move(grad);
+  tap.grad = grad ? grad.alias() : Tensor();  // a handle of its own, which may be rebound
   tap.cleared = cleared;
 }
 
@@ -230,8 +234,11 @@ Tensor grad_of(const Tensor& tensor) {
   if (!tap) return {};
   if (!tap->grad && tap->cleared)
     tap->grad = ops::zeros({tensor.shape(), gradient_dtype(tensor), tensor.place()});
+  if (!tap->grad) return {};
   // History that the caller adds to it would lead back here, as a cycle.
-  return tap->grad ? tap->grad.alias() : Tensor();
+  Tensor grad = tap->grad.alias();
+  grad.impl().history.kept = Ref<TensorImpl>::share(&tap->grad.impl());
+  return grad;
 }
 
 void set_grad(const Tensor& tensor, const Tensor& grad) {
@@ -280,10 +287,16 @@ bool remove_hook(const Tensor& tensor, int64_t key) {
 }
 
 void share_elements(const Tensor& tensor, const Tensor& source) {
-  const bool same_spec = tensor.shape() == source.shape() && tensor.dtype() == source.dtype() &&
-                         tensor.place() == source.place();
+  const bool same_spec = have_same_spec(tensor, source);
   History& history = tensor.impl().history;
-  take_elements(tensor.impl(), source.impl());
+  if (const Tensor kept(history.kept); kept && have_same_spec(kept, source)) {
+    // Later passes add to it in place, which must not reach the caller's tensor.
+    take_elements(kept.impl(), ops::clone(source.alias()).impl());
+    take_elements(tensor.impl(), kept.impl());
+  } else {
+    take_elements(tensor.impl(), source.impl());
+    history.kept = {};
+  }
   history.base = {};
   if (same_spec || !history.node) return;
   // The old node describes the old elements. Hooks move to a new one, and so does a gradient that

@@ -29,7 +29,7 @@ struct KeptGradient {
   bool hooked = false;
 };
 KeptGradient kept_gradient(const Tensor& tensor);
-void keep_gradient(const Tensor& tensor, Tensor grad, bool cleared);
+void keep_gradient(const Tensor& tensor, const Tensor& grad, bool cleared);
 
 // From now on, if the tensor has a half type, its gradient is kept in float32.
 void widen_gradient(const Tensor& tensor);

@@ -39,6 +39,8 @@ struct History {
   // A view follows its base: when an in-place op gives the base a new history, `rewrites` differ.
   Ref<TensorImpl> base;
   uint64_t rewrites = 0;
+  // Of what `grad_of` hands out: the kept gradient, which follows it to other elements.
+  Ref<TensorImpl> kept;
 };
 
 // What a captured tensor has in place of storage. Only ir/ knows the rest.

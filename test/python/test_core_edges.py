@@ -106,6 +106,25 @@ def test_in_place_op_does_not_guard_what_no_gradient_needs():
     assert x.grad.item() == 5
 
 
+@pytest.mark.parametrize("captured", [False, True])
+def test_assigning_to_the_data_of_a_gradient_changes_it(captured):
+    x = paddle.to_tensor([1.0, 2.0], stop_gradient=False)
+
+    def step(factor):
+        (x * x).sum().backward()
+        x.grad.data *= factor
+
+    if captured:
+        step = paddle.jit.to_static(step)
+    for expected in ([6, 12], [24, 48]):
+        step(paddle.to_tensor(3.0))
+        assert x.grad.tolist() == expected
+    before, ones = x.grad.data, paddle.ones([2])
+    x.grad.data = ones
+    x.sum().backward()
+    assert (x.grad.tolist(), before.tolist(), ones.tolist()) == ([2, 2], [24, 48], [1, 1])
+
+
 def test_writing_into_a_gradient_leaks_nothing():
     gc.collect()
     before = _C.memory_stats()["allocated"]
