@@ -10,6 +10,13 @@ namespace paddle::cpu {
 // A weight gradient adds up this many terms at a time, which keeps its long sums accurate.
 inline constexpr int64_t kShortSum = 2048;
 
+// oneDNN's time and scratch memory grow with these, however small the image is. Any method of ours
+// may decline, so a float32 convolution beyond them goes straight to its definition.
+inline bool is_ordinary(const ops::Convolution& conv) {
+  return std::ranges::max(conv.strides) <= 64 && std::ranges::max(conv.dilations) <= 4096 &&
+         std::ranges::max(conv.pad_before) <= 8192 && std::ranges::max(conv.pad_after) <= 8192;
+}
+
 // What follows the forward form; see kFusedConv. The addend is laid out like y.
 struct Epilogue {
   const float* addend = nullptr;

@@ -1,6 +1,7 @@
 #include "paddle/ops/convolution.h"
 
 #include "paddle/backends/cuda/kernels.h"
+#include "paddle/backends/definition.h"
 #include "paddle/core/flags.h"
 #include "paddle/ops/views.h"
 
@@ -74,12 +75,6 @@ bool try_convolve(Conv::Form form, const Tensor& x, const Tensor& weight, const 
   }
   const Tensor operands[] = {aligned(x), aligned(weight), aligned(y)};
   return runtime().convolve(conv, operands[0].bytes(), operands[1].bytes(), operands[2].bytes());
-}
-
-// For the cases that cuDNN declines.
-void run_definition(const Primitive& primitive, const Call& call) {
-  const GradMode no_grad(false);
-  copy(primitive.definition(call.inputs, call.attributes)[0], call.outputs[0]);
 }
 
 Padding padding_of(const Tensor& x, const Call& call) {

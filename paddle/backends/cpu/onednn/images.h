@@ -28,10 +28,11 @@ inline dnnl::memory::desc weight_layout(Shape shape, int64_t groups, dnnl::memor
   return {dims_of(shape), type, dims_of(row_major_strides(shape))};
 }
 
-// oneDNN's time and scratch memory grow with these, however small the image is.
-inline bool is_ordinary(const ops::Convolution& conv) {
-  return std::ranges::max(conv.strides) <= 64 && std::ranges::max(conv.dilations) <= 4096 &&
-         std::ranges::max(conv.pad_before) <= 8192 && std::ranges::max(conv.pad_after) <= 8192;
+// oneDNN counts a dilation from 0.
+inline dnnl::memory::dims gaps_of(const ops::Convolution& conv) {
+  dnnl::memory::dims gaps = dims_of(conv.dilations);
+  for (int64_t& gap : gaps) --gap;
+  return gaps;
 }
 
 // The start of the key for a primitive's plan.

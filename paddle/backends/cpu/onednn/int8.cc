@@ -115,12 +115,10 @@ Plan make_plan(const Int8Problem& problem, const Stages& stages) {
   attributes.set_post_ops(post_ops);
   attributes.set_scales_mask(DNNL_ARG_WEIGHTS, conv.groups > 1 ? 0b11 : 0b1);
 
-  memory::dims gaps = dims_of(conv.dilations);
-  for (int64_t& gap : gaps) --gap;
   const memory::desc any_weight(weight.get_dims(), Type::s8, memory::format_tag::any);
   return {dnnl::convolution_forward::primitive_desc(
               engine(), dnnl::prop_kind::forward_inference, algorithm::convolution_direct, x,
-              any_weight, vector, y, dims_of(conv.strides), gaps, dims_of(conv.pad_before),
+              any_weight, vector, y, dims_of(conv.strides), gaps_of(conv), dims_of(conv.pad_before),
               dims_of(conv.pad_after), attributes),
           arguments};
 }

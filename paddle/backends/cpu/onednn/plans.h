@@ -47,7 +47,7 @@ class Plan {
 
 using PlanKey = SmallVector<int64_t, 32>;
 
-// This thread's plan for `key`, made on first use. It is valid until the next call.
+// This thread's plan for `problem`, made on first use. It is valid until the next call.
 Plan& cached_plan(const PlanKey& problem, const std::function<Plan()>& make);
 
 }  // namespace paddle::cpu::onednn
