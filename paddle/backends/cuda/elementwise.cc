@@ -245,12 +245,7 @@ class Walk {
 };
 
 // One number from the host travels with the launch.
-Tensor readable(const Tensor& x) {
-  if (!x.place().is_host() || x.numel() == 1) return x.physical();
-  Tensor uploaded = scratch(x.shape(), x.dtype());
-  copy_elements(x, uploaded);
-  return uploaded;
-}
+Tensor readable(const Tensor& x) { return (x.numel() == 1 ? x : on_gpu(x)).physical(); }
 
 void elementwise(const Call& call) {
   const auto& [op, compute, result] = call.attributes.as<ops::ElementwiseAttributes>();

@@ -36,6 +36,13 @@ std::string instance_name(std::string_view name,
 
 }  // namespace
 
+Tensor on_gpu(const Tensor& x) {
+  if (!x || !x.place().is_host()) return x;
+  Tensor uploaded = scratch(x.shape(), x.dtype());
+  copy_elements(x, uploaded);
+  return uploaded;
+}
+
 Tensor window(const Tensor& x, const Shape& shape, int64_t offset) {
   return x.alias({shape, row_major_strides(shape), x.geometry().offset + offset});
 }

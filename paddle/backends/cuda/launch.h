@@ -16,6 +16,9 @@ inline Tensor scratch(Shape shape, DType dtype) {
   return Tensor::empty(std::move(shape), dtype, kGpu);
 }
 
+// x itself, or a copy if it is on the host. An undefined tensor passes through.
+Tensor on_gpu(const Tensor& x);
+
 // The elements of a contiguous tensor from `offset` on, in another shape.
 Tensor window(const Tensor& x, const Shape& shape, int64_t offset = 0);
 
@@ -95,18 +98,15 @@ class FaultSlot {
   Tensor slot_;
 };
 
-// Registers a kernel. It gets all inputs on the GPU, with the few that visit from the host moved.
+// Registers a kernel. It gets all inputs on the GPU, with the few that visit from the host moved,
+// so the host can read none of them.
 template <void (*kRun)(const Call&)>
 void implement(const Primitive& primitive, DTypeSet dtypes) {
   primitive.implement(DeviceKind::kGpu, dtypes, [](const Call& call) {
     const auto visits = [](const Tensor& input) { return input && input.place().is_host(); };
     if (std::ranges::none_of(call.inputs, visits)) return kRun(call);
-    Tensors inputs(call.inputs.begin(), call.inputs.end());
-    for (Tensor& input : inputs) {
-      if (!visits(input)) continue;
-      const Tensor visitor = std::exchange(input, scratch(input.shape(), input.dtype()));
-      copy_elements(visitor, input);
-    }
+    Tensors inputs;
+    for (const Tensor& input : call.inputs) inputs.push_back(on_gpu(input));
     kRun({inputs, call.attributes, call.outputs});
   });
 }

@@ -10,14 +10,15 @@ template <class Body>
 void each_batch(const Call& call, const Body& body) {
   const auto& update = call.attributes.as<ops::Update>();
   const DType dtype = call.outputs[0].dtype();
-  const Tensor grad_scale = call.inputs.back() ? row_major(call.inputs.back(), dtype) : Tensor();
+  const Tensor grad_scale =
+      call.inputs.back() ? row_major(on_gpu(call.inputs.back()), dtype) : Tensor();
   const Tensor rates = row_major(ops::Update::rates(call.inputs));
   for (size_t next = 0; next < update.count();) {
     Parameters batch{};
     Tensors grads;
     int64_t blocks = 0;
     for (; next < update.count() && batch.count < Parameters::kCapacity; ++next) {
-      grads.push_back(row_major(call.inputs[call.outputs.size() + next], dtype));
+      grads.push_back(row_major(on_gpu(call.inputs[call.outputs.size() + next]), dtype));
       Parameters::Entry& entry = batch.entries[batch.count++];
       entry = {{},
                grads.back().bytes(),
@@ -56,9 +57,10 @@ void adam(const Call& call) {
   });
 }
 
+// The rates stay on the host, and go by value.
 const KernelFile file([] {
-  implement<momentum>(ops::kMomentum, kWideFloats);
-  implement<adam>(ops::kAdam, kWideFloats);
+  ops::kMomentum.implement(DeviceKind::kGpu, kWideFloats, momentum);
+  ops::kAdam.implement(DeviceKind::kGpu, kWideFloats, adam);
 });
 
 }  // namespace

@@ -178,7 +178,8 @@ class CompileOnly final : public Runtime, Communicator {
 
   const Description& description() override { return description_; }
   void synchronize() override {}
-  void* allocate(size_t) override { return nowhere_; }
+  // No process has this address, so a host that reads it crashes, as it would beside a real GPU.
+  void* allocate(size_t) override { return reinterpret_cast<void*>(uintptr_t{1} << 62); }
   void deallocate(void*, size_t) override {}
   void empty_cache() override {}
   MemoryStats memory_stats() override { return {}; }
@@ -197,7 +198,6 @@ class CompileOnly final : public Runtime, Communicator {
  private:
   std::vector<int> architectures_;
   Description description_{.name = "compile only", .processors = 1};
-  alignas(256) char nowhere_[1]{};
 };
 
 }  // namespace
