@@ -186,6 +186,23 @@ def test_uniform_over_the_whole_float_range():
     assert -3e38 <= values.min() < -2e38 < 2e38 < values.max() < 3e38
 
 
+@pytest.mark.parametrize(
+    ("kind", "sizes"),
+    [("LayerNorm", [6]), ("GroupNorm", [2, 4]), ("InstanceNorm2D", [4]), ("BatchNorm2D", [4])],
+)
+def test_an_empty_batch_gives_a_captured_norm_zero_gradients(kind, sizes):
+    norm = getattr(paddle.nn, kind)(*sizes)
+    spec = paddle.static.InputSpec([None, 4, 6, 6])
+    static = paddle.jit.to_static(norm, input_spec=[spec], full_graph=True)
+    for batch in (2, 0):
+        norm.clear_gradients()
+        x = leaf(np.ones((batch, 4, 6, 6)))
+        static(x).sum().backward()
+    assert x.grad.shape == x.shape
+    assert norm.bias.grad.tolist() == [0] * norm.bias.size
+    assert all(not each.grad.numpy().any() for each in norm.parameters() if each.trainable)
+
+
 def test_huge_stride_and_pool_size():
     x = leaf(np.ones((1, 4, 5, 5)))
     F.conv2d(x, paddle.ones([1, 4, 3, 3]), stride=2**31 - 1).backward()

@@ -43,7 +43,7 @@ class Columns {
   // Returns their totals for each feature. Short runs add up in T, and the runs in double.
   template <class Body>
   std::array<std::vector<double>, 2> add_up(const Body& body) const {
-    const int64_t shares = std::min(ceil_div(lines_, kRun), kShares);
+    const int64_t shares = std::clamp<int64_t>(ceil_div(lines_, kRun), 1, kShares);
     const Scratch<double> partial(shares * 2 * features_);
     parallel_for(shares, 2 * elements_ / shares, [&](int64_t begin, int64_t end) HWY_ATTR {
       const Scratch<T> run(2 * width_);
