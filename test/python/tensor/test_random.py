@@ -84,6 +84,11 @@ def test_uniform_stays_below_its_upper_bound(dtype):
     assert paddle.rand([COUNT], dtype).max() < 1
 
 
+@pytest.mark.parametrize(("low", "high"), [(1.0, 1 + 1e-9), (2.0**24, 2**24 + 0.9), (-3.0, -3.0)])
+def test_uniform_over_a_range_that_holds_one_float_gives_that(low, high):
+    assert paddle.uniform([50], "float32", low, high).tolist() == [low] * 50
+
+
 def test_sampling_without_replacement_never_repeats():
     assert sorted(paddle.randperm(1000).tolist()) == list(range(1000))
     draws = paddle.multinomial(paddle.to_tensor([WEIGHTS] * 50), 3)

@@ -111,7 +111,7 @@ void uniform(const Call& call) {
   const auto& range = call.attributes.as<ops::Distribution>();
   const auto low = static_cast<T>(range.location);
   const auto half_width = static_cast<T>(range.extent / 2 - range.location / 2);  // cannot overflow
-  const T top = half_width > 0 ? just_below<T>(range.extent, range.dtype) : low;
+  const T top = std::max(low, just_below<T>(range.extent, range.dtype));
   T* values = call.outputs[0].data<T>();
   each_batch<hwy::MakeUnsigned<T>>(
       call, [=](int64_t offset, int64_t count, const auto* bits) HWY_ATTR {

@@ -58,7 +58,7 @@ __global__ void uniform(T* values, int64_t count, Key key, double low, double hi
   const Draws<sizeof(W)> draws(key);
   draws.write(values, count, [&](int w, int64_t) {
     const W half_way = draws.unit(w) * half_width;
-    return fmin(W(low) + half_way + half_way, half_width > 0 ? top : W(low));
+    return fmin(W(low) + half_way + half_way, fmax(top, W(low)));
   });
 }
 
