@@ -17,6 +17,13 @@ Tensor row_major(const Tensor& x, DType dtype) {
   return result;
 }
 
+Tensor repeated_to(const Tensor& x, const Shape& shape) {
+  if (x.numel() == product(shape).value()) return row_major(x);
+  Tensor result = Tensor::empty(shape, x.dtype(), x.place());
+  copy_elements(x, result);
+  return result;
+}
+
 Tensor channels_last(const Tensor& x) {
   Tensor physical = x.physical();
   Geometry moved = physical.geometry();

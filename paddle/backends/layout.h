@@ -13,6 +13,9 @@ Tensor row_major(const Tensor& x, DType dtype);
 // The elements of an image, stored as [batch, spatial..., channels]. The shape stays as it is.
 Tensor channels_last(const Tensor& x);
 
+// The elements of x broadcast to `shape`, in order. The result may lack axes of size 1.
+Tensor repeated_to(const Tensor& x, const Shape& shape);
+
 // Null for an undefined tensor.
 template <class T>
 T* data_or_null(const Tensor& x) {

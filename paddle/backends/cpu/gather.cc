@@ -136,10 +136,7 @@ void put(const Call& call) {
   shape.append(output.shape().begin() + lookup.axis + indices.size(), output.shape().end());
   // Where rows are single elements, one value serves all picks as it is.
   const bool repeats = picks.inner == 1 && call.inputs[1].numel() == 1;
-  const bool broadcast = !repeats && call.inputs[1].shape() != shape;
-  const Tensor values =
-      broadcast ? Tensor::empty(shape, output.dtype()) : row_major(call.inputs[1]);
-  if (broadcast) copy(call.inputs[1], values);
+  const Tensor values = repeats ? row_major(call.inputs[1]) : repeated_to(call.inputs[1], shape);
   if (!output.shares_storage(call.inputs[0])) copy(call.inputs[0], output);
 
   visit_dtype(output.dtype(), [&]<class T>() {

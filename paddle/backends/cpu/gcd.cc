@@ -17,13 +17,8 @@ T euclid(T x, T y) {
 
 void gcd(const Call& call) {
   const Tensor& output = call.outputs[0];
-  const auto whole = [&](const Tensor& x) {
-    if (x.numel() == output.numel()) return row_major(x);
-    Tensor repeated = Tensor::empty(output.shape(), x.dtype());
-    copy(x, repeated);
-    return repeated;
-  };
-  const Tensor x = whole(call.inputs[0]), y = whole(call.inputs[1]);
+  const Tensor x = repeated_to(call.inputs[0], output.shape());
+  const Tensor y = repeated_to(call.inputs[1], output.shape());
   visit_dtype(output.dtype(), [&]<class T>() {
     if constexpr (kIntegers.contains(kDTypeOf<T>)) {
       const T *a = x.data<T>(), *b = y.data<T>();

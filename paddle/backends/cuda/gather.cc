@@ -7,13 +7,6 @@
 namespace paddle::cuda {
 namespace {
 
-Tensor spread(const Tensor& x, const Shape& shape) {
-  if (x.shape() == shape) return row_major(x);
-  Tensor result = scratch(shape, x.dtype());
-  copy(x, result);
-  return result;
-}
-
 // The row of x that each pick reads or writes. The host waits for the check of the indices, so a
 // bad one raises in the op that got it, before anything is written.
 struct Picks {
@@ -27,9 +20,9 @@ struct Picks {
     int axis = lookup.axis;
     for (const Tensor& index : indices) {
       const int64_t size = x.size(axis);
-      Function("gather", "add_axis", {index.dtype()})(flat_grid(count), row, spread(index, shape),
-                                                      count, size, lowest(size),
-                                                      axis == lookup.axis, slot.tensor());
+      Function("gather", "add_axis", {index.dtype()})(
+          flat_grid(count), row, repeated_to(index, shape), count, size, lowest(size),
+          axis == lookup.axis, slot.tensor());
       rows *= x.size(axis++);
     }
     if (const auto [found, position, size] = slot.read(); found) {
@@ -64,7 +57,7 @@ void put(const Call& call) {
   Shape shape = axes_of(output.shape(), 0, lookup.axis);
   shape.append(picks.shape);
   shape.append(output.shape().begin() + lookup.axis + indices.size(), output.shape().end());
-  const Tensor values = spread(call.inputs[1], shape);
+  const Tensor values = repeated_to(call.inputs[1], shape);
   if (!output.shares_storage(call.inputs[0])) copy(call.inputs[0], output);
 
   Tensor order = iota(picks.count);
