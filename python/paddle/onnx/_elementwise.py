@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,8 @@ def _rounding(to_whole: Callable[[Value], Value]) -> Callable[[Value], Value]:
     return lambda x: to_whole(x) if x.dtype in FLOATS else x
 
 
-def _multiply_add(x: Value, factor: Value, term: Value) -> Value:
+def multiply_add(x: Any, factor: Any, term: Any) -> Any:
+    """For the values of either exporter."""
     product = x if factor.number == 1 else x * factor
     return product if term.number == 0 else product + term
 
@@ -75,7 +76,7 @@ _INSTRUCTIONS: dict[str, Callable[..., Value]] = {
     "shift_right": _math.shift_right,
     "clamp": _math.clamp,
     "saturate": _math.clamp,
-    "mul_add": _multiply_add,
+    "mul_add": multiply_add,
 }
 _ARITY = {
     **dict.fromkeys(("select", "clamp", "saturate", "mul_add"), 3),
@@ -124,8 +125,11 @@ _EXACT_IN_FLOAT16 = frozenset({
 })  # fmt: skip
 
 
-def operand_count(opcode: str) -> int:
-    return _ARITY.get(opcode, 1)
+def code_of(attributes: dict[str, Any]) -> Iterator[tuple[str, list[int], float]]:
+    """Each instruction of an elementwise node: its opcode, what it reads, and its constant."""
+    for position, opcode in enumerate(attributes["opcodes"].split()):
+        sources = attributes["operands"][3 * position :][: _ARITY.get(opcode, 1)]
+        yield opcode, sources, attributes["constants"][position]
 
 
 def _holds(dtype: str, x: Value) -> bool:
@@ -173,15 +177,14 @@ def _run(call: Call, operands: Sequence[Value | None], lane: str) -> tuple[Value
     """The result of a node's code, and the operands that it read."""
     values: list[Value] = []
     read: list[Value] = []
-    for position, opcode in enumerate(call["opcodes"].split()):
-        sources = call["operands"][3 * position :][: operand_count(opcode)]
+    for opcode, sources, constant in code_of(call.attributes):
         if opcode == "input":
             x = operands[sources[0]]
             assert x is not None
             read.append(x)
             values.append(x if x.dtype == "bool" else x.cast(lane))
         elif opcode == "constant":
-            values.append(call.graph.constant(call["constants"][position], lane))
+            values.append(call.graph.constant(constant, lane))
         else:
             values.append(_instruction(opcode, [values[source] for source in sources], lane))
     return values[-1], read

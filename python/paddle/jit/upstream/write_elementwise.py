@@ -9,7 +9,7 @@ from typing import Any
 
 from paddle.jit.upstream.write_graph import FLOATS, Call, Value, broadcast_shape, double
 from paddle.jit.upstream.write_layers import LARGEST_EPSILON
-from paddle.onnx._elementwise import operand_count
+from paddle.onnx._elementwise import code_of, multiply_add
 from paddle.onnx._sizes import same_shape
 
 Instruction = Callable[..., Value]
@@ -29,11 +29,6 @@ def _binary(name: str, x: Value, y: Value, **attributes: Any) -> Value:
 
 def _comparison(name: str, x: Value, y: Value) -> Value:
     return x.binary(name, y, "bool")
-
-
-def _multiply_add(x: Value, factor: Value, term: Value) -> Value:
-    product = x if factor.number == 1 else x * factor
-    return product if term.number == 0 else product + term
 
 
 def _clamp(x: Value, low: Value, high: Value) -> Value:
@@ -75,7 +70,7 @@ _INSTRUCTIONS: dict[str, Instruction] = {
     "shift_right": partial(_binary, "bitwise_right_shift", is_arithmetic=True),
     "clamp": _clamp,
     "saturate": _clamp,
-    "mul_add": _multiply_add,
+    "mul_add": multiply_add,
 }
 
 # float32 ops that are one operator, with its attributes made from the constant operands.
@@ -115,12 +110,11 @@ def _run(call: Call, operands: Sequence[Any]) -> Value:
     else:
         lane = "int64" if "int64" in (lane, *(x.dtype for x in operands if x)) else "int32"
     values: list[Value] = []
-    for position, opcode in enumerate(call["opcodes"].split()):
-        sources = call["operands"][3 * position :][: operand_count(opcode)]
+    for opcode, sources, constant in code_of(call.attributes):
         if opcode == "input":
             values.append(operands[sources[0]])
         elif opcode == "constant":
-            values.append(call.graph.number(call["constants"][position], lane))
+            values.append(call.graph.number(constant, lane))
         else:
             values.append(_instruction(call, opcode, [values[i] for i in sources], lane))
     return values[-1]
