@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import collections
+import dataclasses
 import functools
 import gc
 import itertools
@@ -19,18 +20,19 @@ from paddle.jit._contents import ABSENT, Layout, Opaque, equal
 from paddle.jit._control_values import UNBOUND, GrowingList, PartlyBound
 from paddle.nn.layer.layers import Layer
 
-_ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range, type, Tensor, Dim})
+_ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range, type, Dim})
 _LAYER_TABLES = frozenset(Layer.__annotations__) - {"training"}
 _PLAIN_OBJECTS = (
     types.SimpleNamespace,
     argparse.Namespace,
+    collections.ChainMap,
     collections.UserDict,
     collections.UserList,
 )
 _layout = functools.lru_cache(maxsize=256)(Layout)
 # The attributes through which a callable reaches state.
 _LINKS: dict[type, tuple[str, ...]] = {
-    types.FunctionType: ("__closure__", "__defaults__", "__kwdefaults__"),
+    types.FunctionType: ("__closure__", "__defaults__", "__kwdefaults__", "__dict__"),
     types.MethodType: ("__self__", "__func__"),
     types.BuiltinMethodType: ("__self__",),
     functools.partial: ("func", "args", "keywords"),
@@ -140,6 +142,12 @@ class Attributes(Store):
         return f"{self.name}.{key}"
 
 
+class TensorAttributes(Attributes):
+    def read(self) -> dict[Any, Any]:
+        """A name is made on first use, and changes no result."""
+        return {key: value for key, value in vars(self.target).items() if key != "name"}
+
+
 class GrowingRows(Attributes):
     def read(self) -> dict[Any, Any]:
         return {"rows": self.target.rows}
@@ -193,13 +201,15 @@ def _store_type(value: object) -> type[Store] | None:
         return Variable
     if isinstance(value, GrowingList):
         return GrowingRows
-    if isinstance(value, Tensor | type | tuple | Opaque):
+    if isinstance(value, Tensor):
+        return TensorAttributes
+    if isinstance(value, type | tuple | Opaque):
         return None
     container = _layout(type(value)).container  # type: ignore[arg-type]
     if container and container.write:
         return Unmergeable
     is_plain = origin_of(type(value).__module__) is Origin.USER or isinstance(value, _PLAIN_OBJECTS)
-    return Attributes if is_plain else None
+    return Attributes if is_plain or dataclasses.is_dataclass(value) else None
 
 
 def _position(value: Any) -> Any:
@@ -275,6 +285,9 @@ class Snapshot:
             elif store_type := _store_type(value):
                 self.stores[id(value)] = store = store_type(value, name)
                 self._reach_children(store)
+                # A container may have attributes too.
+                if not isinstance(store, Attributes) and type(value).__dictoffset__:
+                    self._reach(f"vars({name})", vars(value), None)
             else:
                 if (position := _position(value)) is not None:
                     self._iterators.append((name, value, position))

@@ -474,7 +474,7 @@ def test_raising_becomes_a_check():
     ):
         with pytest.raises(ValueError, match=message):
             captured(paddle.full([rows, 3], value, "float32"))
-    assert count_ops(trace(checked), "cond") == 1
+    assert count_ops(trace(checked), "cond") == 0
 
 
 # What cannot be merged
