@@ -7,12 +7,16 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from paddle._C import Tensor
+
 
 def _is_record(value: Any) -> bool:
     return dataclasses.is_dataclass(value) and not isinstance(value, type)
 
 
 def ordered_keys(mapping: Mapping[Any, Any]) -> list[Any]:
+    if leaves(list(mapping), Tensor):  # Comparing these would be an op.
+        return list(mapping)
     try:
         return sorted(mapping)
     except TypeError:
@@ -32,7 +36,8 @@ def map_leaves(change: Callable[[Any], Any], value: Any, within: tuple[int, ...]
     if isinstance(value, dict):
         members, assign = {key: value[key] for key in ordered_keys(value)}, type(value).__setitem__
     elif _is_record(value):
-        members = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        names = (field.name for field in dataclasses.fields(value))
+        members = {name: getattr(value, name) for name in names if hasattr(value, name)}
         assign = object.__setattr__
     else:
         return change(value)

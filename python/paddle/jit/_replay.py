@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import copyreg
+import inspect
 import types
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from paddle import _C
 from paddle._C import CaptureError, Dim, Tensor
-from paddle.jit._contents import ABSENT, NamespaceLayout, identical, is_constant, read_field
+from paddle.jit._contents import (
+    ABSENT,
+    NamespaceLayout,
+    identical,
+    is_constant,
+    native_base,
+    read_field,
+)
 from paddle.jit._control_rows import Rows
 from paddle.jit._control_values import GrowingList
 from paddle.jit._state import Change, State, is_fixed_code
@@ -39,10 +47,11 @@ class Replayer:
         if is_constant(value) or id(value) in self._state.nodes or _has_a_home(value):
             return _always(value)
         if id(value) not in self._makers:
-            # A cycle leads back to an object that exists by then, and is still being filled.
+            # A cycle leads back here before the maker exists.
             key = len(self._makers)
-            self._makers[id(value)] = (lambda objects, results, made: made[key]), value
-            self._makers[id(value)] = self._fresh(value, key), value
+            self._makers[id(value)] = (lambda *run: make(*run)), value
+            make = self._fresh(value, key)
+            self._makers[id(value)] = make, value
         return self._makers[id(value)][0]
 
     def _values(self, values: Iterable[Any]) -> Maker:
@@ -87,7 +96,9 @@ class Replayer:
     def _object(self, key: int, create: Maker, *fills: tuple[Callable[..., Any], Maker]) -> Maker:
         def make(objects: list[Any], results: list[Tensor], made: dict[int, Any]) -> Any:
             if key not in made:
-                made[key] = create(objects, results, made)
+                created = create(objects, results, made)
+                if made.setdefault(key, created) is not created:  # A cycle has got there first.
+                    return made[key]
                 for fill, contents in fills:
                     fill(made[key], contents(objects, results, made))
             return made[key]
@@ -128,6 +139,8 @@ class Replayer:
             return _always(value)
         build, arguments, *optional = reduction
         state, items, pairs = [*optional, None, None, None][:3]
+        if build is copyreg.__newobj__ and not _takes(type(value).__new__, arguments):  # type: ignore[attr-defined]
+            build = native_base(type(value)).__new__
         make_arguments = self._values(arguments)
         fills = [
             (_set_state, self.value(state)),
@@ -172,6 +185,14 @@ class Replayer:
                 list.extend(changed, extra)
 
         return apply
+
+
+def _takes(function: Callable[..., Any], arguments: Iterable[Any]) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except TypeError:
+        return False
+    return True
 
 
 def _may_show_a_size(value: Any) -> bool:
