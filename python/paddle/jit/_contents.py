@@ -118,6 +118,14 @@ def _write_buffer(target: Any, items: list[Any]) -> None:
         target[:] = items[0] if isinstance(target, bytearray) else array.array(*items[::-1])
 
 
+def _read_proxy(proxy: Any) -> list[Any]:
+    try:
+        return [proxy.__getattribute__.__self__]
+    except (AttributeError, ReferenceError):
+        return []
+
+
+_PROXY = Container(_read_proxy, None, lambda proxy: [])
 _BUFFER = Container(lambda data: [bytes(data), getattr(data, "typecode", None)], _write_buffer)
 _FIXED = Container(lambda source: list(tuple.__iter__(source)), None, lambda source: [])
 _VIEW = Container(lambda view: [*view, *view.values()])
@@ -136,6 +144,8 @@ _CONTAINERS: dict[type, Container] = {
     memoryview: _BUFFER,
     array.array: _BUFFER,
     weakref.ref: Container(lambda reference: [reference()]),
+    weakref.ProxyType: _PROXY,
+    weakref.CallableProxyType: _PROXY,
     types.MappingProxyType: _VIEW,
     type({}.keys()): Container(list),
     type({}.values()): Container(list),
@@ -288,6 +298,22 @@ class MeasuredLayout(Layout):
             if issubclass(kind, np.ndarray)
             else (lambda source: [length(source)])
         )
+
+
+class CachedCall:
+    """A call of a memoized function. Its one field is what the call gives now."""
+
+    __slots__ = ("_call",)
+
+    def __init__(self, call: Callable[[], Any]) -> None:
+        self._call = call
+
+    @property
+    def result(self) -> Any:
+        try:
+            return self._call()
+        except Exception:
+            return ABSENT
 
 
 class NamespaceLayout(Layout):

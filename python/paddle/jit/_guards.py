@@ -43,7 +43,7 @@ class Shape:
     is_bare: bool = False
 
     def __post_init__(self) -> None:
-        self.is_bare = self.kind is Tensor and not self.present
+        self.is_bare = self.kind is Tensor and not self.present and not self.fields
 
     def places(self) -> Iterable[int]:
         return chain(self.attributes.values(), self.fields.values(), self.items or ())
@@ -80,7 +80,8 @@ class Pattern:
         self._template: list[Any] = []
         self._pinned: list[int] = []
         builder = _Builder(self, state, changes)
-        self._pinned += map(builder.add_node, state.namespaces.values())
+        roots = chain(state.namespaces.values(), state.cached_calls.values())
+        self._pinned += map(builder.add_node, roots)
         self._function = builder.add(function), function
         builder.drain()
         reached_from_function = len(self._shapes)
@@ -273,8 +274,11 @@ class _Builder:
         if not layout.is_class:
             called = self._only_called.intersection(attributes)
             unread = unread | {name for name in called if not callable(attributes[name])}
-        if isinstance(target, Tensor) and "name" not in self.state.user_names:
-            unread = unread | {"name"}  # Ops use it only in their messages.
+        if isinstance(target, Tensor):
+            if "name" not in self.state.user_names:
+                unread = unread | {"name"}  # Ops use it only in their messages.
+            if not self.state.user_names.isdisjoint(("is_leaf", "grad_fn")):
+                fields = {**fields, "is_leaf": target.is_leaf}
         if not unread.isdisjoint(watched):
             watched = watched - unread
         present = set(attributes) if node.is_exposed else watched.intersection(attributes)
@@ -292,7 +296,7 @@ class _Builder:
             {
                 name: self.add(value)
                 for name, value in fields.items()
-                if name in watched or name not in layout.slots
+                if name in watched or name not in layout.slots or node.is_exposed
             },
             list(map(self.add, items)) if has_items else None,
         )

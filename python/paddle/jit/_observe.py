@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
+import itertools
 import operator
 import sys
 import threading
@@ -17,7 +18,15 @@ from typing import Any, NoReturn
 from paddle import _C
 from paddle._C import CaptureError, Tensor
 from paddle.jit import _purity
-from paddle.jit._code import Location, Origin, frame_origin, names_in, strings_in, user_line
+from paddle.jit._code import (
+    Location,
+    Origin,
+    frame_origin,
+    names_in,
+    origin_of,
+    strings_in,
+    user_line,
+)
 from paddle.jit._contents import is_constant
 from paddle.jit._state import Change, State, is_iterator
 from paddle.nn.layer.layers import Layer
@@ -27,6 +36,9 @@ from paddle.utils import unique_name
 _BY_NAME = frozenset(map(id, (getattr, setattr, hasattr, delattr)))
 # A library's code that has one of these may go through all the attributes of what it is given.
 _REFLECTION = frozenset({"getattr", "vars", "__dict__"})
+_REFLECTORS = _BY_NAME | frozenset(map(id, (vars, dir, id, hash)))
+# These make their calls in C, where the hook sees none.
+_MAPPERS = frozenset(map(id, (map, filter, itertools.starmap)))
 _MAKES_PARAMETER = ("make_parameter", "__init__")
 _MEMOIZED = type(functools.lru_cache(len))
 
@@ -64,7 +76,8 @@ def nested_schedulers(scheduler: LRScheduler) -> Iterator[LRScheduler]:
 class Observer:
     """Follows the code that runs under one outermost capture, through a profile hook."""
 
-    def __init__(self, capture: _C.Capture, feeds_rates: bool, compares_bulk: bool) -> None:
+    def __init__(self, capture: _C.Capture, is_guarded: bool, compares_bulk: bool) -> None:
+        """An exported program is not guarded: it keeps the Python values that it was made with."""
         self.capture = capture
         self.state = State(compares_bulk)
         # Converted code has its own copy of this.
@@ -75,11 +88,15 @@ class Observer:
         self.changes: list[Change] = []
         self.host_steps: list[RateRead | SchedulerStep] = []
         self.region_depth = 0
-        self._feeds_rates, self._compares_bulk = feeds_rates, compares_bulk
+        self.is_guarded, self._compares_bulk = is_guarded, compares_bulk
         self._refusal: CaptureError | None = None
         self._origins: dict[int, Origin] = {}
         self._codes: list[types.CodeType] = []  # Keeps those ids in use.
         self._memoized: set[int] = set()
+        # For each memoized function, how many of its calls are accounted for.
+        self._known_calls: dict[Any, int] = {}
+        # Objects of compiled code, each with the names that are known to read nothing from it.
+        self._foreign: list[tuple[Any, set[str]]] = []
         self._generators: list[tuple[Any, Any]] = []
         # While this frame runs, nothing is observed or captured.
         self._outside: tuple[types.FrameType, _C.Capture | None] | None = None
@@ -101,6 +118,7 @@ class Observer:
                     yield
                 finally:
                     sys.setprofile(None)
+            self._see_unknown_calls()
             self._inspect_new_objects(None)
             self.changes = self.state.changes()
             if (_C.is_grad_enabled(), _C.get_autocast()) != (grad_enabled, autocast):
@@ -143,6 +161,8 @@ class Observer:
             if event == "return" and frame is self._outside[0]:
                 _C.set_capture(self._outside[1])
                 self._outside = None
+                if type(argument) is types.ModuleType:
+                    self._on_import(argument.__name__)
         elif event == "c_call":
             origin = self._origins.get(id(frame.f_code), Origin.CAPTURING)
             if origin is Origin.LIBRARY and not _REFLECTION.isdisjoint(frame.f_code.co_names):
@@ -160,6 +180,11 @@ class Observer:
         elif event == "call" and id(frame.f_code) not in self._origins:
             self._on_new_code(frame)
 
+    def _on_import(self, module: str) -> None:
+        if origin_of(module) is Origin.USER:
+            self.state.see_module(module)
+            self._inspect_new_objects(None)
+
     def _on_new_code(self, frame: types.FrameType) -> None:
         code, module = frame.f_code, frame.f_globals.get("__name__")
         if self._runs_outside(frame, module):
@@ -169,6 +194,9 @@ class Observer:
         self._codes.append(code)
         if origin is Origin.USER:
             self.state.add_user_code(code, frame.f_globals)
+            if "inplace_version" in code.co_names:
+                reason = "a program does not count writes, so inplace_version cannot be captured"
+                self.refuse(reason, _line_of("inplace_version", code))
         elif origin is not Origin.CAPTURING:
             if origin is Origin.LIBRARY and _purity.is_impure_module(module):
                 self.refuse(f"a call into {module} cannot be captured")
@@ -239,6 +267,7 @@ class Observer:
             value, name = self.state.sealed.pop()
             if isinstance(value, _MEMOIZED):
                 self._memoized.add(id(getattr(value.__wrapped__, "__code__", None)))
+                self._known_calls[value] = _call_count(value)
             elif isinstance(value, operator.attrgetter):
                 self.state.add_names(strings_in(value.__reduce__()[1:]), by_user=True)
             elif str(type(value).__module__).startswith("numpy.random"):
@@ -247,6 +276,32 @@ class Observer:
             elif is_iterator(value):
                 reason = f"{name or 'an object'} is an iterator from outside the function"
                 self.refuse(reason, _line_of(name, code))
+            elif self.is_guarded and _purity.is_foreign(value):
+                self._foreign.append((value, set(self.state.nodes[id(value)].before.attributes)))
+        for value, harmless in self._foreign:
+            for name in (self.state.user_names | {"__getitem__"}) - harmless:
+                harmless.add(name)
+                if _purity.reads_compiled_state(value, name):
+                    reason = f"what a {type(value).__name__} holds cannot be checked on later calls"
+                    self.refuse(reason, _line_of(name, code))
+
+    def call_memoized(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        call = functools.partial(function, *args, **kwargs)
+        result = call()
+        with unobserved():
+            self._known_calls[function] = self._known_calls.get(function, 0) + 1
+            self.state.pin((*args, *kwargs.values()))
+            key = function, args, (*map(type, args),), (*kwargs.items(),)
+            self.state.see_cached(key, call, result)
+            self._inspect_new_objects(None)
+        return result
+
+    def _see_unknown_calls(self) -> None:
+        """Code that is not rewritten does not show its calls, so any cached object may matter."""
+        for function, count in list(self._known_calls.items()) if self.is_guarded else ():
+            for held in _cache_contents(function) if _call_count(function) != count else ():
+                if not (is_constant(held) or isinstance(held, Tensor)):
+                    self.state.see_cached(id(held), functools.partial(_identity, held), held)
 
     def check_call(self, function: Any, in_library: bool = False) -> None:
         if function is print:
@@ -260,7 +315,7 @@ class Observer:
             self.refuse(f"a call of {_purity.describe(function)} cannot be captured")
 
     def learning_rate(self, optimizer: Any) -> float | Tensor:
-        if not self._feeds_rates or id(optimizer) not in self.state.nodes:
+        if not self.is_guarded or id(optimizer) not in self.state.nodes:
             return optimizer.get_lr()
         self.host_steps.append(RateRead(optimizer))
         return self.capture.input([], "float64", "cpu", True)
@@ -269,6 +324,23 @@ class Observer:
 def _line_of(name: str | None, code: types.CodeType | None) -> Location | None:
     line = code and names_in(code).lines.get(name or "")
     return (code.co_filename, line) if code and line else None
+
+
+def _call_count(memoized: Any) -> int:
+    hits, misses, *_ = memoized.cache_info()
+    return hits + misses
+
+
+def _cache_contents(memoized: Any) -> list[Any]:
+    """Only the garbage collector can list them. Those of a bounded cache come with their keys."""
+    *contents, table = itertools.takewhile(
+        lambda part: part is not memoized.__wrapped__, gc.get_referents(memoized)
+    )
+    return [*table.values()] if memoized.cache_info().maxsize is None else contents
+
+
+def _identity(value: Any) -> Any:
+    return value
 
 
 def _position(source: Any) -> tuple[str, Any]:
@@ -306,12 +378,47 @@ def before_call(function: Any, args: Sequence[Any]) -> None:
     observer.check_call(function)
     if id(function) in _BY_NAME:
         observer.add_names([name for name in args[1:2] if isinstance(name, str)], True)
+    elif function is operator.attrgetter or _is_attribute_slot(function):
+        observer.add_names([*strings_in(arg for arg in args if isinstance(arg, str))], True)
+    elif id(function) in _MAPPERS and args and callable(args[0]):
+        observer.check_call(args[0])
     elif function is vars or function is dir:
         observer.state.expose(args)
     elif function is str or function is repr:
         observer.expose(x for x in args if type(x) is types.SimpleNamespace)
     elif function is id or function is hash:
         observer.state.pin(args)
+
+
+def _is_attribute_slot(function: Any) -> bool:
+    is_slot = type(function) in (types.WrapperDescriptorType, types.MethodWrapperType)
+    return is_slot and function.__name__ == "__getattribute__"
+
+
+def _call_reflector(function: Any, *args: Any) -> Any:
+    before_call(function, args)
+    return function(*args)
+
+
+def _observable(value: Any) -> Any:
+    is_reflector = id(value) in _REFLECTORS or _is_attribute_slot(value)
+    return functools.partial(_call_reflector, value) if is_reflector else value
+
+
+def bind_unconverted(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """The call, ready to be made in a way that shows what it reads, as in `map(getattr, ...)`."""
+    if (observer := _current.observer) is None or observer._outside or not observer.is_guarded:
+        return functools.partial(function, *args, **kwargs)
+    if type(function) is types.MethodType and type(function.__func__) is _MEMOIZED:
+        function, args = function.__func__, (function.__self__, *args)
+    if type(function) is _MEMOIZED and is_outside_state(function):
+        return functools.partial(observer.call_memoized, function, *args, **kwargs)
+    keywords = {name: _observable(value) for name, value in kwargs.items()}
+    return functools.partial(function, *map(_observable, args), **keywords)
+
+
+def is_guarded() -> bool:
+    return _current.observer is not None and _current.observer.is_guarded
 
 
 def is_outside_state(value: object) -> bool:

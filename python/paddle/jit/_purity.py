@@ -7,6 +7,7 @@ import types
 from typing import Any
 
 from paddle import _C
+from paddle.jit._code import Origin, origin_of
 from paddle.jit._contents import native_base
 
 # Modules not written in Python whose callables change nothing but their arguments.
@@ -55,6 +56,25 @@ def is_pure(function: Any, in_library: bool = False) -> bool:
     if package == "builtins":
         return not any(function is getattr(builtins, impure) for impure in _IMPURE_BUILTINS)
     return package in _PURE_MODULES or name in _PURE_ELSEWHERE.get(package, ())
+
+
+def is_foreign(value: Any) -> bool:
+    """Whether compiled code keeps data in it that may change, and that no guard can read."""
+    kind = type(value)
+    if callable(value) or origin_of(kind.__module__) is Origin.PADDLE:
+        return False
+    module = native_base(kind).__module__
+    return module in ("_ctypes", "mmap") or origin_of(module) is Origin.USER
+
+
+def reads_compiled_state(foreign: Any, name: str) -> bool:
+    """Whether it has such an attribute, other than a method, whose call is checked in turn."""
+    if name.startswith("__"):
+        return name == "__getitem__" and hasattr(native_base(type(foreign)), name)
+    try:
+        return not callable(getattr(foreign, name))
+    except Exception:
+        return False
 
 
 def _home(function: Any) -> tuple[str, str]:

@@ -164,10 +164,12 @@ def _bind(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return lambda: {name: value for name, value in variables.items() if name[0] != "."}
     with _observe.unobserved():
         converted = _convert(function, args)
-    for argument in args if converted is function else ():
+    if converted is not function:
+        return functools.partial(converted, *args, **kwargs)
+    for argument in args:
         if type(argument) is GrowingList and not _is_user_code(function):
             argument.refuse(f"be given to {getattr(function, '__name__', 'this call')}")
-    return functools.partial(converted, *args, **kwargs)
+    return _observe.bind_unconverted(function, args, kwargs)
 
 
 def _bind_for_library(function: Any, /, *args: Any, **kwargs: Any) -> Any:

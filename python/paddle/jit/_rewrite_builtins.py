@@ -12,6 +12,7 @@ from typing import Any
 
 from paddle import _C
 from paddle._C import CaptureError, Dim, Tensor
+from paddle.jit import _nested, _observe
 from paddle.jit._control import cond
 from paddle.jit._control_loop import Walk
 from paddle.jit._control_values import (
@@ -113,7 +114,11 @@ def _type(value: Any, *others: Any) -> Any:
 
 def known(value: Any) -> Any:
     """`value`, for a use as text or as a key, where a stand-in would pass for something else."""
-    for part in value if type(value) is tuple else [value]:
+    parts = value if type(value) is tuple else [value]
+    if _observe.is_guarded():  # An export has no exact sizes to fall back on, and shows -1.
+        with _observe.unobserved():
+            parts = _nested.leaves(value)
+    for part in parts:
         if is_symbolic(part) and number_type(part):
             raise CaptureError("a number that is known only at run time cannot be text or a key")
     return value

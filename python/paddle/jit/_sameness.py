@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from paddle._C import dict_version, facts_hold
+from paddle.jit._code import Origin, origin_of
 
 # The kinds of fact, as `facts_hold` numbers them.
 _ITEM, _MISSING, _ATTRIBUTE, _CONTENTS, _LENGTH = range(5)
@@ -42,9 +44,12 @@ class Sameness:
         self._facts += [(_MISSING, namespace, name, None) for name in absent]
 
     def watch_class(self, kind: type, names: Iterable[str]) -> None:
-        members = vars(kind)
+        (members,) = gc.get_referents(vars(kind))  # The dict itself is faster to read.
         self._dicts.append(kind)
-        self._facts_of_dicts += [*_items(members, names), (_LENGTH, members, None, len(members))]
+        # A library's class may have hundreds of members.
+        is_users = origin_of(kind.__module__) is Origin.USER
+        no_others = _contents(members) if is_users else (_LENGTH, members, None, len(members))
+        self._facts_of_dicts += [*_items(members, names), no_others]
 
     def watch_instance(self, attributes: Mapping[str, Any], names: Iterable[str]) -> None:
         self._dicts.append(attributes)

@@ -8,12 +8,15 @@ that has a way to its items.
 
 from __future__ import annotations
 
+import builtins
 import collections
 import io
+import itertools
+import os
 import sys
 import threading
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +24,7 @@ from paddle._C import Tensor
 from paddle.jit._code import Origin, names_in, origin_of, strings_in
 from paddle.jit._contents import (
     ABSENT,
+    CachedCall,
     Contents,
     Layout,
     MeasuredLayout,
@@ -80,6 +84,8 @@ class State:
         """Without `compares_bulk`, it is for the caller to stop once `bulk_read` has a name."""
         self.nodes: dict[int, Node] = {}
         self.namespaces: dict[int, Node] = {}
+        # Guarded, but no part of a snapshot, as reading one may run the function.
+        self.cached_calls: dict[Any, Node] = {}
         self.names: set[str] = set(_IMPLICIT_NAMES)
         self.read: set[str] = set(_IMPLICIT_NAMES)
         # Those that are read for more than a call. `optimizer.step()` cannot mean a count of steps.
@@ -117,6 +123,19 @@ class State:
         self._pending.append((value, name))
         self._walk()
 
+    def see_module(self, name: str) -> None:
+        """If it has been imported, along with the packages that it is in."""
+        for path in _with_packages(name) if name in sys.modules else ():
+            self.see(sys.modules.get(path))
+
+    def see_cached(self, key: Any, call: Callable[[], Any], result: Any) -> None:
+        """No attribute leads into the cache of a memoized function, so guards repeat the call."""
+        if key not in self.cached_calls:
+            before = Contents({}, {"result": result}, [])
+            self.cached_calls[key] = Node(CachedCall(call), Layout(object), before)
+            self.cached_calls[key].is_pinned = True
+            self.see(result)
+
     def add_names(self, names: Iterable[str], by_user: bool) -> None:
         names = set(names)
         self.read |= names
@@ -133,6 +152,8 @@ class State:
         is_method = code.co_varnames[:1] == ("self",)
         own = {name for name in code.co_names if is_method or name.startswith("_")}
         self._unmeasured.update(code.co_freevars, own if origin is Origin.PADDLE else names)
+        if code is os.getenv.__code__:  # The one global of the library that is no constant.
+            self._watch(vars(os), {"environ"})
         self._follow({code.co_name, *names}, False)
 
     def add_user_code(self, code: types.CodeType, namespace: dict[str, Any]) -> None:
@@ -144,14 +165,16 @@ class State:
         self._variables_read |= names.variables_read
         self._appended |= names.appended
         self._watch(namespace, names.globals)
-        for name in names.imports:
-            package = namespace.get("__package__")
-            for path in (name, name.partition(".")[0], f"{package}.{name}".rstrip(".")):
-                self._pending.append((sys.modules.get(path), None))
+        if added := {x for x in names.globals if not is_fixed_code(getattr(builtins, x, len))}:
+            self._watch(vars(builtins), added)
+        for name in names.imports:  # It may be relative to any of the packages around the code.
+            for package in ("", *_with_packages(namespace.get("__package__") or "")):
+                self.see_module(f"{package}.{name}".strip("."))
         self._follow(names.read | names.stored | names.appended, True)
         if "__dict__" in names.read and not self._exposes_all:
             self._exposes_all = True
             self.expose([node.target for node in self.nodes.values()])
+            self.add_names(self.strings, by_user=True)  # The likely keys of a class or a module.
 
     def expose(self, targets: Iterable[Any]) -> None:
         for target in targets:
@@ -172,7 +195,8 @@ class State:
     def _expose(self, node: Node) -> None:
         if not (node.layout.is_class and self._exposes_all):
             node.is_exposed = True
-            self._pending += [(value, None) for value in node.before.attributes.values()]
+            slots = (node.before.fields[name] for name in node.layout.slots)
+            self._pending += [(value, None) for value in (*node.before.attributes.values(), *slots)]
 
     def _follow(self, names: set[str], by_user: bool) -> None:
         for name in names - self.names:
@@ -303,20 +327,24 @@ class State:
 
     def is_append_only(self, target: Any) -> bool:
         """Whether it is a list whose items no code has a way to read."""
-        return isinstance(target, list) and all(
+        kind = type(target)
+        is_plain = issubclass(kind, list) and (kind.append, kind.extend) == _LIST_APPENDS
+        return is_plain and all(
             name in self._appended and name not in self.read and name not in self._variables_read
             for name in self._found_as.get(id(target), [None])
         )
 
     def increments(self, change: Change) -> dict[str, int]:
         """What the code adds to counters whose values it has no other use for."""
-        if "__setattr__" in self.user_names:
+        node = change.node
+        is_also_a_dict = id(node.layout.attributes(node.target)) in self.nodes
+        if is_also_a_dict or "__setattr__" in self.user_names:
             return {}
         return {
             name: new - old
             for name, new in change.attributes.items()
             if name in self.counted and name not in self.used
-            if type(old := change.node.before.attributes.get(name)) is int and type(new) is int
+            if type(old := node.before.attributes.get(name)) is int and type(new) is int
         }
 
     def _all_nodes(self) -> Iterator[Node]:
@@ -358,6 +386,11 @@ class State:
 
 
 _CELL_LAYOUT = Layout(types.CellType)
+_LIST_APPENDS = list.append, list.extend
+
+
+def _with_packages(module: str) -> Iterator[str]:
+    return itertools.accumulate(module.split("."), "{}.{}".format)
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
@@ -379,8 +412,13 @@ def _drop_caches(node: Node, attributes: dict[str, Any]) -> None:
 def is_fixed_code(value: Any) -> bool:
     """Whether it is a library's function or a built-in class, which holds no state of the user."""
     if isinstance(value, types.FunctionType):
-        is_library = origin_of(value.__module__) is not Origin.USER
-        return is_library and not (value.__closure__ and "<locals>" in value.__qualname__)
+        # `functools.wraps` gives a wrapper the module and the name of what it wraps.
+        if Origin.USER in map(origin_of, (value.__module__, value.__globals__.get("__name__"))):
+            return False
+        wrapped = vars(value).get("__wrapped__")
+        if isinstance(wrapped, types.FunctionType) and not is_fixed_code(wrapped):
+            return False
+        return not (value.__closure__ and "<locals>" in value.__qualname__)
     if isinstance(value, types.BuiltinFunctionType):
         return value.__self__ is None or isinstance(value.__self__, types.ModuleType)
     if isinstance(value, type):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import os
 import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
@@ -23,6 +24,7 @@ from paddle.jit.input_spec import InputSpec
 
 # A capture changes Python objects for a while, which other threads must not take for real.
 lock = threading.RLock()
+os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 DECLINED: Any = object()
 # What a trace that failed gives: the caller is to run the function itself.
@@ -58,8 +60,8 @@ class Call:
     def arguments(self) -> list[Any]:
         return [*self.args, *self.kwargs.values()]
 
-    def observer(self, capture: _C.Capture, feeds_rates: bool, compares_bulk: bool) -> Observer:
-        observer = Observer(capture, feeds_rates, compares_bulk)
+    def observer(self, capture: _C.Capture, is_guarded: bool, compares_bulk: bool) -> Observer:
+        observer = Observer(capture, is_guarded, compares_bulk)
         observer.state.see(self.function)
         code = getattr(self.function, "__code__", None)
         namespace = getattr(self.function, "__globals__", {})
@@ -93,7 +95,7 @@ class Trace:
         capture = _C.Capture()
         for tensor in open_axes:
             capture.generalize(tensor, _sizes(tensor, open_axes))
-        observer = call.observer(capture, feeds_rates=True, compares_bulk=compares_bulk)
+        observer = call.observer(capture, is_guarded=True, compares_bulk=compares_bulk)
         self.error: Exception | None = None
         self.function: _C.Function | None = None
         self.reuses = 0
@@ -157,7 +159,14 @@ class Trace:
                 return leaf if is_constant(leaf) else Forgotten(leaf)
             return InputSpec(_sizes(leaf, open_axes), leaf.dtype)
 
-        self.example = _nested.map_leaves(describe, (list(call.args), dict(call.kwargs)))
+        def example(argument: Any) -> Any:
+            try:
+                return _nested.map_leaves(describe, argument)
+            except Exception:  # It holds a container that takes no other items.
+                return Forgotten(argument)
+
+        keywords = {name: example(argument) for name, argument in call.kwargs.items()}
+        self.example = [*map(example, call.args)], keywords
         tensors = _nested.leaves((call.args, call.kwargs), Tensor)
         self._tensor_arguments = [self.pattern.places.get(id(tensor)) for tensor in tensors]
 

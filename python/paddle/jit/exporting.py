@@ -301,7 +301,7 @@ def _run(
         (signature.args, signature.kwargs),
     )
     call = Call(function, args, kwargs)
-    observer = call.observer(capture, feeds_rates=False, compares_bulk=True)
+    observer = call.observer(capture, is_guarded=False, compares_bulk=True)
     result = call.run(observer)
     with capture:
         return _keep_state(observer.changes, observer.state.read, result)

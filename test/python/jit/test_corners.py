@@ -1,12 +1,15 @@
 """Corners in which a captured program must still do what eager code does."""
 
+import dataclasses
 import gc
+import multiprocessing
 import threading
 import time
 
 import pytest
 
 import paddle
+from paddle.jit import _trace, to_static
 from paddle.static import InputSpec
 from twins import compare, scenario
 
@@ -210,3 +213,48 @@ def test_a_scheduler_steps_once_for_each_call_beside_another_thread(compile):
     compile(step)(paddle.ones([1]))
     done.set()
     yield scheduler.last_epoch
+
+
+class Table(dict):
+    pass
+
+
+WITH_ATTRIBUTES = {
+    "dict": Table,
+    "function": lambda: lambda: None,
+    "tensor": lambda: paddle.ones([1]),
+    "generated dataclass": dataclasses.make_dataclass("Generated", []),
+}
+
+
+@pytest.mark.parametrize("name", WITH_ATTRIBUTES)
+def test_an_attribute_of_a_new_object_under_a_condition(name):
+    def f(x):
+        holder = WITH_ATTRIBUTES[name]()
+        holder.factor = 1
+        if x > 0:
+            holder.factor = 2
+        return x * holder.factor
+
+    f = to_static(f, full_graph=True)
+    assert [f(paddle.to_tensor(x)).item() for x in (3.0, -3.0)] == [6, -3]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_child_that_is_forked_during_a_capture_can_capture():
+    is_held = threading.Event()
+
+    def capture():
+        with _trace.lock:
+            is_held.set()
+            time.sleep(0.1)
+
+    def child():
+        assert to_static(lambda x: x * 2, full_graph=True)(paddle.ones([1])).item() == 2
+
+    threading.Thread(target=capture).start()
+    is_held.wait()
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    process.start()
+    process.join(60)
+    assert process.exitcode == 0

@@ -1,13 +1,19 @@
 """A capture is never stale, and is not repeated without need."""
 
 import argparse
+import builtins
 import collections
 import copy
+import ctypes
 import dataclasses
 import enum
 import functools
 import gc
+import importlib
+import json
 import operator
+import os
+import sys
 import threading
 import types
 import weakref
@@ -212,7 +218,57 @@ def set_power(holder):
     holder.power = 5
 
 
+def wrapper_of_relu():
+    factors = [1]
+
+    @functools.wraps(nn.functional.relu)
+    def wrapper(x):
+        return x * factors[0]
+
+    return wrapper
+
+
+def with_proxy():
+    holder = Batch(0, 1)
+    holder.x = weakref.proxy(holder)
+    return [holder.x, holder.__init__]
+
+
+@dataclasses.dataclass(slots=True)
+class SlottedBatch:
+    power: int
+
+
+class Singleton:
+    @functools.cache  # noqa: B019
+    def get(self):
+        return Batch(0, 1)
+
+    @functools.lru_cache  # noqa: B019
+    def get_bounded(self):
+        return Batch(0, 1)
+
+    @property
+    def product(self):
+        return self.get().power * self.get_bounded().power
+
+
+def used(singleton):
+    assert singleton.product == 1
+    return singleton
+
+
+def subclass_of_one():
+    return type("Derived", (type("Base", (), {"power": 1}),), {"unread": 0})
+
+
+def swap_members(kind):
+    del kind.unread
+    kind.power = 5
+
+
 GET_HIDDEN = operator.attrgetter("hidden")
+KEYS = ["power"]
 
 HOLDERS = {
     "list": (lambda: [1], lambda h: h[-1], lambda h: h.append(5)),
@@ -286,6 +342,52 @@ HOLDERS = {
         lambda h: h.move_to_end("a"),
     ),
     "filled": (collections.OrderedDict, lambda h: h.get("a", 1), lambda h: h.update(a=5)),
+    "wrapper of a library function": (
+        wrapper_of_relu,
+        lambda h: h(1),
+        lambda h: h.__closure__[0].cell_contents.insert(0, 5),
+    ),
+    "proxy": (with_proxy, lambda h: h[0].power, lambda h: set_power(h[0])),
+    "memoized": (
+        lambda: functools.lru_cache(lambda: Batch(0, 1)),
+        lambda h: h().power,
+        lambda h: set_power(h()),
+    ),
+    "memoized method": (
+        lambda: used(Singleton()),
+        lambda h: h.get().power,
+        lambda h: set_power(h.get()),
+    ),
+    "memoized in a property": (
+        lambda: used(Singleton()),
+        lambda h: h.product,
+        lambda h: set_power(h.get()),
+    ),
+    "bounded cache in a property": (
+        lambda: used(Singleton()),
+        lambda h: h.product,
+        lambda h: set_power(h.get_bounded()),
+    ),
+    "mapped getattr": (lambda: Batch(0, 1), lambda h: sum(map(getattr, [h], KEYS)), set_power),
+    "reduced getattr": (
+        lambda: Batch(0, 1),
+        lambda h: functools.reduce(getattr, KEYS, h),
+        set_power,
+    ),
+    "vars as a callback": (
+        lambda: Batch(0, 1),
+        lambda h: int(json.dumps(h, default=vars)[-2]),
+        set_power,
+    ),
+    "__getattribute__": (lambda: Batch(0, 1), lambda h: h.__getattribute__(KEYS[0]), set_power),
+    "new attrgetter": (lambda: Batch(0, 1), lambda h: operator.attrgetter(*KEYS)(h), set_power),
+    "astuple of slots": (lambda: SlottedBatch(1), lambda h: dataclasses.astuple(h)[0], set_power),
+    "__dict__ of a class": (
+        lambda: type("Settings", (), {"power": 1}),
+        lambda h: h.__dict__[KEYS[0]],
+        set_power,
+    ),
+    "as many members": (subclass_of_one, lambda h: h.power, swap_members),
     "chain map": (
         lambda: collections.ChainMap({}, {"a": 1}),
         lambda h: h["a"],
@@ -309,6 +411,116 @@ def test_containers(name, as_argument):
     change(holder)
     assert [f(x).item(), f(x).item()] == [5, 5]
     assert static.get_traced_count() == 2
+
+
+def test_a_cache_that_is_cleared():
+    values = iter([1, 5])
+    namespace = {"functools": functools, "values": values, "__name__": "typed_in"}
+    exec("@functools.cache\ndef get(key): return next(values)", namespace)
+    get = namespace["get"]
+    f, x = to_static(lambda x: x * get("key"), full_graph=True), paddle.ones([1])
+    assert [f(x).item(), f(x).item()] == [1, 1]
+    get.cache_clear()
+    assert [f(x).item(), f(x).item()] == [5, 5]
+
+
+IMPORTS = {
+    "absolute": "import guarded.settings; return x * guarded.settings.SCALE",
+    "from a parent": "from ..settings import SCALE; return x * SCALE",
+    "the parent": "from .. import settings; return x * settings.SCALE",
+    "by name": "return x * importlib.import_module('guarded.settings').SCALE",
+}
+
+
+@pytest.mark.parametrize("name", IMPORTS)
+@pytest.mark.parametrize("is_first", [False, True])
+def test_an_import_in_the_function(name, is_first, tmp_path, monkeypatch):
+    (tmp_path / "guarded/inner").mkdir(parents=True)
+    (tmp_path / "guarded/settings.py").write_text("SCALE = 1")
+    (tmp_path / "guarded/inner/model.py").write_text(f"import importlib\ndef f(x): {IMPORTS[name]}")
+    monkeypatch.syspath_prepend(tmp_path)
+    try:
+        f = to_static(importlib.import_module("guarded.inner.model").f, full_graph=True)
+        if not is_first:
+            importlib.import_module("guarded.settings")
+        assert [f(paddle.ones([1])).item() for _ in range(2)] == [1, 1]
+        sys.modules["guarded.settings"].SCALE = 5
+        assert f(paddle.ones([1])).item() == 5
+    finally:
+        for module in [name for name in sys.modules if name.partition(".")[0] == "guarded"]:
+            del sys.modules[module]
+
+
+def test_the_environment_and_added_builtins(monkeypatch):
+    f = to_static(lambda x: x * int(os.getenv("GAIN", "1")) + OFFSET, full_graph=True)  # noqa: F821
+    monkeypatch.setattr(builtins, "OFFSET", 0, raising=False)
+    assert f(paddle.ones([1])).item() == 1
+    monkeypatch.setenv("GAIN", "5")
+    assert f(paddle.ones([1])).item() == 5
+    builtins.OFFSET = 2
+    assert f(paddle.ones([1])).item() == 7
+
+
+def test_data_in_compiled_objects_runs_eagerly():
+    number, numbers, x = ctypes.c_int(1), (ctypes.c_int * 1)(1), paddle.ones([1])
+    functions = to_static(lambda x: x * number.value), to_static(lambda x: x * numbers[0])
+    for f in functions:
+        with pytest.warns(UserWarning, match="cannot be checked"):
+            assert f(x).item() == 1
+    number.value = numbers[0] = 5
+    assert [f(x).item() for f in functions] == [5, 5]
+
+
+@scenario(captures=4)
+def test_whether_a_tensor_is_a_leaf(compile):
+    f = compile(lambda x: x * (2 if x.is_leaf else 3))
+    g = compile(lambda x: x * (2 if x.grad_fn is None else 3))
+    x = leaf(2)
+    for given in (x, x * 1, x, x * 1):
+        yield f(given), g(given)
+
+
+def test_the_version_of_a_tensor_runs_eagerly():
+    f, x = to_static(lambda x: x.inplace_version), paddle.ones([1]).scale_(2)
+    with pytest.warns(UserWarning, match="inplace_version"):
+        assert f(x) == 1
+    assert f(x.scale_(2)) == 2
+
+
+@scenario()
+def test_the_text_of_a_shape_as_a_key(compile):
+    factors = {str(paddle.ones([4]).shape): 5}
+    f = compile(lambda x: x * factors.get(str(x.shape), 1))
+    for size in (2, 3, 4):
+        yield f(paddle.ones([size]))
+
+
+class Pair(tuple):
+    def __new__(cls, first, second):
+        return super().__new__(cls, (first, second))
+
+
+class Frozen(dict):
+    def __setitem__(self, key, value):
+        raise TypeError("it is frozen")
+
+
+@dataclasses.dataclass
+class Unfinished:
+    x: paddle.Tensor
+    later: int = dataclasses.field(init=False)
+
+
+@scenario(captures=1)
+def test_arguments_that_cannot_be_copied_or_sorted(compile):
+    def f(pair, frozen, unfinished, weights):
+        total = pair[0] + frozen["x"] + unfinished.x + sum(x * by for x, by in weights.items())
+        return Pair(total, [*{x: x * 2 for x in pair}.values()])
+
+    f = compile(f)
+    for _ in range(2):
+        a, b, c, d, e, g = paddle.randn([6, 2]).unbind()
+        yield f(Pair(a, b), Frozen(x=c), Unfinished(d), {e: 2, g: 3})
 
 
 def test_a_write_from_a_hot_loop_is_seen():

@@ -184,6 +184,64 @@ def test_caches_hold_real_tensors(compile):
         yield f(paddle.ones([2])), ramp(2), table.rows
 
 
+@scenario(captures=1)
+def test_a_write_to_what_a_cache_holds(compile):
+    get = functools.cache(lambda: types.SimpleNamespace(calls=0))
+
+    def f(x):
+        get().calls += 1
+        return get()
+
+    f = compile(f)
+    for _ in range(3):
+        yield f(paddle.ones([2])) is get(), get().calls
+
+
+@scenario()
+def test_a_list_whose_append_reads_it(compile):
+    class Window(list):
+        def append(self, item):
+            self[:] = [*self[-1:], item]
+
+    state = types.SimpleNamespace(recent=Window())
+    f = compile(lambda x: state.recent.append(x + 1))
+    for _ in range(4):
+        yield f(paddle.randn([2])), state.recent
+
+
+@scenario()
+def test_a_counter_that_is_read_as_an_item(compile):
+    state = types.SimpleNamespace(calls=0)
+    table = vars(state)
+
+    def f(x):
+        state.calls += 1
+        return x * sum(table.values())
+
+    f = compile(f)
+    for _ in range(3):
+        yield f(paddle.ones([2])), state.calls
+
+
+@scenario(captures=1)
+def test_new_objects_in_a_cycle(compile):
+    state = types.SimpleNamespace()
+
+    def f(x):
+        parent = types.SimpleNamespace(value=x + 1)
+        state.child = parent.child = types.SimpleNamespace(parent=parent)
+
+        def power(n):
+            return parent.value * power(n - 1) if n else 1
+
+        return parent, power
+
+    f = compile(f)
+    for _ in range(2):
+        parent, power = f(paddle.randn([2]))
+        yield parent.child is state.child, state.child.parent is parent, power(2)
+
+
 def swallowing(x):
     try:
         return x + x.numpy().sum().item()
@@ -205,6 +263,7 @@ UNCAPTURABLE = {
     "print": lambda x: print("seen") or x,
     "logging": lambda x: logging.getLogger("model").info("seen") or x,
     "write": lambda x: x * stream.write("ab"),
+    "mapped print": lambda x: x * len([*map(print, "ab")]),
     "clock": lambda x: x * (time.time() > 0),
     "random": lambda x: x * random.random(),
     "randint": lambda x: x * random.randint(1, 1000),
