@@ -1,6 +1,7 @@
 #include "paddle/autograd/history.h"
 
 #include "paddle/dispatch/tracer.h"
+#include "paddle/ops/complex.h"
 #include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
 #include "paddle/ops/reduction.h"
@@ -9,37 +10,50 @@ namespace paddle::autograd {
 namespace {
 
 // A view and its base, located in the span of storage that the base covers. Gradients move between
-// the two through a buffer laid out like that span, whatever chain of ops made the view.
+// the two through a buffer laid out like that span, whatever chain of ops made the view. If only
+// one of them is complex, the buffer holds parts.
 class Overlay {
  public:
-  Overlay(const Tensor& base, const Tensor& view) : base_(base.geometry()), view_(view.geometry()) {
-    const auto [low, high] = base_.extent();
-    span_ = {{high - low}, base.dtype(), base.place()};
-    base_.offset -= low;
-    view_.offset -= low;
+  Overlay(const Tensor& base, const Tensor& view) : base_(base, view), view_(view, base) {
+    const auto [low, high] = base_.geometry.extent();
+    span_ = {{high - low}, base_.is_split ? view.dtype() : base.dtype(), base.place()};
+    base_.geometry.offset -= low;
+    view_.geometry.offset -= low;
   }
 
   // The base's gradient, when `grad` is that of the view.
   Tensor spread(const Tensor& grad) const {
-    Geometry distinct = view_;
+    Geometry distinct = view_.geometry;
     for (size_t axis = 0; axis < distinct.shape.size(); ++axis) {
       if (distinct.strides[axis] == 0 && distinct.shape[axis] != 0) distinct.shape[axis] = 1;
     }
     const Tensor buffer = ops::zeros(span_);
-    ops::assign(window(buffer, distinct), ops::sum_to(grad, distinct.shape));
-    return window(buffer, base_);
+    ops::assign(window(buffer, distinct), ops::sum_to(view_.split(grad), distinct.shape));
+    return base_.joined(window(buffer, base_.geometry));
   }
 
   // The base's gradient, divided into what lies outside the view and what lies inside.
   Tensors divide(const Tensor& grad) const {
     const Tensor buffer = ops::zeros(span_);
-    ops::assign(window(buffer, base_), grad);
-    Tensor inside = ops::clone(window(buffer, view_));
-    ops::assign(window(buffer, view_), Tensor::literal(0));
-    return {window(buffer, base_), std::move(inside)};
+    ops::assign(window(buffer, base_.geometry), base_.split(grad));
+    Tensor inside = view_.joined(ops::clone(window(buffer, view_.geometry)));
+    ops::assign(window(buffer, view_.geometry), Tensor::literal(0));
+    return {base_.joined(window(buffer, base_.geometry)), std::move(inside)};
   }
 
  private:
+  struct Side {
+    Side(const Tensor& own, const Tensor& other)
+        : is_split(kComplexes.contains(own.dtype()) && !kComplexes.contains(other.dtype())),
+          geometry(is_split ? own.geometry().parts() : own.geometry()) {}
+
+    Tensor split(const Tensor& x) const { return is_split ? ops::view_as_real(x) : x; }
+    Tensor joined(const Tensor& x) const { return is_split ? ops::view_as_complex(x) : x; }
+
+    bool is_split;
+    Geometry geometry;
+  };
+
   static Tensor window(const Tensor& buffer, const Geometry& geometry) {
     Tensor view = buffer.alias(geometry);
     History& history = view.impl().history;
@@ -48,7 +62,7 @@ class Overlay {
     return view;
   }
 
-  Geometry base_, view_;
+  Side base_, view_;
   TensorSpec span_;
 };
 
@@ -94,8 +108,8 @@ class WriteNode final : public Node {
 bool lies_within(const TensorImpl& view, const TensorImpl& base) {
   if (view.trace) return view.trace->is_within(base.trace.get());
   if (view.storage != base.storage) return false;
-  const auto [low, high] = view.geometry.extent();
-  const auto [base_low, base_high] = base.geometry.extent();
+  const auto [low, high] = view.byte_extent();
+  const auto [base_low, base_high] = base.byte_extent();
   return low == high || (base_low <= low && high <= base_high);
 }
 

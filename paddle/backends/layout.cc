@@ -51,13 +51,7 @@ Ref<Storage> packed(const Tensor& weight, Storage::CopyKey layout, size_t bytes,
 
 Tensor as_real(const Tensor& x) {
   const Tensor physical = x.physical();
-  Geometry geometry = physical.geometry();
-  for (int64_t& stride : geometry.strides) stride *= 2;
-  geometry.offset *= 2;
-  geometry.shape.push_back(2);
-  geometry.strides.push_back(1);
-  physical.storage().data();  // a hidden layout counts in whole complex numbers, so settle it
-  return {physical.impl().storage, real_dtype(x.dtype()), std::move(geometry)};
+  return physical.alias(physical.geometry().parts(), real_dtype(x.dtype()));
 }
 
 }  // namespace paddle

@@ -60,6 +60,19 @@ std::pair<int64_t, int64_t> Geometry::extent() const {
   return {low.value(), (high + 1).value()};
 }
 
+Geometry Geometry::parts() const {
+  Geometry pairs{shape, strides, 2 * offset};
+  for (int64_t& stride : pairs.strides) stride *= 2;
+  pairs.shape.push_back(2);
+  pairs.strides.push_back(1);
+  return pairs;
+}
+
+std::pair<int64_t, int64_t> TensorImpl::byte_extent() const {
+  const auto [low, high] = geometry.extent();
+  return {low * item_size(dtype), high * item_size(dtype)};
+}
+
 TensorImpl::TensorImpl(Ref<Storage> storage, DType dtype, Geometry&& geometry)
     : dtype(dtype),
       numel(product(geometry.shape)),
@@ -126,6 +139,11 @@ Tensor Tensor::alias() const {
   copy.impl_->literal = impl_->literal;
   copy.impl_->placeless = impl_->placeless;
   return copy;
+}
+
+Tensor Tensor::alias(Geometry geometry, DType dtype) const {
+  if (dtype != this->dtype()) storage().data();  // a hidden layout counts in the old elements
+  return {impl_->storage, dtype, std::move(geometry)};
 }
 
 Tensor Tensor::physical() const {

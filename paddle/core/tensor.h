@@ -27,6 +27,8 @@ struct Geometry {
   bool repeats_elements() const;
   // The lowest and one past the highest offset in use.
   std::pair<int64_t, int64_t> extent() const;
+  // Of the real and imaginary parts, along a new last axis, if the elements are complex.
+  Geometry parts() const;
 };
 
 struct TensorImpl;
@@ -61,6 +63,9 @@ struct Trace : RefCounted {
 
 struct TensorImpl final : RefCounted, Recycled<TensorImpl> {
   TensorImpl(Ref<Storage> storage, DType dtype, Geometry&& geometry);
+
+  // Tensors of different dtypes may share a storage.
+  std::pair<int64_t, int64_t> byte_extent() const;
 
   DType dtype;
   bool contiguous;
@@ -138,6 +143,7 @@ class Tensor {
   // The same elements, or others of the same storage, without history.
   Tensor alias() const;
   Tensor alias(Geometry geometry) const { return {impl_->storage, dtype(), std::move(geometry)}; }
+  Tensor alias(Geometry geometry, DType dtype) const;
 
   // The same elements with the strides that they really have; see Storage.
   Tensor physical() const;

@@ -72,7 +72,7 @@ Tensors make_views(const Primitive& primitive, const Tensor& input, Attributes a
   }
   Tensors views;
   for (Geometry& geometry : geometries) {
-    views.push_back(source.alias(std::move(geometry)));
+    views.push_back(source.alias(std::move(geometry), specs[0].dtype));
     if (source.is(input)) tape::link_view(views.back(), input);
   }
   return views;
@@ -187,7 +187,8 @@ bool can_write_directly(TensorList targets, const Primitive& primitive, TensorLi
   if (primitive.has(kPointwise)) {
     return std::ranges::all_of(inputs, [&](const Tensor& input) {
       return is_apart(input) ||
-             (input.shares_storage(first) && input.geometry() == first.geometry());
+             (input.shares_storage(first) && input.geometry() == first.geometry() &&
+              item_size(input.dtype()) == item_size(first.dtype()));
     });
   }
   if (!primitive.has(kUpdatesInputs)) return false;

@@ -154,7 +154,9 @@ Tensors Capture::record(const Primitive& primitive, TensorList inputs, Attribute
 // Makes the outputs alias the input, if they would in eager mode.
 void Capture::make_views(const Primitive& primitive, const Tensor& input, Attributes attributes,
                          Tensors& outputs) {
-  if (&primitive == &ops::kReshape && depends_on_strides(input, outputs[0].shape()))
+  // A program knows no offsets, and cannot write through a view of another dtype.
+  if (outputs[0].dtype() != input.dtype() ||
+      (&primitive == &ops::kReshape && depends_on_strides(input, outputs[0].shape())))
     return may_alias(outputs[0], input);
   Substitution typical = Substitution::typical();
   SmallVector<Geometry, 1> geometries;

@@ -304,6 +304,12 @@ Tensors Executor::run(Tensors inputs, const Binding& binding) const {
       } else {
         apply_into(results, *node.primitive, operands, attributes);
       }
+      // A definition leaves out what only the fused gradient reads.
+      for (size_t k = results.size(); k < node.outputs.size(); ++k) {
+        TensorSpec spec = node.primitive->infer(operands, attributes)[k];
+        spec.place = results[0].place();
+        values[node.outputs[k]] = ops::zeros(spec);
+      }
       for (size_t k = 0; k < results.size(); ++k) {
         const Shape& declared = program_.types[node.outputs[k]].shape;
         if (is_late) {
@@ -313,12 +319,6 @@ Tensors Executor::run(Tensors inputs, const Binding& binding) const {
         // Without a link to its base, a view is the sole owner once the base is dead.
         if (is_plain && node.primitive->view) results[k].impl().history.base = {};
         if (step.is_needed[k]) values[node.outputs[k]] = std::move(results[k]);
-      }
-      // A definition leaves out what only the fused gradient reads.
-      for (size_t k = results.size(); k < node.outputs.size(); ++k) {
-        TensorSpec spec = node.primitive->infer(operands, attributes)[k];
-        spec.place = results[0].place();
-        values[node.outputs[k]] = ops::zeros(spec);
       }
     } catch (Error& error) {
       explain(error, node);

@@ -15,8 +15,8 @@ constexpr size_t kMostDerivatives = 16;
 
 bool overlap(const Tensor& a, const Tensor& b) {
   if (!a.has_data()) return true;
-  const auto [a_low, a_high] = a.geometry().extent();
-  const auto [b_low, b_high] = b.geometry().extent();
+  const auto [a_low, a_high] = a.impl().byte_extent();
+  const auto [b_low, b_high] = b.impl().byte_extent();
   return a_low < b_high && b_low < a_high;
 }
 
@@ -87,6 +87,14 @@ const ProgramRef& Function::optimized() {
   const ExclusiveMode exclusive(true);
   if (!optimized_) optimized_ = shared(optimize(*interface_.core, true));
   return optimized_;
+}
+
+Function Function::frozen(const Program& program, TensorList weights) {
+  const ExclusiveMode exclusive(true);
+  Function function(shared(with_fixed_inputs(optimize(program, true), weights)));
+  function.optimized_ = function.program_;
+  function.interface_.tracked.assign(program.outputs.size(), false);
+  return function;
 }
 
 bool Function::relies_on_other(TensorList inputs) const {

@@ -62,7 +62,7 @@ struct Interface {
   std::vector<Write> writes;
   std::vector<Result> results;
   Shape step_symbols;
-  bool hides_leaf = false;  // a result's gradient would not reach another, which is a new leaf
+  bool hides_leaf = false;  // a result is a new leaf, which the others' gradients would miss
 };
 
 class Derivative;
@@ -78,6 +78,9 @@ class Function {
   const Interface& interface() const { return interface_; }
   // What runs when no gradient is wanted.
   const ProgramRef& optimized();
+  // A function of the leading inputs, for inference with weights that never change. It is spared
+  // checking them at each call.
+  static Function frozen(const Program& program, TensorList weights);
 
   // Nothing, and with nothing done, unless the inputs are like those that were captured.
   std::optional<Tensors> try_call(TensorList inputs);

@@ -151,6 +151,10 @@ void add_capture(py::module_& m) {
       .def_property_readonly("written", written_inputs)
       .def_property_readonly("used", used_inputs)
       .def("optimized", [](Function& f) { return as_python(f.optimized()); })
+      .def_static("frozen",
+                  [](const ir::Program& program, py::handle weights) {
+                    return Function::frozen(program, from_python<Tensors>(weights));
+                  })
       .def("try_call", try_call)
       .def("__call__", [](Function& f, py::handle inputs) {
         return to_python(f.call(from_python<OptionalTensors>(inputs)));

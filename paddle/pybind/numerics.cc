@@ -1,9 +1,6 @@
 // Positional bindings of linear algebra, transforms, rearrangements and views of raw storage.
 
 #include "paddle/autograd/reinterpret.h"
-#include "paddle/backends/layout.h"
-#include "paddle/dispatch/modes.h"
-#include "paddle/dispatch/tape.h"
 #include "paddle/ops/along_axis.h"
 #include "paddle/ops/complex.h"
 #include "paddle/ops/decompositions.h"
@@ -45,12 +42,10 @@ Tensor trace(const Tensor& x, int64_t offset, int64_t axis1, int64_t axis2) {
   return ops::sum(ops::diagonal(x, offset, axis1, axis2), {-1}, false);
 }
 
-// Where nothing records them, the parts are copied as they lie in memory.
+// Of a real tensor too.
 Tensor parts(const Tensor& x) {
-  const bool is_recorded =
-      modes().tracer || !x.has_data() || (modes().grad && tape::requires_grad(x));
-  if (!is_recorded && kComplexes.contains(x.dtype())) return ops::clone(as_real(x));
-  return ops::stack({ops::real(x), ops::imag(x)}, -1);
+  if (kComplexes.contains(x.dtype())) return ops::view_as_real(x);
+  return ops::stack({x, ops::imag(x)}, -1);
 }
 
 }  // namespace
@@ -77,6 +72,7 @@ void add_numerics(py::module_& m) {
   def<index_sample>(m, "index_sample");
   def<trace>(m, "trace");
   def<parts>(m, "as_real");
+  def<ops::view_as_complex>(m, "as_complex");
   def<swapped>(m, "swapaxes");
   def<ops::move_axes>(m, "moveaxis");
   def<ops::unflatten>(m, "unflatten");

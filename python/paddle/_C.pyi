@@ -360,6 +360,8 @@ def index_sample(x: Tensor, index: Tensor) -> Tensor: ...
 def gcd(x: Tensor, y: Tensor) -> Tensor: ...
 def trace(x: Tensor, offset: int, axis1: int, axis2: int) -> Tensor: ...
 def as_real(x: Tensor) -> Tensor: ...
+def as_complex(x: Tensor) -> Tensor:
+    """Both are views, unlike `real` and `imag`."""
 
 # Reductions. No axes means all of them, and the result has the dtype of `x`.
 
@@ -651,6 +653,9 @@ class Function:
     """For each input, whether anything needs it. The others may be None in a call."""
     def optimized(self) -> Program:
         """What runs when no gradient is wanted."""
+    @staticmethod
+    def frozen(program: Program, weights: Sequence[Tensor]) -> Function:
+        """Takes the leading inputs, and has no gradient. Nobody may write into the weights."""
     def try_call(self, inputs: Sequence[Tensor | None]) -> list[Tensor] | None:
         """Does what the captured code would: the same results (an input that was returned is that
         object, and views alias), writes, gradients and history. Under a capture, it adds its nodes.

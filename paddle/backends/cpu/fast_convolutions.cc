@@ -4,6 +4,13 @@
 
 namespace paddle::cpu {
 
+const Bounds* Epilogue::bounds() const {
+  static constexpr Bounds kRelu{0, std::numeric_limits<float>::infinity()};
+  static constexpr Bounds kRelu6{0, 6};
+  if (addend || factor) return nullptr;
+  return activation == &ops::relu ? &kRelu : activation == &ops::relu6 ? &kRelu6 : nullptr;
+}
+
 Ref<Storage> ConvProblem::packed_weight(int64_t layout, size_t bytes,
                                         const std::function<void(std::byte*)>& pack) const {
   if (steady) return packed(weight, {layout, conv.groups}, bytes, pack);

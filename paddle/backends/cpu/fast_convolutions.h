@@ -1,5 +1,6 @@
 #pragma once
 
+#include "paddle/backends/cpu/gemm.h"
 #include "paddle/core/tensor.h"
 #include "paddle/ops/fused.h"
 
@@ -25,6 +26,8 @@ struct Epilogue {
   const float* shift = nullptr;
 
   bool is_empty() const { return !addend && activation == &ops::identity && !factor; }
+  // If clipping is all that it does, which kernels can do in registers. Otherwise null.
+  const Bounds* bounds() const;
 };
 
 // Images are float32 and channels-last, and the weight is row-major. Which of the three is the

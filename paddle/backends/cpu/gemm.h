@@ -26,6 +26,11 @@ struct Gemm {
   bool accumulate = false;
 };
 
+// What a result is clipped to. NaN stays NaN.
+struct Bounds {
+  float low, high;
+};
+
 // b as panels, for a product that meets it again and again.
 struct Panels {
   size_t (*bytes)(int64_t k, int64_t n);

@@ -4,9 +4,11 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <exception>
+
+#include "paddle/core/small_vector.h"
 
 namespace paddle::cpu {
 namespace {
@@ -36,9 +38,8 @@ void make_threads_fork_safe() {
   pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
 }
 
-void detail::run_parallel(int64_t count, int64_t shares, const void* body,
-                          void (*run)(const void*, int64_t, int64_t)) {
-  if (thread_count() == 1) return run(body, 0, count);
+void share_range(int64_t count, int64_t shares, BodyRef body) {
+  if (thread_count() == 1) return body(0, count);
   std::exception_ptr failure;
   const int leader = sched_getcpu();
 
@@ -48,17 +49,34 @@ void detail::run_parallel(int64_t count, int64_t shares, const void* body,
     const int64_t workers = std::min<int64_t>(shares, omp_get_num_threads());
     const int64_t worker = omp_get_thread_num();
     if (worker > 0 && leader >= 0 && sched_getcpu() == leader) leave_processor(leader);
-    const auto boundary = [&](int64_t i) {
-      return i * (count / workers) + std::min(i, count % workers);
-    };
     try {
-      if (worker < workers) run(body, boundary(worker), boundary(worker + 1));
+      if (worker < workers)
+        body(part_start(count, workers, worker), part_start(count, workers, worker + 1));
     } catch (...) {
 #pragma omp critical(paddle_failure)
       if (!failure) failure = std::current_exception();
     }
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+void share_pieces(int64_t owners, int64_t pieces, BodyRef body) {
+  // Looking further would cost many threads more than it gains.
+  constexpr int64_t kNeighbours = 3;
+  struct alignas(64) Cursor {
+    int64_t next = 0;
+  };
+  SmallVector<Cursor, 16> cursors(owners);
+  share_range(owners, owners, [&](int64_t begin, int64_t end) {
+    const int64_t last = std::min(end + (pieces > 1 ? kNeighbours : 0), begin + owners);
+    for (int64_t i = begin; i < last; ++i) {
+      const std::atomic_ref next(cursors[i % owners].next);
+      while (next.load(std::memory_order_relaxed) < pieces) {
+        const int64_t piece = next.fetch_add(1, std::memory_order_relaxed);
+        if (piece < pieces) body(i % owners, piece);
+      }
+    }
+  });
 }
 
 }  // namespace paddle::cpu

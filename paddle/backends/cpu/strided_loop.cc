@@ -93,7 +93,7 @@ Block StridedLoop::origin(size_t operand) const {
 void StridedLoop::run(double cost, const Visitor& visitor) const {
   const auto block_cost =
       static_cast<int64_t>(cost * static_cast<double>(block_rows_ * block_cols_));
-  parallel_for(block_count_, block_cost + 16,
+  balanced_for(block_count_, block_cost + 16,
                [&](int64_t begin, int64_t end) { visit(begin, end, visitor); });
 }
 

@@ -1,3 +1,4 @@
+#include "paddle/dispatch/modes.h"
 #include "paddle/ir/executor.h"
 #include "paddle/ir/passes/passes.h"
 
@@ -97,6 +98,34 @@ Program compute_once(Program program, const std::vector<Value>& values) {
     }
   }
   program.nodes.insert(program.nodes.begin(), std::move(once));
+  return without_dead_code(std::move(program));
+}
+
+Program with_fixed_inputs(Program program, TensorList values) {
+  check(values.size() <= program.inputs.size(), "the program takes {} inputs, but got {}",
+        program.inputs.size(), values.size());
+  const size_t first = program.inputs.size() - values.size();
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Value input = program.inputs[first + i];
+    const TensorSpec& type = program.types[input];
+    check(
+        values[i].has_data() && values[i].dtype() == type.dtype && values[i].shape() == type.shape,
+        "input {} must be {} {}, but got {} {}", first + i, type.dtype, type.shape,
+        values[i].dtype(), values[i].shape());
+    program.constants[input] = values[i].alias();
+  }
+  program.inputs.resize(first);
+
+  const auto is_constant = [&](Value value) { return program.constants.contains(value); };
+  const GradMode no_grad(false);
+  std::erase_if(program.nodes, [&](const Node& node) {
+    if (!node.is(kOnce) || !std::ranges::all_of(node.inputs, is_constant)) return false;
+    Tensors operands;
+    for (Value input : node.inputs) operands.push_back(program.constants[input]);
+    const Tensors results = kOnce.definition(operands, node.attributes);
+    for (size_t i = 0; i < results.size(); ++i) program.constants[node.outputs[i]] = results[i];
+    return true;
+  });
   return without_dead_code(std::move(program));
 }
 

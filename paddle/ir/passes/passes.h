@@ -37,6 +37,10 @@ Program fuse_batch_norms(Program program);
 // region that runs again only when those inputs have changed.
 Program compute_once(Program program, const std::vector<Value>& values);
 
+// Takes the last inputs to have these values for good, and computes now what `compute_once` would.
+// Unlike the other passes, it leaves fewer inputs.
+Program with_fixed_inputs(Program program, TensorList values);
+
 // Joins elementwise nodes, and the sums of their results, into single passes over memory.
 Program fuse_elementwise(Program program);
 

@@ -18,10 +18,11 @@ from paddle._errors import invalid_argument, out_of_range, wrong_type
 from paddle.framework import _mode
 from paddle.framework.dtype import dtype_name, numpy_dtype, to_dtype
 from paddle.inference.config import Config
-from paddle.jit._program_file import upstream_graph
+from paddle.jit._program_file import Model, upstream_graph
 from paddle.jit.translated_layer import SavedFunction, _explain
 
 _Result = TypeVar("_Result")
+_Function = Callable[[list[paddle.Tensor]], list[paddle.Tensor]]
 # Each is the position of an input, and one of its axes.
 Axes = tuple[tuple[int, int], ...]
 
@@ -81,13 +82,13 @@ class Tensor:
     def reshape(self, shape: Sequence[int]) -> None:
         """Announces the shape of the next value. One that is there and fits takes it at once."""
         values, shape = self._slots.values, list(shape)
+        value = values[self._index]
+        if isinstance(value, paddle.Tensor) and value.shape == shape:
+            return
         if min(shape, default=0) < 0:
             raise invalid_argument("reshape", f"a handle's sizes must be known, but got {shape}")
-        value = values[self._index]
-        if not isinstance(value, paddle.Tensor) or value.size != math.prod(shape):
-            values[self._index] = shape
-        elif value.shape != shape:
-            values[self._index] = _eagerly(_C.reshape, value, shape)
+        fits = isinstance(value, paddle.Tensor) and value.size == math.prod(shape)
+        values[self._index] = _eagerly(_C.reshape, value, shape) if fits else shape
 
     def shape(self) -> list[int]:
         """That of the value, or the one announced for it; until then, the saved shape."""
@@ -130,13 +131,18 @@ class Predictor:
     def _load(self, config: Config) -> None:
         model, values = config._load("create_predictor")
         self._weights = [_C.transfer(values[w.name], self._device) for w in model.weights]
-        self._model, self._function = model, SavedFunction(model)
+        self._model, self._function = model, self._function_for(model)
         self._upstream_program = config._upstream_program("create_predictor")
-        self._loosened: dict[Axes, SavedFunction] = {}
+        self._loosened: dict[Axes, _Function] = {}
         program = model.program
         types = program.types
         self._input_types = [types[value] for value in program.inputs[: len(model.input_names)]]
         self._output_types = [types[value] for value in program.outputs]
+
+    def _function_for(self, model: Model) -> _Function:
+        if model.written:
+            return SavedFunction(model)
+        return _C.Function.frozen(model.program, self._weights)
 
     def _start(self) -> None:
         model = self._model
@@ -194,15 +200,15 @@ class Predictor:
             if self._upstream_program and (axes := self._misfits(fed)):
                 with contextlib.suppress(ValueError, RuntimeError):
                     return self._call(self._with_dynamic(axes, self._upstream_program), fed)
-            _explain(op, self._function.input_spec(), fed)
+            _explain(op, self._model.input_spec(), fed)
             raise
         finally:
             if threads:
                 _C.set_thread_count(threads)
 
-    def _call(self, function: SavedFunction, fed: list[paddle.Tensor]) -> list[paddle.Tensor]:
+    def _call(self, function: _Function, fed: list[paddle.Tensor]) -> list[paddle.Tensor]:
         if not (written := self._model.written):
-            return function(fed + self._weights)
+            return function(fed)
         with self._turn:  # A model that updates its own state takes its callers in turn.
             copies = [_C.clone(x) if i in written else x for i, x in enumerate(fed)]
             return function(copies + self._weights)
@@ -216,7 +222,7 @@ class Predictor:
             if isinstance(saved, int) and size != saved
         )
 
-    def _with_dynamic(self, axes: Axes, program: bytes) -> SavedFunction:
+    def _with_dynamic(self, axes: Axes, program: bytes) -> _Function:
         """PaddlePaddle's predictor never checks the saved sizes, and programs rely on that."""
         from paddle.jit.upstream.translate import translate
 
@@ -224,7 +230,7 @@ class Predictor:
             graph = upstream_graph(program)
             for position, axis in axes:
                 graph.inputs[position].shape[axis] = -1
-            self._loosened[axes] = SavedFunction(translate(graph))
+            self._loosened[axes] = self._function_for(translate(graph))
         return self._loosened[axes]
 
     def clone(self, stream: Any = None) -> Predictor:

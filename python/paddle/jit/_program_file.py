@@ -19,6 +19,7 @@ from paddle.framework.dtype import dtype_name
 from paddle.framework.io import describe_foreign
 from paddle.framework.io_unpickle import BoundedReader, CheckpointError, TruncatedError, distrusting
 from paddle.jit._nested import rebuild
+from paddle.jit.input_spec import InputSpec
 
 # No Protobuf field has the number 0, so no ProgramDesc starts like this.
 MAGIC = b"\0PDWHEEL"
@@ -120,6 +121,12 @@ class Model:
     def argument_types(self) -> list[tuple[list[Any], Any]]:
         types = self.program.types
         return [types[value] for value in self.program.inputs]
+
+    def input_spec(self) -> list[InputSpec]:
+        return [
+            InputSpec([size if isinstance(size, int) else None for size in shape], dtype, name)
+            for name, (shape, dtype) in zip(self.input_names, self.argument_types(), strict=False)
+        ]
 
     def weight_types(self) -> list[tuple[list[Any], Any]]:
         return self.argument_types()[len(self.input_names) :]

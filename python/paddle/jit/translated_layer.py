@@ -39,14 +39,6 @@ class SavedFunction:
             del outputs[-len(written) :]
         return outputs
 
-    def input_spec(self) -> list[InputSpec]:
-        return [
-            InputSpec([size if isinstance(size, int) else None for size in shape], dtype, name)
-            for name, (shape, dtype) in zip(
-                self.model.input_names, self.model.argument_types(), strict=False
-            )
-        ]
-
     def __deepcopy__(self, memo: dict[int, Any]) -> SavedFunction:
         return self
 
@@ -128,7 +120,7 @@ class TranslatedLayer(Layer):
         try:
             outputs = function(tensors + self._weights(model))
         except (ValueError, RuntimeError):
-            _explain(op, function.input_spec(), tensors)
+            _explain(op, model.input_spec(), tensors)
             raise
         if self._keep_structure and model.output_structure is not None:
             return rebuild(model.output_structure, outputs)
@@ -141,4 +133,4 @@ class TranslatedLayer(Layer):
         return self._functions[method_name].model.program.simplified()
 
     def _input_spec(self, method_name: str = "forward") -> list[InputSpec]:
-        return self._functions[method_name].input_spec()
+        return self._functions[method_name].model.input_spec()

@@ -8,8 +8,7 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle._formula import T, Term, formula
 from paddle.framework.dtype import COMPLEXES
-from paddle.tensor._sizes import check
-from paddle.tensor._support import floating, into, require_rank, require_tensor
+from paddle.tensor._support import floating, into, require_tensor
 
 __all__ = [
     "angle", "as_complex", "as_real", "complex", "imag", "polar", "real", "view_as_complex",
@@ -32,13 +31,15 @@ def polar(
 
 
 def real(x: Tensor, name: str | None = None) -> Tensor:
-    """The real part."""
-    return _C.real(x)
+    """The real part, as a view."""
+    require_tensor("real", "x", x)
+    return _C.as_real(x)[..., 0] if x.dtype in COMPLEXES else x
 
 
 def imag(x: Tensor, name: str | None = None) -> Tensor:
-    """The imaginary part."""
-    return _C.imag(x)
+    """The imaginary part, as a view. That of a real tensor is zeros."""
+    require_tensor("imag", "x", x)
+    return _C.as_real(x)[..., 1] if x.dtype in COMPLEXES else _C.imag(x)
 
 
 def angle(x: Tensor, name: str | None = None) -> Tensor:
@@ -55,21 +56,18 @@ def _angle(x: Term) -> Term:
 
 
 def as_complex(x: Tensor, name: str | None = None) -> Tensor:
-    """Complex numbers from the pairs along the last axis."""
-    require_rank("as_complex", "x", x, 1)
-    if (holds := x.shape[-1] == 2) is not True:
-        check("as_complex", holds, "the last size must be 2", lambda: list(x.shape))
-    return _C.complex(x[..., 0], x[..., 1])
+    """The pairs along the last axis as complex numbers: a view, if they are aligned in memory."""
+    return _C.as_complex(x)
 
 
 def as_real(x: Tensor, name: str | None = None) -> Tensor:
-    """The real and imaginary parts, along a new last axis."""
+    """The real and imaginary parts, along a new last axis, as a view."""
     return _C.as_real(x)
 
 
 def view_as_complex(input: Tensor) -> Tensor:
     """The same as `as_complex`."""
-    return as_complex(input)
+    return _C.as_complex(input)
 
 
 def view_as_real(input: Tensor) -> Tensor:

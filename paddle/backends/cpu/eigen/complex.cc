@@ -1,6 +1,6 @@
 #include "paddle/backends/cpu/eigen/problem.h"
 
-namespace paddle::cpu {
+namespace paddle::cpu::PADDLE_EIGEN_BUILD {
 
 // Reflections make the matrix bidiagonal and real, so one solver serves both kinds.
 bool factor_singular(const Eigen::MatrixXcd& x, ops::Basis basis,
@@ -28,4 +28,4 @@ void decompose_complex(Method method, const Call& call) {
   Problem<Complex128>::solve_all(method, call);
 }
 
-}  // namespace paddle::cpu
+}  // namespace paddle::cpu::PADDLE_EIGEN_BUILD

@@ -1,9 +1,18 @@
 #include "paddle/backends/cpu/eigen/decompose.h"
 
+#include <hwy/targets.h>
+
 #include "paddle/backends/cpu/backend.h"
 
 namespace paddle::cpu {
 namespace {
+
+auto best_for_reals() {
+#if HWY_ARCH_X86_64
+  if (hwy::SupportedTargets() & HWY_AVX2) return avx2::decompose_real;
+#endif
+  return baseline::decompose_real;
+}
 
 template <Method kMethod>
 void decompose(const Call& call) {
@@ -14,7 +23,8 @@ void decompose(const Call& call) {
     outputs.push_back(output.dtype() == wide(output) ? output
                                                      : Tensor::empty(output.shape(), wide(output)));
   }
-  const auto run = kComplexes.contains(x.dtype()) ? decompose_complex : decompose_real;
+  static const auto decompose_real = best_for_reals();
+  const auto run = kComplexes.contains(x.dtype()) ? baseline::decompose_complex : decompose_real;
   run(kMethod, {TensorList(&x, 1), call.attributes, outputs});
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (!outputs[i].is(call.outputs[i])) copy_elements(outputs[i], call.outputs[i]);

@@ -6,7 +6,11 @@
 
 #include "paddle/backends/cpu/eigen/decompose.h"
 
-namespace paddle::cpu {
+#ifndef PADDLE_EIGEN_BUILD
+#define PADDLE_EIGEN_BUILD baseline
+#endif
+
+namespace paddle::cpu::PADDLE_EIGEN_BUILD {
 
 template <class T>
 struct SingularFactors {
@@ -142,4 +146,4 @@ class Problem {
   double scale_ = 1;
 };
 
-}  // namespace paddle::cpu
+}  // namespace paddle::cpu::PADDLE_EIGEN_BUILD

@@ -3,7 +3,7 @@
 
 #include "paddle/backends/cpu/eigen/problem.h"
 
-namespace paddle::cpu {
+namespace paddle::cpu::PADDLE_EIGEN_BUILD {
 
 bool factor_singular(const Eigen::MatrixXd& x, ops::Basis basis, SingularFactors<double>& factors) {
   const unsigned vectors = basis.complete ? Eigen::ComputeFullU | Eigen::ComputeFullV
@@ -19,4 +19,4 @@ bool factor_singular(const Eigen::MatrixXd& x, ops::Basis basis, SingularFactors
 
 void decompose_real(Method method, const Call& call) { Problem<double>::solve_all(method, call); }
 
-}  // namespace paddle::cpu
+}  // namespace paddle::cpu::PADDLE_EIGEN_BUILD

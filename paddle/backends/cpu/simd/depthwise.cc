@@ -87,6 +87,9 @@ class Kernel {
  public:
   static void convolve(const Depthwise& conv, const float* filters, const float* bias,
                        const Epilogue& epilogue, int64_t begin, int64_t end) {
+    constexpr float kInfinity = std::numeric_limits<float>::infinity();
+    const bool only_clips = epilogue.is_empty() || epilogue.bounds();
+    const Bounds bounds = epilogue.bounds() ? *epilogue.bounds() : Bounds{-kInfinity, kInfinity};
     each_segment(conv, begin, end,
                  [&](Segment segment, auto at, const auto& each_run) PADDLE_VECTOR {
                    V sums[kPixels];
@@ -104,8 +107,19 @@ class Kernel {
                          sums[p] = hn::MulAdd(input(p * kStride + tap), weights[tap], sums[p]);
                      }
                    });
-                   store_results(conv, epilogue, segment, at, sums[0], sums[1], sums[2], sums[3],
-                                 sums[4], sums[5], sums[6], sums[7]);
+                   if (!only_clips) {
+                     return store_results(conv, epilogue, segment, at, sums[0], sums[1], sums[2],
+                                          sums[3], sums[4], sums[5], sums[6], sums[7]);
+                   }
+                   const V low = splat(bounds.low);
+                   const V high = splat(bounds.high);
+                   float* pixel = conv.y + segment.start;
+                   const int64_t pitch = conv.channels;
+#pragma GCC unroll 8
+                   for (int p = 0; p < kPixels; ++p, pixel += pitch) {
+                     if (p == segment.pixels) break;
+                     at.store(pixel, clipped(sums[p], low, high));
+                   }
                  });
   }
 
@@ -238,7 +252,7 @@ void convolve(const ConvProblem& problem, const Depthwise& conv, bool flipped) {
   const Ref<Storage> copy =
       problem.packed_weight(flipped ? -2 : -1, conv.packed_size() * sizeof(float), pack);
   const auto* filters = reinterpret_cast<const float*>(copy->data());
-  parallel_for(conv.line_count(), conv.line_cost(), [&](int64_t begin, int64_t end) {
+  balanced_for(conv.line_count(), conv.line_cost(), [&](int64_t begin, int64_t end) {
     with_kernel(conv, [&](auto kernel) {
       kernel.convolve(conv, filters, problem.bias, problem.epilogue, begin, end);
     });

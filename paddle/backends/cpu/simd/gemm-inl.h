@@ -43,17 +43,22 @@ struct Tile {
   T* c;
   int64_t c_stride;
   int64_t depth, cols;
+  const Bounds* bounds = nullptr;
 };
 
 // c = start + sums, of whose last vector in each row only `last` lanes count.
 template <class T, int kRows, int kVectors>
 HWY_INLINE void finish_tile(const Vec<T> (&sums)[kRows][kVectors], const T* start,
-                            int64_t start_stride, T* c, int64_t c_stride, size_t last) {
+                            int64_t start_stride, T* c, int64_t c_stride, size_t last,
+                            const Bounds* bounds) {
   constexpr int64_t kStep = kLanes<T>;
+  const auto low = splat<T>(bounds ? bounds->low : 0);
+  const auto high = splat<T>(bounds ? bounds->high : 0);
 #pragma GCC unroll 8
   for (int row = 0; row < kRows; ++row) {
     const auto finish = [&](auto at, Vec<T> sum) PADDLE_VECTOR {
       if (start) sum = sum + at.load(start + row * start_stride);
+      if (std::is_same_v<T, float> && bounds) sum = clipped(sum, low, high);
       at.store(c + row * c_stride, sum);
     };
 #pragma GCC unroll 8
@@ -100,7 +105,7 @@ HWY_NOINLINE void multiply_tile(const Tile<T>& tile) {
   }
 
   finish_tile(sums, tile.start, tile.start_stride, tile.c, tile.c_stride,
-              tile.cols - (kVectors - 1) * kStep);
+              tile.cols - (kVectors - 1) * kStep, tile.bounds);
 }
 
 template <class T>
@@ -168,6 +173,7 @@ struct Strip {
   Matrix<T> c;
   int64_t depth, tiles;
   bool runs_down;
+  const Bounds* bounds;
   size_t last = kLanes<T>;  // the lanes of a tile's last vector that hold results
 };
 
@@ -230,7 +236,7 @@ HWY_NOINLINE void multiply_strip(const Strip<T>& strip) {
     const int64_t start_stride = strip.start.row_stride;
     const T* start = strip.start.data ? strip.start.data + top * start_stride + left : nullptr;
     if (strip.last < kLanes<T>) {
-      finish_tile(sums, start, start_stride, c, c_stride, strip.last);
+      finish_tile(sums, start, start_stride, c, c_stride, strip.last, strip.bounds);
       continue;
     }
     if (start) {
@@ -238,6 +244,15 @@ HWY_NOINLINE void multiply_strip(const Strip<T>& strip) {
       for (int i = 0; i < kRows * kVectors; ++i) {
         Vec<T>& sum = sums[i / kVectors][i % kVectors];
         sum = sum + hn::LoadU(tag, start + i / kVectors * start_stride + i % kVectors * kLanes<T>);
+      }
+    }
+    if (std::is_same_v<T, float> && strip.bounds) {
+      const auto low = splat<T>(strip.bounds->low);
+      const auto high = splat<T>(strip.bounds->high);
+#pragma GCC unroll 24
+      for (int i = 0; i < kRows * kVectors; ++i) {
+        Vec<T>& sum = sums[i / kVectors][i % kVectors];
+        sum = clipped(sum, low, high);
       }
     }
 #pragma GCC unroll 24
@@ -271,20 +286,22 @@ int64_t multiply_last_strip(Strip<T> strip, int64_t rows, int64_t cols) {
 // stay in cache while each panel is read once.
 template <class T>
 void multiply_few_rows(Matrix<const T> a, const T* panels, int64_t pitch, Matrix<const T> start,
-                       Matrix<T> c, int64_t rows, int64_t depth, int64_t cols) {
+                       Matrix<T> c, int64_t rows, int64_t depth, int64_t cols,
+                       const Bounds* bounds = nullptr) {
   constexpr int64_t kCols = kPanelCols<T>;
   const auto strip_at = [&](int64_t row, int64_t col, int64_t tiles, bool runs_down) {
     return Strip<T>{a.at(row, 0),   panels + col / kCols * pitch,
                     pitch,          start.data ? start.at(row, col) : start,
                     c.at(row, col), depth,
-                    tiles,          runs_down};
+                    tiles,          runs_down,
+                    bounds};
   };
   const auto finish_panel = [&](int64_t row, int64_t col) HWY_ATTR {
     for (int64_t count = 0; row < rows; row += count) {
       count = next_tile_rows(rows - row);
       const Strip<T> rest = strip_at(row, col, 1, true);
       multiply_tile<T>({rest.a, rest.panels, kCols, rest.start.data, start.row_stride, rest.c.data,
-                        c.row_stride, depth, std::min(kCols, cols - col)},
+                        c.row_stride, depth, std::min(kCols, cols - col), bounds},
                        count);
     }
   };
@@ -315,7 +332,7 @@ void multiply_few_rows(Matrix<const T> a, const T* panels, int64_t pitch, Matrix
 
 // A product on this thread, whose b is the panels of all its depth.
 template <class T>
-void multiply_by_panels(const Gemm<T>& product) {
+void multiply_by_panels(const Gemm<T>& product, const Bounds* bounds = nullptr) {
   constexpr int64_t kMostDepth = 512;
   const auto& [m, n, k, a, b, c, bias, accumulate] = product;
   const int64_t block_depth = k <= kMostDepth ? k : even_part(k, kMostDepth, 4);
@@ -323,7 +340,8 @@ void multiply_by_panels(const Gemm<T>& product) {
     const bool adds = accumulate || level > 0;
     multiply_few_rows<T>(a.at(0, level), b.data + level * kPanelCols<T>, k * kPanelCols<T>,
                          {adds ? c.data : bias, adds ? c.row_stride : 0, 1}, c, m,
-                         std::min(block_depth, k - level), n);
+                         std::min(block_depth, k - level), n,
+                         level + block_depth < k ? nullptr : bounds);
   }
 }
 
@@ -342,11 +360,25 @@ struct Rectangle {
   int64_t row, rows, col, cols;
 };
 
+// The least that a piece of a thread's rectangle may be. By default it stays whole.
+struct Piece {
+  int64_t rows = std::numeric_limits<int64_t>::max();
+  int64_t cols = std::numeric_limits<int64_t>::max();
+};
+
+// Part i of `size` items, as its start and its length. Each starts at a multiple of `unit`.
+inline std::pair<int64_t, int64_t> part_in_units(int64_t size, int64_t unit, int64_t parts,
+                                                 int64_t i) {
+  const int64_t start = part_start(size / unit, parts, i) * unit;
+  return {start, (i + 1 == parts ? size : part_start(size / unit, parts, i + 1) * unit) - start};
+}
+
 // Gives each thread a rectangle of a result [m, n], which starts at a multiple of `unit` columns.
 // Getting at its columns of b costs a thread as much as `setup` more rows. Threads that write into
 // the same rows take cache lines from each other.
 template <class T, class Body>
-void share_result(int64_t m, int64_t n, int64_t k, int64_t unit, int64_t setup, const Body& body) {
+void share_result(int64_t m, int64_t n, int64_t k, int64_t unit, int64_t setup, Piece piece,
+                  const Body& body) {
   const int64_t threads = threads_for<T>(m, n, k);
   int64_t rows = m;
   int64_t cols = n;
@@ -359,12 +391,18 @@ void share_result(int64_t m, int64_t n, int64_t k, int64_t unit, int64_t setup, 
     if (time < least) std::tie(least, rows, cols) = std::tuple(time, height, width);
   }
   const int64_t across = ceil_div(n, cols);
-  parallel_for(ceil_div(m, rows) * across, kGrain, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const int64_t row = i / across * rows;
-      const int64_t col = i % across * cols;
-      body(Rectangle{row, std::min(rows, m - row), col, std::min(cols, n - col)});
-    }
+  const int64_t owners = ceil_div(m, rows) * across;
+  if (owners == 1) return body(Rectangle{0, m, 0, n});
+  const int64_t most =
+      pieces_for(static_cast<double>(rows * cols) * static_cast<double>(k) / kLanes<T>);
+  const int64_t high = std::clamp<int64_t>(rows / piece.rows, 1, most);
+  const int64_t wide = std::clamp<int64_t>(cols / piece.cols, 1, most / high);
+  share_pieces(owners, high * wide, [&](int64_t owner, int64_t i) {
+    const int64_t row = owner / across * rows;
+    const int64_t col = owner % across * cols;
+    const auto [top, height] = part_in_units(std::min(rows, m - row), kTileRows, high, i / wide);
+    const auto [left, width] = part_in_units(std::min(cols, n - col), unit, wide, i % wide);
+    if (height > 0 && width > 0) body(Rectangle{row + top, height, col + left, width});
   });
 }
 

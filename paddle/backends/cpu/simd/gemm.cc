@@ -210,15 +210,17 @@ void multiply(const Gemm<T>& product) {
   const int64_t threads = threads_for<T>(m, n, product.k);
   if (threads == 1) return multiply_serial(product);
   if (product.k >= 2 * threads * (m + n)) return multiply_by_depth(product, threads);
-  share_result<T>(m, n, product.k, kLanes<T>, kPackingRows, [&](const Rectangle& part) {
+  share_result<T>(m, n, product.k, kLanes<T>, kPackingRows, {}, [&](const Rectangle& part) {
     multiply_serial(part_of(product, part, product.b.at(0, part.col)));
   });
 }
 
 void multiply_packed(const Gemm<float>& product) {
+  constexpr int64_t kBlockRows = 32 * kTileRows;
   share_result<float>(
-      product.m, product.n, product.k, kPanelCols<float>, kReadingRows, [&](const Rectangle& all) {
-        const int64_t block = even_part(all.rows, 32 * kTileRows, kTileRows);
+      product.m, product.n, product.k, kPanelCols<float>, kReadingRows,
+      {kBlockRows, kPanelCols<float>}, [&](const Rectangle& all) {
+        const int64_t block = even_part(all.rows, kBlockRows, kTileRows);
         for (Rectangle part = all; part.row < all.row + all.rows; part.row += block) {
           part.rows = std::min(block, all.row + all.rows - part.row);
           multiply_by_panels(part_of(product, part, {product.b.data + part.col * product.k}));

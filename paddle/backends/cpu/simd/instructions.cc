@@ -44,6 +44,12 @@ void define(Fn /*instruction*/) {
   tile_loop(kDTypeOf<T>, kOpcode) = loop<T, kOpcode, Fn>;
 }
 
+// Unlike the square root, this is 0 at -0, and infinity at minus infinity.
+template <class T>
+HWY_INLINE Vec<T> half_power(Vec<T> x) {
+  return hn::Sqrt(hn::IfThenElse(hn::IsInf(x), hn::Abs(x), x + splat<T>(0)));
+}
+
 // Programs mostly raise to small fixed powers, and so do the gradients of those.
 template <class T>
 void power_loop(void* result, const TileOperand* operands, int64_t count) {
@@ -56,8 +62,9 @@ void power_loop(void* result, const TileOperand* operands, int64_t count) {
     if (exponent == 2) return run([](V x) PADDLE_VECTOR { return x * x; });
     if (exponent == 3) return run([](V x) PADDLE_VECTOR { return x * x * x; });
     if (exponent == -1) return run([](V x) PADDLE_VECTOR { return splat<T>(1) / x; });
-    if (exponent == 0.5) return run([](V x) PADDLE_VECTOR { return hn::Sqrt(x); });
-    if (exponent == -0.5) return run([](V x) PADDLE_VECTOR { return splat<T>(1) / hn::Sqrt(x); });
+    if (exponent == 0.5) return run([](V x) PADDLE_VECTOR { return half_power<T>(x); });
+    if (exponent == -0.5)
+      return run([](V x) PADDLE_VECTOR { return splat<T>(1) / half_power<T>(x); });
   }
   if (operands[0].mask == 0 && *static_cast<const T*>(operands[0].data) == 2) {
     const auto exp2 = [](V y) PADDLE_VECTOR { return sleef::exp2(y); };

@@ -48,6 +48,7 @@ class PatchProduct {
     const auto* starts = reinterpret_cast<const int32_t*>(panels + panel_bytes);
     const int64_t pixels = problem_.y.numel() / problem_.outputs();
     share_result<float>(pixels, outputs_, groups_ * depth_, kPanel, kTileRows,
+                        {.rows = 32 * kTileRows},
                         [&](Rectangle part) { multiply(part, panels, starts); });
   }
 

@@ -46,7 +46,7 @@ class WinogradProduct {
         problem_.weight, {int8::kPointPanels}, size * sizeof(int16_t),
         [&](std::byte* target) { pack(std::span(reinterpret_cast<int16_t*>(target), size)); });
     const auto* panels = reinterpret_cast<const int16_t*>(weight->data());
-    share_result<float>(tiles_, problem_.outputs(), kPoints * depth_, kPanel, 2 * kTileRows,
+    share_result<float>(tiles_, problem_.outputs(), kPoints * depth_, kPanel, 2 * kTileRows, {},
                         [&](Rectangle part) { multiply(part, panels); });
   }
 

@@ -48,8 +48,12 @@ bool forward(const ConvProblem& problem) {
 
   // Threads divide the channels by groups if there are several.
   const int64_t unit = groups > 1 ? outputs : kCols;
+  Piece piece{.rows = pixels_at_once(depth, outputs, groups)};
+  // Otherwise each piece would cut the same patches.
+  if (patches.are_pixels() || groups > 1) piece.cols = unit;
+  const Bounds* bounds = problem.epilogue.bounds();
   share_result<float>(
-      patches.count, pitch, depth, unit, kReadingRows, [&](const Rectangle& part) HWY_ATTR {
+      patches.count, pitch, depth, unit, kReadingRows, piece, [&](const Rectangle& part) HWY_ATTR {
         const int64_t cols = std::min(part.cols, outputs);
         const int64_t block =
             even_part(part.rows, pixels_at_once(depth, cols, part.cols / cols), kTileRows);
@@ -64,9 +68,10 @@ bool forward(const ConvProblem& problem) {
                                        patches.cut(first, count, group, buffer.data()),
                                        {filters + group * group_size + col % outputs * depth},
                                        {y + first * pitch + col, pitch, 1},
-                                       problem.bias ? problem.bias + col : nullptr});
+                                       problem.bias ? problem.bias + col : nullptr},
+                                      bounds);
           }
-          finish(problem, first, count, part.col, part.cols);
+          if (!bounds) finish(problem, first, count, part.col, part.cols);
         }
       });
   return true;

@@ -106,7 +106,7 @@ class Windows {
 
   template <class Body>
   void visit_in_parallel(int64_t images, const Body& body) const {
-    parallel_for(images * lines_per_image(), 4 * image_elements / lines_per_image() + 1,
+    balanced_for(images * lines_per_image(), 4 * image_elements / lines_per_image() + 1,
                  [&](int64_t begin, int64_t end) HWY_ATTR { visit(begin, end, body); });
   }
 

@@ -153,31 +153,42 @@ void argsort(const Call& call) {
   });
 }
 
-// Several searches go in step, so that their loads overlap.
+// A search in each lane. A short row is quicker to count through than to gather from.
 template <class T>
 void search_row(const T* row, int64_t length, const T* values, int64_t count, bool right,
                 int64_t* places) {
-  constexpr int64_t kAbreast = 16;
-  for (int64_t first = 0; first < count; first += kAbreast) {
-    const int64_t width = std::min(kAbreast, count - first);
-    int64_t* found = places + first;
-    decltype(sort_key(T())) keys[kAbreast];
-    for (int64_t i = 0; i < width; ++i) keys[i] = sort_key(values[first + i]);
-    std::fill_n(found, width, 0);
-    for (int64_t span = length; span > 0; span /= 2) {
-      const int64_t step = (span + 1) / 2;
-      for (int64_t i = 0; i < width; ++i) {
-        const auto probe = sort_key(row[found[i] + step - 1]);
-        found[i] += step * ((probe < keys[i]) | (right & (probe == keys[i])));
+  using Index = hwy::MakeSigned<T>;
+  const Tag<T> tag;
+  const Tag<Index> indices;
+  each_vector<T>(count, [=](auto at) PADDLE_VECTOR {
+    const auto value = at.load(values);
+    const auto comes_after = [&](Vec<T> item) PADDLE_VECTOR {
+      const auto is_nan = hn::Ne(value, value);  // which sorts last
+      return hn::RebindMask(
+          indices, right ? hn::Or(hn::Le(item, value), is_nan)
+                         : hn::Or(hn::Lt(item, value), hn::And(is_nan, hn::Eq(item, item))));
+    };
+    auto found = hn::Zero(indices);
+    if (length <= 4 * kLanes<T>) {
+      for (int64_t i = 0; i < length; ++i)
+        found += hn::IfThenElseZero(comes_after(splat(row[i])), splat<Index>(1));
+    } else {
+      for (int64_t span = length; span > 0; span /= 2) {
+        const int64_t step = (span + 1) / 2;
+        found += hn::IfThenElseZero(comes_after(hn::GatherIndex(tag, row + step - 1, found)),
+                                    splat<Index>(step));
       }
     }
-  }
+    HWY_ALIGN Index lanes[kLanes<T>];
+    hn::Store(found, indices, lanes);
+    std::copy_n(lanes, at.count, places + at.index);
+  });
 }
 
 void searchsorted(const Call& call) {
   const bool right = call.attributes.as<ops::Insertion>().right;
   auto* places = call.outputs[0].data<int64_t>();
-  visit_keys(call.inputs[0].dtype(), false, [&]<class T>() {
+  visit_keys(call.inputs[0].dtype(), call.inputs[0].size(-1) > INT32_MAX, [&]<class T>() {
     const Tensor rows = row_major(call.inputs[0], kDTypeOf<T>);
     const Tensor values = row_major(call.inputs[1], kDTypeOf<T>);
     const int64_t length = rows.size(-1);

@@ -100,6 +100,13 @@ HWY_INLINE V nan_min(V a, V b) {
   return or_nan(hn::Min(a, b), a, b);
 }
 
+// NaN passes through. On x86, Max and Min give their second operand if either is NaN.
+template <class V>
+HWY_INLINE V clipped(V x, V low, V high) {
+  if constexpr (HWY_ARCH_X86) return hn::Min(high, hn::Max(low, x));
+  return hn::IfThenElse(hn::Lt(x, low), low, hn::IfThenElse(hn::Gt(x, high), high, x));
+}
+
 // Folds `term(lanes)` over [begin, end) into one vector, with `combine` and its identity `start`.
 template <class T, class Combine, class Term>
 HWY_INLINE Vec<T> fold_vectors(int64_t begin, int64_t end, Vec<T> start, const Combine& combine,

@@ -167,7 +167,7 @@ bool forward(const ConvProblem& problem) {
   const auto* filters = reinterpret_cast<const float*>(copy->data());
   const int64_t outputs = problem.y.size(1);
   const Matrix<float> y{problem.y.data<float>(), outputs, 1};
-  parallel_for(windows.rows(), windows.row_cost(), [&](int64_t begin, int64_t end) {
+  balanced_for(windows.rows(), windows.row_cost(), [&](int64_t begin, int64_t end) {
     windows.each_band(begin, end, [&](const Band& band) {
       for (int64_t col = 0; col < outputs; col += kCols) {
         const int64_t cols = std::min(kCols, outputs - col);

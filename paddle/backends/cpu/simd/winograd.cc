@@ -287,11 +287,12 @@ bool convolve(const Squares& patches, const Filters& filters, const ConvProblem&
       });
   const Stack packed(rows, kCols, copy->data());
 
+  const int64_t at_once = inputs + outputs > 128 ? kBlockTiles : kBlockTiles / 2;
   std::atomic<bool> finite = true;
   share_result<float>(
-      tiles.count(), outputs, kPoints * inputs, kCols, 2 * kTileRows, [&](const Rectangle& part) {
-        const int64_t block =
-            even_part(part.rows, inputs + outputs > 128 ? kBlockTiles : kBlockTiles / 2, kTileRows);
+      tiles.count(), outputs, kPoints * inputs, kCols, 2 * kTileRows, {.rows = at_once},
+      [&](const Rectangle& part) {
+        const int64_t block = even_part(part.rows, at_once, kTileRows);
         const Stack sources(block, inputs);
         const Stack products(block, part.cols);
         for (int64_t first = part.row; first < part.row + part.rows; first += block) {
