@@ -125,6 +125,57 @@ def test_assigning_to_the_data_of_a_gradient_changes_it(captured):
     assert (x.grad.tolist(), before.tolist(), ones.tolist()) == ([2, 2], [24, 48], [1, 1])
 
 
+def test_a_hook_is_removed_after_a_write():
+    x = paddle.to_tensor([1.0], stop_gradient=False)
+    y = x * 2
+    removed, _ = y.register_hook(lambda grad: grad * 100), y.register_hook(lambda grad: grad * 5)
+    y.scale_(3)
+    assert (removed.remove(), removed.remove()) == (True, False)
+    y.backward()
+    assert x.grad.item() == 30
+
+
+@pytest.mark.parametrize("captured", [False, True])
+@pytest.mark.parametrize("is_view", [False, True])
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (lambda y: y.unsqueeze_(0), [[1, 2], [3, 4]]),
+        (lambda y: y.flatten_(), [[1, 2], [3, 4]]),
+        (lambda y: y.t_(), [[1, 3], [2, 4]]),
+        (lambda y: y.cast_("float64"), [[1, 2], [3, 4]]),
+        (lambda y: y.resize_([3]), [[1, 2], [3, 0]]),
+    ],
+)
+def test_a_change_of_form_under_no_grad_keeps_the_history(change, expected, is_view, captured):
+    def loss(x):
+        y = x[:] if is_view else x * 1
+        with paddle.no_grad():
+            change(y)
+        return (y.flatten() * paddle.arange(1, y.size + 1, dtype=y.dtype)).sum()
+
+    x = paddle.ones([2, 2]).requires_grad_()
+    (paddle.jit.to_static(loss, full_graph=True) if captured else loss)(x).backward()
+    assert x.grad.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "fill",
+    [
+        lambda x, value: paddle.full([1], value, x.dtype),
+        paddle.full_like,
+        lambda x, value: x.fill_(value),
+        lambda x, value: x.masked_fill(x == x, value),
+    ],
+)
+def test_a_fill_value_past_64_bits(fill):
+    for edge, beyond in ((2**63 - 1, 2**63), (-(2**63), -(2**63) - 1)):
+        assert fill(paddle.to_tensor([0]), edge).item() == edge
+        with pytest.raises(ValueError, match="64 bits"):
+            fill(paddle.to_tensor([0]), beyond)
+    assert fill(paddle.to_tensor([0.0]), 2**70).item() == 2**70
+
+
 def test_writing_into_a_gradient_leaks_nothing():
     gc.collect()
     before = _C.memory_stats()["allocated"]

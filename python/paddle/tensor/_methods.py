@@ -52,14 +52,19 @@ class _GeneratedName:
 
 
 class TensorHookRemoveHelper:
-    def __init__(self, tensor: Tensor, key: int) -> None:
+    def __init__(self, tensor: Tensor, hook: Callable[[Tensor], Tensor | None]) -> None:
         self._tensor: Tensor | None = tensor
-        self._key = key
+        # After an in-place write the tensor no longer leads to its hook, which can only be muted.
+        hooks = self._hooks = [hook]
+        self._key = tensor._add_hook(lambda grad: hooks[0](grad) if hooks else None)
 
     def remove(self) -> bool:
         """Removes the hook, and says whether it was still there."""
         tensor, self._tensor = self._tensor, None
-        return tensor is not None and tensor._remove_hook(self._key)
+        if tensor is not None:
+            self._hooks.clear()
+            tensor._remove_hook(self._key)
+        return tensor is not None
 
 
 class _ElementCount(int):
@@ -457,7 +462,7 @@ class TensorMembers:
             raise RuntimeError(f"register_hook: {self.name} has stop_gradient=True")
         if not callable(hook):
             raise wrong_type("register_hook", "hook", "callable", hook)
-        return TensorHookRemoveHelper(self, self._add_hook(hook))
+        return TensorHookRemoveHelper(self, hook)
 
     # Python's protocols
 

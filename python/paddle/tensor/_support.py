@@ -13,10 +13,12 @@ import numpy as np
 from paddle import _C
 from paddle._C import Dim, Tensor
 from paddle._errors import invalid_argument, wrong_type
+from paddle.autograd.grad_mode import enable_grad
 from paddle.framework.dtype import (
     COMPLEXES,
     FLOATS,
     HALVES,
+    INTEGERS,
     DataType,
     dtype_name,
     float32,
@@ -155,9 +157,18 @@ def positions(x: Tensor, axis: int) -> Tensor:
     return _C.unsqueeze(steps, (-1,) * later) if later else steps
 
 
+def fitting(op: str, value: Any, dtype: Any) -> Any:
+    """`value`, to fill a tensor with. The core would take a wider integer for a float."""
+    if type(value) is int and not -(2**63) <= value < 2**63 and to_dtype(dtype) in INTEGERS:
+        raise invalid_argument(op, f"an integer must fit in 64 bits, but got {value}")
+    return value
+
+
 def like(x: Tensor, value: Any) -> Tensor:
     """A number, a `Dim` or a tensor, as a tensor with the dtype of `x`."""
-    return _C.cast(value, x.dtype) if isinstance(value, Tensor) else _C.full((), value, x.dtype, x)
+    if isinstance(value, Tensor):
+        return _C.cast(value, x.dtype)
+    return _C.full((), fitting("full", value, x.dtype), x.dtype, x)
 
 
 def scaled(x: Tensor, factor: Any) -> Tensor:
@@ -212,6 +223,17 @@ def become(x: Tensor, result: Tensor) -> Tensor:
     return x
 
 
+def reform(x: Tensor, change: Callable[[], Tensor]) -> Tensor:
+    """Gives `x` another shape or dtype. Its history has to follow, even under `no_grad`."""
+    if _C.is_grad_enabled() or x.is_leaf:
+        result = change()
+        return x if result is x else become(x, result)
+    with enable_grad():
+        result = change()
+    x._become(result)
+    return x
+
+
 def into(out: Tensor | None, result: Tensor) -> Tensor:
     """`result`, written to `out` if there is one."""
     if out is None:
@@ -254,7 +276,7 @@ def inplace(function: Callable[P, Tensor], *, view: bool = False) -> Callable[P,
             x = kwargs.pop(first if first in kwargs else "input", None)
         require_tensor(name, "x", x)
         if view:
-            return become(x, call(x, *args, **kwargs))
+            return reform(x, lambda: call(x, *args, **kwargs))
         # The gradient may need the values that are about to be overwritten.
         result = call(_C.clone(x) if _C.is_grad_enabled() else x, *args, **kwargs)
         check_shape(name, "the result", result, x.shape)

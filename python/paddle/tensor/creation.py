@@ -27,6 +27,7 @@ from paddle.tensor._support import (
     Int,
     Ints,
     created,
+    fitting,
     flat,
     int_list,
     into,
@@ -229,13 +230,14 @@ def full(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor of one value. An integer value too gets the default float dtype."""
-    if type(fill_value) in (int, float):
+    if type(fill_value) is float or (type(fill_value) is int and fill_value.bit_length() < 64):
         result = _C.full(shape, fill_value, or_default(dtype), device_kind(device))
     else:
         value = _number(fill_value)
         if dtype is None and not isinstance(fill_value, Tensor):
             dtype = {bool: dtypes.bool, complex: dtypes.complex128}.get(type(value))
-        result = _C.full(shape, value, or_default(dtype), device_kind(device))
+        dtype = or_default(dtype)
+        result = _C.full(shape, fitting("full", value, dtype), dtype, device_kind(device))
     return created(result, out, device, requires_grad)
 
 
@@ -286,9 +288,9 @@ def full_like(
 ) -> Tensor:
     """`full`, with the shape and dtype of `x`."""
     require_tensor("full_like", "x", x)
-    result = _C.full(
-        x.shape, _number(fill_value), x.dtype if dtype is None else dtype, device_kind(device, x)
-    )
+    dtype = x.dtype if dtype is None else dtype
+    value = fitting("full_like", _number(fill_value), dtype)
+    result = _C.full(x.shape, value, dtype, device_kind(device, x))
     return created(result, None, device, requires_grad)
 
 

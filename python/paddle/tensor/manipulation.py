@@ -31,7 +31,7 @@ from paddle.tensor._support import (
     Int,
     Ints,
     along,
-    become,
+    fitting,
     flat,
     inplace,
     int_list,
@@ -39,6 +39,7 @@ from paddle.tensor._support import (
     normalize_axes,
     normalize_axis,
     one_axis,
+    reform,
     require_rank,
     require_tensor,
 )
@@ -63,8 +64,8 @@ def cast(x: Tensor, dtype: Any) -> Tensor:
 
 def cast_(x: Tensor, dtype: Any) -> Tensor:
     """`cast`, in place."""
-    result = _C.cast(x, dtype)
-    return x if result is x else become(x, result)
+    require_tensor("cast_", "x", x)
+    return reform(x, lambda: _C.cast(x, dtype))
 
 
 def clone(x: Tensor, name: str | None = None) -> Tensor:
@@ -80,7 +81,8 @@ def tolist(x: Tensor) -> Any:
 
 def fill_(x: Tensor, value: Any) -> Tensor:
     """Sets every element to `value`."""
-    return _C.assign_(x, value)
+    require_tensor("fill_", "x", x)
+    return _C.assign_(x, fitting("fill_", value, x.dtype))
 
 
 def zero_(x: Tensor) -> Tensor:
@@ -432,8 +434,9 @@ def resize_(x: Tensor, shape: Ints, fill_zero: bool = False, name: str | None = 
     if any(surely(size < 0) for size in sizes):
         raise invalid_argument("resize_", f"sizes must not be negative, but got {sizes}")
     count = math.prod(sizes)
-    values = flat(x)[:count] if surely(count <= x.size) else _C.pad(flat(x), 0, count - x.size, 0)
-    return become(x, _C.reshape(values, sizes))
+    if surely(count <= x.size):
+        return reform(x, lambda: _C.reshape(flat(x)[:count], sizes))
+    return reform(x, lambda: _C.reshape(_C.pad(flat(x), 0, count - x.size, 0), sizes))
 
 
 flatten_ = inplace(flatten, view=True)
