@@ -10,7 +10,6 @@ import pickle
 import stat
 import struct
 import sys
-import types
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import IO, Any
@@ -22,13 +21,11 @@ from paddle._C import Tensor
 from paddle.framework import _mode, io_record
 from paddle.framework.dtype import DataType, Size, numpy_dtype
 from paddle.framework.io_unpickle import (
-    DTYPE_KINDS,
     NAMESPACES,
     BoundedReader,
     CheckpointError,
     Global,
     distrusting,
-    is_readable,
     unpickle,
 )
 
@@ -139,7 +136,6 @@ class _Pickler(pickle.Pickler):
         super().__init__(self._splicer, protocol)
         self._wrap = self._splicer.bytes_for if protocol == 4 else np.ndarray.tobytes
         self._with_names = with_names
-        self.unreadable: set[str] = set()
 
     def dump(self, obj: Any) -> None:
         super().dump(obj)
@@ -153,15 +149,37 @@ class _Pickler(pickle.Pickler):
             return DataType, (obj.value,)
         if isinstance(obj, Size):
             return list, (list(obj),)
-        if isinstance(obj, (type, types.FunctionType, types.BuiltinFunctionType)):
-            if not is_readable(obj.__module__, obj.__qualname__):
-                self.unreadable.add(f"{obj.__module__}.{obj.__qualname__}")
-        elif isinstance(obj, np.dtype):
-            if obj.kind not in DTYPE_KINDS:
-                self.unreadable.add(f"NumPy dtype {obj}")
-        elif (nn := sys.modules.get("paddle.nn")) and isinstance(obj, nn.Layer):
+        if (nn := sys.modules.get("paddle.nn")) and isinstance(obj, nn.Layer):
             raise ValueError(f"save: cannot save a {type(obj).__name__}; save its state_dict()")
         return NotImplemented
+
+
+class _OutlinePickler(_Pickler):
+    """Leaves out the elements of tensors and arrays, which are no reason to refuse a file."""
+
+    _no_elements = (np.empty(0),)
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, Tensor):
+            return tuple, (self._no_elements,)
+        if type(obj) is np.ndarray and not obj.dtype.hasobject:
+            return np.empty(0, obj.dtype).__reduce__()
+        return super().reducer_override(obj)
+
+
+def _warn_if_unreadable(obj: Any, protocol: int) -> None:
+    outline = io.BytesIO()
+    try:
+        with distrusting():
+            _OutlinePickler(outline, protocol, with_names=False).dump(obj)
+            outline.seek(0)
+            _restore(unpickle(BoundedReader(outline)), return_numpy=True, keep_name_table=False)
+    except CheckpointError as error:
+        warnings.warn(
+            f"save: paddle.load will refuse this file: {error}. "
+            "Save plain values, lists and dicts instead",
+            stacklevel=3,
+        )
 
 
 def _holds_tensor(value: Any) -> bool:
@@ -281,12 +299,9 @@ def save(obj: Any, path: PathOrStream, protocol: int = 4, **configs: Any) -> Non
         is_state_dict = _is_state_dict(obj)
         pickler = _Pickler(file, protocol, with_names=not is_state_dict)
         pickler.dump(_with_tables(obj, split=protocol < 4) if is_state_dict else obj)
-    if pickler.unreadable:
-        warnings.warn(
-            f"save: paddle.load runs no code, so it will refuse this file for its "
-            f"{', '.join(sorted(pickler.unreadable))}. Save plain values, lists and dicts instead",
-            stacklevel=2,
-        )
+    if is_state_dict:  # A tensor under a name is always readable.
+        obj = {k: v for k, v in obj.items() if not (type(k) is str and isinstance(v, Tensor))}
+    _warn_if_unreadable(obj, protocol)
 
 
 # Loading

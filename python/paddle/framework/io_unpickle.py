@@ -37,8 +37,7 @@ _LARGE_BYTES = 4 << 20
 NAMESPACES = (argparse.Namespace, types.SimpleNamespace)
 # Further classes that a file may hold, each with a function that builds one from its state.
 Records = dict[str, Callable[[Any], Any]]
-DTYPE_KINDS = "biufcSUO"
-_DTYPE_CODE = re.compile(rf"[{DTYPE_KINDS}]\d{{1,9}}")
+_DTYPE_CODE = re.compile(r"[biufcSUO]\d{1,9}")
 
 
 class CheckpointError(ValueError, pickle.UnpicklingError):
@@ -153,6 +152,8 @@ def _hashable(keys: Iterable[Any]) -> Iterable[Any]:
                 parts += part
             elif isinstance(part, int):  # Its hash is not kept.
                 words += part.bit_length() // 64
+            elif isinstance(part, np.ndarray | Global):
+                raise CheckpointError("it holds a tensor or a class as a key or in a set")
             if len(parts) + words > _MAX_KEY_PARTS:
                 raise CheckpointError(f"it holds a key of over {_MAX_KEY_PARTS} parts")
     return keys
@@ -319,7 +320,7 @@ _DTYPES_OF_2 = {
 
 _FACTORIES: dict[str, Any] = {
     f"builtins.{cls.__name__}": cls for cls in (list, dict, set, int, float)
-}
+} | {"builtins.long": int}  # Its name in protocol 2.
 
 # None marks a name that is only ever an argument.
 _ALLOWED: dict[str, Callable[..., Any] | None] = {
@@ -360,14 +361,6 @@ _OTHER_SPELLINGS = {
     "numpy._core.numeric": "numpy.core.numeric",
     "pathlib._local": "pathlib",
 }
-
-
-def _full_name(module: str, name: str) -> str:
-    return f"{_OTHER_SPELLINGS.get(module, module)}.{name}"
-
-
-def is_readable(module: str, name: str) -> bool:
-    return _full_name(module, name) in _ALLOWED
 
 
 _STANDARD: dict[int, Any] = pickle._Unpickler.dispatch
@@ -414,7 +407,7 @@ class _Unpickler(pickle._Unpickler):
         self._builders = _Builders(reader.size)
 
     def find_class(self, module: str, name: str) -> Global:
-        full_name = _full_name(module, name)
+        full_name = f"{_OTHER_SPELLINGS.get(module, module)}.{name}"
         _check(full_name in self._allowed, f"{full_name[:200]!r}, and building that could run code")
         return Global(full_name)
 

@@ -256,8 +256,46 @@ def test_save_says_at_once_that_load_would_refuse():
     with pytest.warns(UserWarning, match="fractions.Fraction"):
         data = saved([fractions.Fraction(1, 2)])
     assert pickle.loads(data) == [0.5]
-    with pytest.warns(UserWarning, match="datetime64"):
-        saved([np.zeros(2, "M8[s]")])
+
+
+def with_attribute(mapping):
+    mapping.note = 1
+    return mapping
+
+
+@pytest.mark.parametrize("protocol", [2, 4])
+@pytest.mark.parametrize(
+    ("value", "reason"),
+    [
+        (np.zeros(2, "M8[s]"), "dtype 'M8'"),
+        (np.array([float], object), "builtins.float itself"),
+        ({paddle.ones([1]): 1}, "as a key"),
+        ({paddle.ones([1])}, "in a set"),
+        ({int: 1}, "as a key"),
+        (int, "itself"),
+        (with_attribute(collections.OrderedDict()), "attributes for a OrderedDict"),
+        (collections.defaultdict(tuple), "factory"),
+    ],
+)
+def test_save_gives_the_reason_that_load_will(value, reason, protocol):
+    stream = io.BytesIO()
+    with pytest.warns(UserWarning, match=reason):
+        paddle.save([value], stream, protocol)
+    with pytest.raises(ValueError, match=reason):
+        loaded(stream.getvalue())
+
+
+@pytest.mark.filterwarnings("error")
+def test_counts_survive_protocol_2():
+    stream = io.BytesIO()
+    paddle.save([collections.defaultdict(int)], stream, protocol=2)
+    assert loaded(stream.getvalue())[0]["unseen"] == 0
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_attributes_of_a_state_dict_are_no_obstacle():
+    state = with_attribute(collections.OrderedDict(w=paddle.ones([1]), more={"a": np.ones(2)}))
+    assert loaded(saved(state))["w"].item() == 1
 
 
 @pytest.mark.parametrize(
