@@ -40,9 +40,8 @@ def guesses(result: Value) -> Iterator[Guess]:
 
 def _picked_from(y: Value) -> Iterator[Value]:
     """The images that `y` comes from by picking pixels along one axis after another."""
-    while y.source:
-        operands = y.made_by("take")
-        if len(operands) != 2 or operands[1].rank != 1 or y.source.attributes["axis"] < 2:
+    while operands := y.made_by("take"):
+        if len(operands) != 2 or operands[1].rank != 1 or y.attributes["axis"] < 2:
             return
         yield (y := operands[0])
 
@@ -69,8 +68,7 @@ def _same_convolution(result: Value) -> Iterator[Guess]:
     """With unknown sizes and a stride, "SAME" pads by amounts that are computed."""
     if not (operands := result.made_by("conv")) or not (padded := operands[0].made_by("unslice")):
         return
-    assert result.source
-    settings, operands = result.source.attributes, [padded[0], *filter(None, operands[1:])]
+    settings, operands = result.attributes, [padded[0], *filter(None, operands[1:])]
     if set(settings["dilations"]) == {1}:
         strides, groups = settings["strides"], settings["groups"]
         convolve = getattr(F, f"conv{result.rank - 2}d")

@@ -88,6 +88,16 @@ class Value:
         """The operands of the `op` that gave this value, or nothing if another did."""
         return self.source.inputs if self.source and self.source.op == op else ()
 
+    @property
+    def attributes(self) -> dict[str, Any]:
+        """Those of the op that gave this value."""
+        assert self.source
+        return self.source.attributes
+
+    def before(self, op: str) -> Value:
+        """The operand of the `op` that gave this value, or the value itself if another did."""
+        return (self.made_by(op) or [self])[0]
+
     def origin(self) -> Value:
         """The earliest value that this one only rearranges, or takes a part of."""
         is_view = self.source and self.source.op in ("reshape", "broadcast", "transpose", "slice")

@@ -12,8 +12,7 @@ from paddle.onnx._sizes import is_empty, is_static, same, same_shape, with_size
 def untransposed(matrix: Value) -> Value | None:
     """The matrix that this one is the transpose of, if the program has it."""
     operands = matrix.made_by("transpose")
-    swapped = matrix.source and matrix.source.attributes.get("permutation") == [1, 0]
-    return operands[0] if operands and swapped else None
+    return operands[0] if operands and matrix.attributes["permutation"] == [1, 0] else None
 
 
 def matmul(call: Call, x: Value, y: Value, bias: Value | None = None) -> Value:
@@ -101,7 +100,7 @@ def layer_norm(
 def batch_normalization(x: Value, mean: Value, factor: Value, shift: Value) -> Value | None:
     """Finds the parameters behind `(x - mean) * factor + shift`, where the factor is
     `rsqrt(variance + epsilon) * weight`. None if the program no longer shows them."""
-    mean, factor, shift = ((each.made_by("reshape") or [each])[0] for each in (mean, factor, shift))
+    mean, factor, shift = (each.before("reshape") for each in (mean, factor, shift))
     inverse, weight = factor.made_by("multiply") or (factor, None)
     if not (root := inverse.made_by("rsqrt")) or not (terms := root[0].made_by("add")):
         return None
@@ -123,7 +122,7 @@ def batch_normalization(x: Value, mean: Value, factor: Value, shift: Value) -> V
 
 def _per_channel(operand: Value, image: Value) -> Value | None:
     """The vector behind an operand that has a value for each channel of `image`."""
-    (vector,) = operand.made_by("reshape") or [operand]
+    vector = operand.before("reshape")
     shape = [*[1] * (image.rank - operand.rank), *operand.shape]
     fits = same_shape(shape, with_size([1] * image.rank, 1, image.shape[1]))
     return vector if fits and vector.rank == 1 and vector.dtype == image.dtype else None
@@ -132,8 +131,7 @@ def _per_channel(operand: Value, image: Value) -> Value | None:
 def with_bias(image: Value, term: Value) -> Value | None:
     """`image + term`, if that is a transposed convolution and its bias."""
     if (operands := image.made_by("ConvTranspose")) and (bias := _per_channel(term, image)):
-        assert image.source
-        return image.graph.op("ConvTranspose", *operands, bias, **image.source.attributes)
+        return image.graph.op("ConvTranspose", *operands, bias, **image.attributes)
     return None
 
 
@@ -141,11 +139,10 @@ def with_scale(image: Value, factor: Value, term: Value) -> Value | None:
     """`image * factor + term`, if that is an instance norm and its parameters."""
     if not (operands := image.made_by("InstanceNormalization")):
         return None
-    assert image.source
     vectors = [_per_channel(each, image) for each in (factor, term)]
     if not all(vectors):
         return None
-    return operands[0].op("InstanceNormalization", *vectors, **image.source.attributes)
+    return operands[0].op("InstanceNormalization", *vectors, **image.attributes)
 
 
 def _normalized_groups(call: Call, rows: Value) -> Value | None:
@@ -153,8 +150,7 @@ def _normalized_groups(call: Call, rows: Value) -> Value | None:
     operands = rows.made_by("layer_norm")
     if not operands or any(operands[1:]) or not (images := operands[0].made_by("reshape")):
         return None
-    assert rows.source
-    (x,), settings = images, {"epsilon": rows.source.attributes["epsilon"]}
+    (x,), settings = images, {"epsilon": rows.attributes["epsilon"]}
     if x.rank < 3 or rows.rank != 2 or not same_shape(x.shape, call.shape):
         return None
     batch, channels = x.shape[:2]
@@ -188,8 +184,7 @@ def transpose(call: Call, x: Value) -> Value:
     """A softmax along an inner axis stands between two transposes, which opset 13 does without."""
     order, rows = call["permutation"], x.made_by("softmax")
     if rows and (scores := rows[0].made_by("transpose")) and call.graph.opset >= 13:
-        assert x.source
-        first = rows[0].source.attributes["permutation"]
+        first = rows[0].attributes["permutation"]
         if [first[axis] for axis in order] == list(range(x.rank)):
-            return _softmax(scores[0], x.source.attributes["log"], first[-1])
+            return _softmax(scores[0], x.attributes["log"], first[-1])
     return x.transpose(*order) if x.rank > 1 else x

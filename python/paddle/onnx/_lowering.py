@@ -150,7 +150,7 @@ class _Region:
         )
         name = call["name"] if node.op == "elementwise" else node.op
         try:
-            results = self._results(node, call, operands)
+            results = self._results(name, node, call, operands)
         except Inexpressible as reason:
             self.obstacles.append((name, str(reason), node.location))
             results = [self.graph.value("missing", dtype) for dtype, _ in types]
@@ -175,7 +175,9 @@ class _Region:
                 self._checks = [x for x in self._checks if x.name not in needless]
                 return
 
-    def _results(self, node: _C.Node, call: Call, operands: list[Any]) -> Sequence[Value]:
+    def _results(
+        self, name: str, node: _C.Node, call: Call, operands: list[Any]
+    ) -> Sequence[Value]:
         for dtype in (*(x.dtype for x in operands if x), *(dtype for _, dtype in call.results)):
             if reason := _why_not(dtype, self.graph.opset):
                 raise Inexpressible(reason)
@@ -196,7 +198,6 @@ class _Region:
             case _ if all(is_empty(shape) for shape, _ in call.results):
                 return [self.sizes.full(shape, 0, dtype) for shape, dtype in call.results]
             case op:
-                name = call["name"] if op == "elementwise" else op
                 results = _quantized.lower(name, call, operands) or RULES[op](call, *operands)
                 results = results or self._by_definition(node, operands)
                 return [results] if isinstance(results, Value) else results

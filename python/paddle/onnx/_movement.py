@@ -9,7 +9,16 @@ import numpy as np
 
 from paddle.onnx._call import Call
 from paddle.onnx._graph import WIDER, Shape, Value
-from paddle.onnx._sizes import Size, Sizes, is_empty, is_static, same, same_shape, with_size
+from paddle.onnx._sizes import (
+    Size,
+    Sizes,
+    broadcast_shape,
+    is_empty,
+    is_static,
+    same,
+    same_shape,
+    with_size,
+)
 
 Ranges = dict[int, tuple[Size, Size, int]]
 
@@ -101,7 +110,7 @@ def _is_own_position(index: Value, axis: int, shape: Shape) -> bool:
         return False
     if index.array is not None:
         return np.array_equal(index.array.ravel(), np.arange(index.array.size))
-    (counted,) = index.made_by("reshape") or [index]
+    counted = index.before("reshape")
     return counted.source is not None and counted.source.op == "iota"
 
 
@@ -171,17 +180,8 @@ def _scatter_add(sizes: Sizes, x: Value, index: Value, values: Value, axis: int)
     return graph.loop(any_of(everyone), [total, everyone], add_one_each)[0].cast(x.dtype)
 
 
-def _broadcast_shape(operands: Sequence[Value]) -> list[Size]:
-    shape = [1] * max(x.rank for x in operands)
-    for x in operands:
-        for back, size in enumerate(reversed(x.shape), 1):
-            if not same(size, 1):
-                shape[-back] = size
-    return shape
-
-
 def put(call: Call, x: Value, values: Value, *indices: Value) -> Value:
-    axis, sizes, shape = call["axis"], call.sizes, _broadcast_shape(indices)
+    axis, sizes, shape = call["axis"], call.sizes, broadcast_shape(indices)
     if is_empty(shape):
         return x
     leading, indexed = x.shape[:axis], x.shape[axis : axis + len(indices)]

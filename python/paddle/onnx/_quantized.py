@@ -71,7 +71,7 @@ class _Rounding(NamedTuple):
 
 
 def _rounding_behind(y: Value) -> _Rounding | None:
-    return y.source.attributes["rounding"] if y.made_by("rounding") and y.source else None
+    return y.attributes["rounding"] if y.made_by("rounding") else None
 
 
 def _is_unsigned(x: Value) -> bool:
@@ -183,7 +183,7 @@ class _Product(NamedTuple):
 
 
 def _product_behind(y: Value) -> _Product | None:
-    return y.source.attributes["product"] if y.made_by("int8_product") and y.source else None
+    return y.attributes["product"] if y.made_by("int8_product") else None
 
 
 def _stored(graph: Graph, levels: np.ndarray, steps: np.ndarray, zero: int, axis: int) -> Value:

@@ -17,8 +17,7 @@ def _reduce(kind: str, call: Call, x: Value) -> Value:
 
 def _is_count(x: Value) -> bool:
     """Whether it holds sizes, or bools and bytes, whose sums are small."""
-    origin = x.origin()
-    (narrow,) = origin.made_by("copy") or [origin]
+    narrow = x.origin().before("copy")
     is_narrow = narrow.dtype in WIDER and narrow.dtype not in FLOATS
     return is_narrow or bool(narrow.source and narrow.source.op == "size")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from paddle.onnx._graph import Graph, Inexpressible, Shape, Value
@@ -52,6 +52,16 @@ def symbols_in(sizes: Iterable[Size]) -> list[Size]:
 
 def with_size(shape: Shape, axis: int, size: Size) -> list[Size]:
     return [*shape[:axis], size, *shape[axis + 1 :]]
+
+
+def broadcast_shape(operands: Sequence[Any]) -> list[Size]:
+    """For the values of either exporter."""
+    shape = [1] * max(x.rank for x in operands)
+    for x in operands:
+        for back, size in enumerate(reversed(x.shape), 1):
+            if same(shape[-back], 1) or (isinstance(size, int) and size != 1):
+                shape[-back] = size
+    return shape
 
 
 def unit_axes(longer: Shape, shorter: Shape) -> list[int] | None:

@@ -208,7 +208,9 @@ def multiclass_nms(
     from paddle.vision.ops._support import true_positions
     from paddle.vision.ops.suppression import _for_each_image, _greedy
 
-    boxes, scores = boxes.detach(), scores.detach()
+    if nms_eta < 1:
+        raise NotImplementedError("an adaptive threshold, with nms_eta below 1, is unsupported")
+    every_box, scores = _C.reshape(boxes.detach(), [-1, 4]), scores.detach()
     is_shared, classes = scores.ndim == 3, scores.shape[1]
     if is_shared:
         images = scores
@@ -240,16 +242,14 @@ def multiclass_nms(
             found = by_class(found)
             ranks = _C.iota(found.shape[0], "int64") - paddle.searchsorted(found[:, 0], found[:, 0])
             found = by_score(found[true_positions(ranks < nms_top_k)])
-        corners = _C.reshape(boxes, [-1, 4])[positions(found)]
+        corners = every_box[positions(found)]
         kept = _greedy(corners, lambda _: nms_threshold, keep_top_k, found[:, 0], 1 - normalized)
         kept = kept if is_shared else kept[_C.argsort(found[kept][:, 1], 0, False, -1)]
         found = by_class(found[kept])
         best = table[found[:, 0], found[:, 1]]
         fields = [_C.cast(found[:, :1], best.dtype), best[:, None]]
-        rows = _C.concat([*fields, _C.reshape(boxes, [-1, 4])[positions(found)]], 1)
+        rows = _C.concat([*fields, every_box[positions(found)]], 1)
         return rows, _C.cast(positions(found), int32)[:, None]
 
-    if nms_eta < 1:
-        raise NotImplementedError("an adaptive threshold, with nms_eta below 1, is unsupported")
     empties = [_C.full([0, 6], 0, scores.dtype), _C.full([0, 1], 0, int32)]
     return tuple(_for_each_image("multiclass_nms", images, detect, empties))

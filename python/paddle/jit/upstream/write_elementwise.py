@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from paddle.jit.upstream.write_graph import FLOATS, Call, Value, broadcast_shape, double
+from paddle.jit.upstream.write_graph import FLOATS, Call, Value, double
 from paddle.jit.upstream.write_layers import LARGEST_EPSILON
 from paddle.onnx._elementwise import code_of, multiply_add
-from paddle.onnx._sizes import same_shape
+from paddle.onnx._sizes import broadcast_shape, same_shape
 
 Instruction = Callable[..., Value]
 

@@ -15,7 +15,7 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle.jit._program_file import Weight
 from paddle.jit.upstream.formats import PIR_TENSOR, PIR_TYPES, PIR_VERSION
-from paddle.onnx._sizes import Size, is_static, same, same_shape, unit_axes
+from paddle.onnx._sizes import Size, broadcast_shape, is_static, same_shape, unit_axes
 
 Shape = Sequence[Size]
 Json = dict[str, Any]
@@ -156,15 +156,6 @@ class Value:
 
 def _itself(value: Value | None) -> Value | None:
     return value and (value.original or value)
-
-
-def broadcast_shape(operands: Sequence[Value]) -> list[Size]:
-    shape = [1] * max(x.rank for x in operands)
-    for x in operands:
-        for back, size in enumerate(reversed(x.shape), 1):
-            if same(shape[-back], 1) or (isinstance(size, int) and size != 1):
-                shape[-back] = size
-    return shape
 
 
 @dataclass

@@ -14,12 +14,11 @@ from paddle.jit.upstream.write_graph import (
     Shape,
     Sizes,
     Value,
-    broadcast_shape,
     data_type,
     long,
     longs,
 )
-from paddle.onnx._sizes import Size, is_empty, same, same_shape, with_size
+from paddle.onnx._sizes import Size, broadcast_shape, is_empty, same, same_shape, with_size
 
 # The start, count and step for some axes.
 Ranges = dict[int, tuple[Size, Size, int]]
