@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from paddle._C import Tensor
+from paddle.jit._code import Origin, origin_of
 
 ABSENT: Any = enum.Enum("Missing", "ABSENT").ABSENT  # type: ignore[attr-defined]
 
@@ -30,8 +31,8 @@ class Opaque:
 
 
 # Equal values of these types cannot be told apart.
-_EXACT = frozenset({int, bool, str, bytes, range, frozenset, type(None), type(...)})
-_INEXACT = (float, complex, np.generic, decimal.Decimal)
+_EXACT = frozenset({int, bool, str, bytes, type(None), type(...)})
+_INEXACT = (float, complex, range, np.generic, decimal.Decimal)
 _CONSTANT = (np.generic, np.dtype, Opaque)
 
 
@@ -43,7 +44,9 @@ def is_constant(value: Any) -> bool:
     if kind is slice:
         return is_constant((value.start, value.stop, value.step))
     if issubclass(kind, enum.Enum):
-        return is_constant(value._value_)
+        return origin_of(kind.__module__) is not Origin.USER and is_constant(value._value_)
+    if issubclass(kind, np.void):
+        return value.dtype.names is None
     return kind in _EXACT or kind in _INEXACT or issubclass(kind, _CONSTANT)
 
 
@@ -54,7 +57,7 @@ def equal(constant: Any, value: Any) -> bool:
         return constant is value
     if kind in _EXACT or issubclass(kind, np.dtype):
         return bool(constant == value)
-    if kind is tuple:
+    if kind is tuple or kind is frozenset:
         return len(constant) == len(value) and all(map(equal, constant, value))
     if kind is float and constant == value != 0:
         return True
@@ -111,6 +114,12 @@ def _write_array(target: np.ndarray, items: list[Any]) -> None:
     target.flat[:] = data if dtype == np.dtype(object) else np.frombuffer(data[0], dtype)
 
 
+def _write_record(target: np.void, items: list[Any]) -> None:
+    dtype, _, data = items
+    for name in dtype.names:
+        target[name] = np.frombuffer(data, dtype)[0][name]
+
+
 def _write_buffer(target: Any, items: list[Any]) -> None:
     if isinstance(target, memoryview):
         target.cast("B")[:] = items[0]
@@ -140,6 +149,7 @@ _CONTAINERS: dict[type, Container] = {
     tuple: _FIXED,
     frozenset: Container(lambda source: list(frozenset.__iter__(source)), None, lambda source: []),
     np.ndarray: Container(_read_array, _write_array),
+    np.void: Container(_read_array, _write_record),
     bytearray: _BUFFER,
     memoryview: _BUFFER,
     array.array: _BUFFER,
@@ -157,7 +167,7 @@ _FIXED_FIELDS: dict[type, tuple[str, ...]] = {
     object: (),
     Tensor: (),
     types.SimpleNamespace: (),
-    types.FunctionType: ("__closure__",),
+    types.FunctionType: ("__closure__", "__globals__"),
     types.MethodType: ("__func__", "__self__"),
     types.BuiltinMethodType: ("__self__", "__name__"),
     staticmethod: ("__func__",),
@@ -172,6 +182,8 @@ _CHANGING_FIELDS: dict[type, tuple[str, ...]] = {
     types.CellType: ("cell_contents",),
     collections.defaultdict: ("default_factory",),
 }
+# Of a function. Paddle reads them only for its messages, so only the user's code makes them matter.
+_LABELS = ("__name__", "__qualname__", "__module__", "__doc__")
 
 
 def native_base(kind: type) -> type:
@@ -204,14 +216,17 @@ class Layout:
         self.slots = tuple(
             name
             for owner in kind.__mro__
-            if "__slots__" in vars(owner)
+            if "__slots__" in vars(owner) or BaseException in owner.__mro__[1:]
             for name, member in vars(owner).items()
             if isinstance(member, types.MemberDescriptorType)
         )
+        self.labels = _LABELS if base is types.FunctionType else ()
         self.fixed = _FIXED_FIELDS.get(base, ())
-        self.fields = (*self.fixed, *_CHANGING_FIELDS.get(base, ()), *self.slots)
+        changing = ("args",) if issubclass(kind, BaseException) else _CHANGING_FIELDS.get(base, ())
+        self.fields = (*self.fixed, *changing, *self.slots, *self.labels)
         # Otherwise it may hold more than can be read, so no other object can take its place.
-        self.is_transparent = base in _CONTAINERS or base in _FIXED_FIELDS | _CHANGING_FIELDS
+        is_known = base in _CONTAINERS or base in _FIXED_FIELDS | _CHANGING_FIELDS
+        self.is_transparent = is_known and not issubclass(kind, enum.Enum)
 
     def attributes(self, source: Any) -> Mapping[str, Any]:
         if self.is_class:

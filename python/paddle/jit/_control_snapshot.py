@@ -18,9 +18,10 @@ from paddle._C import CaptureError, Dim, Tensor
 from paddle.jit._code import Origin, origin_of
 from paddle.jit._contents import ABSENT, Layout, Opaque, equal
 from paddle.jit._control_values import UNBOUND, GrowingList, PartlyBound
+from paddle.jit._observe import is_outside_state
 from paddle.nn.layer.layers import Layer
 
-_ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range, type, Dim})
+_ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range, Dim})
 _LAYER_TABLES = frozenset(Layer.__annotations__) - {"training"}
 _PLAIN_OBJECTS = (
     types.SimpleNamespace,
@@ -35,6 +36,9 @@ _LINKS: dict[type, tuple[str, ...]] = {
     types.FunctionType: ("__closure__", "__defaults__", "__kwdefaults__", "__dict__"),
     types.MethodType: ("__self__", "__func__"),
     types.BuiltinMethodType: ("__self__",),
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+    property: ("fget", "fset", "fdel"),
     functools.partial: ("func", "args", "keywords"),
     PartlyBound: ("value",),
 }
@@ -148,6 +152,20 @@ class TensorAttributes(Attributes):
         return {key: value for key, value in vars(self.target).items() if key != "name"}
 
 
+class ClassAttributes(Attributes):
+    def read(self) -> dict[Any, Any]:
+        """`copy` makes a list of slots on first use."""
+        return {key: value for key, value in vars(self.target).items() if key != "__slotnames__"}
+
+    def write(self, key: Any, value: Any) -> None:
+        _layout(type(self.target)).write(  # type: ignore[arg-type]
+            self.target, {key: ABSENT if value is UNBOUND else value}, {}, None
+        )
+
+    def children(self) -> Iterable[tuple[Any, Any]]:
+        return *self.before.items(), ("__bases__", self.target.__bases__)
+
+
 class GrowingRows(Attributes):
     def read(self) -> dict[Any, Any]:
         return {"rows": self.target.rows}
@@ -203,7 +221,10 @@ def _store_type(value: object) -> type[Store] | None:
         return GrowingRows
     if isinstance(value, Tensor):
         return TensorAttributes
-    if isinstance(value, type | tuple | Opaque):
+    if isinstance(value, type):  # The observer sees a change to a class from outside.
+        is_users = origin_of(value.__module__) is Origin.USER
+        return ClassAttributes if is_users and not is_outside_state(value) else None
+    if isinstance(value, tuple | Opaque):
         return None
     container = _layout(type(value)).container  # type: ignore[arg-type]
     if container and container.write:
@@ -285,6 +306,7 @@ class Snapshot:
             elif store_type := _store_type(value):
                 self.stores[id(value)] = store = store_type(value, name)
                 self._reach_children(store)
+                self._reach(type(value).__name__, type(value), None)
                 # A container may have attributes too.
                 if not isinstance(store, Attributes) and type(value).__dictoffset__:
                     self._reach(f"vars({name})", vars(value), None)
@@ -321,6 +343,16 @@ class Snapshot:
             changes = {slot: value for slot, value in changes.items() if slot[0] is not store}
             changes[store, RESIZED] = items
         return changes
+
+
+def holds_unknowns(value: Any) -> bool:
+    """Whether a tensor, or a size that is not known, is in its reach."""
+    stores = Snapshot(Roots(values={"": value})).stores.values()
+    return any(
+        isinstance(part, Tensor | Dim)
+        for store in stores
+        for part in (store.target, *store.before.values())
+    )
 
 
 # The key under which a list of another length is reported whole.

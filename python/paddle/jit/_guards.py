@@ -297,6 +297,7 @@ class _Builder:
                 name: self.add(value)
                 for name, value in fields.items()
                 if name in watched or name not in layout.slots or node.is_exposed
+                if name in self.state.user_names or name not in layout.labels
             },
             list(map(self.add, items)) if has_items else None,
         )

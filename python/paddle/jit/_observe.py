@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import builtins
+import collections
 import contextlib
+import enum
 import functools
 import gc
 import itertools
@@ -38,7 +41,17 @@ _BY_NAME = frozenset(map(id, (getattr, setattr, hasattr, delattr)))
 _REFLECTION = frozenset({"getattr", "vars", "__dict__"})
 _REFLECTORS = _BY_NAME | frozenset(map(id, (vars, dir, id, hash)))
 # These make their calls in C, where the hook sees none.
-_MAPPERS = frozenset(map(id, (map, filter, itertools.starmap)))
+_CALLERS = frozenset(
+    id(getattr(module, name))
+    for module, names in (
+        (builtins, "map filter iter sorted min max"),
+        (itertools, "starmap accumulate dropwhile takewhile filterfalse groupby"),
+        (functools, "reduce"),
+        (collections, "defaultdict"),
+    )
+    for name in names.split()
+)
+_ADDRESS_REPRS = object.__repr__, types.FunctionType.__repr__
 _MAKES_PARAMETER = ("make_parameter", "__init__")
 _MEMOIZED = type(functools.lru_cache(len))
 
@@ -91,7 +104,8 @@ class Observer:
         self.is_guarded, self._compares_bulk = is_guarded, compares_bulk
         self._refusal: CaptureError | None = None
         self._origins: dict[int, Origin] = {}
-        self._codes: list[types.CodeType] = []  # Keeps those ids in use.
+        # Each code object that has run, with its globals, by their ids.
+        self._codes: dict[tuple[int, int], tuple[types.CodeType, dict[str, Any]]] = {}
         self._memoized: set[int] = set()
         # For each memoized function, how many of its calls are accounted for.
         self._known_calls: dict[Any, int] = {}
@@ -177,13 +191,20 @@ class Observer:
                     self.check_call(argument)
             elif origin is not Origin.CAPTURING:
                 self.check_call(argument, origin is Origin.LIBRARY)
-        elif event == "call" and id(frame.f_code) not in self._origins:
+        elif event == "call" and (id(frame.f_code), id(frame.f_globals)) not in self._codes:
             self._on_new_code(frame)
 
     def _on_import(self, module: str) -> None:
         if origin_of(module) is Origin.USER:
             self.state.see_module(module)
+            self.state.accept_submodules()
             self._inspect_new_objects(None)
+
+    def look_for(self, owner: Any, name: Any) -> None:
+        """What a library's module lacks is watched only once code asks for it."""
+        is_member = type(name) is str and isinstance(owner, types.ModuleType)
+        if is_member and not hasattr(owner, name):
+            self.state.watch(vars(owner), name)
 
     def _on_new_code(self, frame: types.FrameType) -> None:
         code, module = frame.f_code, frame.f_globals.get("__name__")
@@ -191,7 +212,7 @@ class Observer:
             self._outside = frame, _C.set_capture(None)
             return
         origin = self._origins[id(code)] = frame_origin(frame)
-        self._codes.append(code)
+        self._codes[id(code), id(frame.f_globals)] = code, frame.f_globals
         if origin is Origin.USER:
             self.state.add_user_code(code, frame.f_globals)
             if "inplace_version" in code.co_names:
@@ -211,7 +232,7 @@ class Observer:
             return code.co_name != "_handle_fromlist"
         if id(code) in self._memoized:
             # Its cache outlives the capture, so the result has to be a real one.
-            if not all(map(is_constant, frame.f_locals.values())):
+            if not all(is_constant(x) or isinstance(x, enum.Enum) for x in frame.f_locals.values()):
                 self.refuse(f"the cache of {code.co_name} would keep values of the capture")
             return True
         if code.co_name == "step" and code.co_varnames[1 : code.co_argcount] == ("epoch",):
@@ -378,16 +399,24 @@ def before_call(function: Any, args: Sequence[Any]) -> None:
     observer.check_call(function)
     if id(function) in _BY_NAME:
         observer.add_names([name for name in args[1:2] if isinstance(name, str)], True)
+        if len(args) > 1:
+            observer.look_for(*args[:2])
     elif function is operator.attrgetter or _is_attribute_slot(function):
         observer.add_names([*strings_in(arg for arg in args if isinstance(arg, str))], True)
-    elif id(function) in _MAPPERS and args and callable(args[0]):
-        observer.check_call(args[0])
+    elif id(function) in _CALLERS:
+        for callback in filter(callable, args):
+            before_call(callback, ())
     elif function is vars or function is dir:
         observer.state.expose(args)
-    elif function is str or function is repr:
-        observer.expose(x for x in args if type(x) is types.SimpleNamespace)
     elif function is id or function is hash:
         observer.state.pin(args)
+
+
+def before_text(values: Sequence[Any]) -> None:
+    """The built-in text of an object shows its address, or all its attributes."""
+    if (observer := _current.observer) is not None and not observer._outside:
+        observer.state.pin(x for x in values if type(x).__repr__ in _ADDRESS_REPRS)
+        observer.expose(x for x in values if type(x) is types.SimpleNamespace)
 
 
 def _is_attribute_slot(function: Any) -> bool:
@@ -433,6 +462,8 @@ def on_except() -> None:
         if _current.observer:
             _current.observer.remember(error)
         raise error
+    if isinstance(error, AttributeError) and _current.observer:
+        _current.observer.look_for(error.obj, error.name)
 
 
 class unobserved:

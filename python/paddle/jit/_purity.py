@@ -51,7 +51,8 @@ def is_pure(function: Any, in_library: bool = False) -> bool:
     package = module.partition(".")[0].lstrip("_")
     if is_impure_module(module) or name in (_IMPURE_NUMPY if package == "numpy" else ()):
         return False
-    if package == "contextvars":  # NumPy keeps its error modes in one.
+    # NumPy keeps its error modes in a context variable, and `singledispatch` asks for subclasses.
+    if package == "contextvars" or name == "__subclasses__":
         return in_library
     if package == "builtins":
         return not any(function is getattr(builtins, impure) for impure in _IMPURE_BUILTINS)
@@ -64,7 +65,7 @@ def is_foreign(value: Any) -> bool:
     if callable(value) or origin_of(kind.__module__) is Origin.PADDLE:
         return False
     module = native_base(kind).__module__
-    return module in ("_ctypes", "mmap") or origin_of(module) is Origin.USER
+    return module in ("_ctypes", "_hashlib", "mmap") or origin_of(module) is Origin.USER
 
 
 def reads_compiled_state(foreign: Any, name: str) -> bool:
@@ -72,7 +73,8 @@ def reads_compiled_state(foreign: Any, name: str) -> bool:
     if name.startswith("__"):
         return name == "__getitem__" and hasattr(native_base(type(foreign)), name)
     try:
-        return not callable(getattr(foreign, name))
+        # The methods of a hash pass that check, for the sake of those that the function makes.
+        return not callable(getattr(foreign, name)) or type(foreign).__module__ == "_hashlib"
     except Exception:
         return False
 

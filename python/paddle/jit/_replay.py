@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import array
 import copyreg
 import inspect
 import types
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
+
+import numpy as np
 
 from paddle import _C
 from paddle._C import CaptureError, Dim, Tensor
@@ -19,11 +22,14 @@ from paddle.jit._contents import (
     read_field,
 )
 from paddle.jit._control_rows import Rows
+from paddle.jit._control_snapshot import holds_unknowns
 from paddle.jit._control_values import GrowingList
 from paddle.jit._state import Change, State, is_fixed_code
 
 # Takes the objects that the guards matched, the program's results, and the values made so far.
 Maker = Callable[[list[Any], list[Tensor], dict[int, Any]], Any]
+
+_BUFFERS = (np.ndarray, np.void, bytearray, memoryview, array.array)
 
 
 def _always(value: Any) -> Maker:
@@ -38,13 +44,18 @@ class Replayer:
         self.outputs: list[Tensor] = []
         self._state, self._places = state, places
         self._makers: dict[int, tuple[Maker, Any]] = {}  # With the value, whose id stays taken.
+        self._buffers = [x.target for x in state.nodes.values() if isinstance(x.target, _BUFFERS)]
 
     def value(self, value: Any) -> Maker:
         if (place := self._places.get(id(value))) is not None:
             return lambda objects, results, made: objects[place]
         if self._has_open_sizes and _may_show_a_size(value):
             raise CaptureError("a size that is not known may have been written as text")
-        if is_constant(value) or id(value) in self._state.nodes or _has_a_home(value):
+        if is_constant(value) or id(value) in self._state.nodes:
+            return _always(value)
+        if _has_a_home(value):
+            if isinstance(value, type) and holds_unknowns(value):
+                raise CaptureError(f"the class {value.__name__} cannot take a tensor out with it")
             return _always(value)
         if id(value) not in self._makers:
             # A cycle leads back here before the maker exists.
@@ -91,6 +102,10 @@ class Replayer:
             return self._object(key, lambda *run: types.CellType(), *fills)
         if isinstance(value, types.FunctionType):
             return self._function(value, key)
+        if isinstance(value, _BUFFERS):
+            if any(np.may_share_memory(value, other) for other in self._buffers):
+                raise CaptureError("a view of an array cannot leave a capture: copy it")
+            self._buffers.append(value)
         return self._reduced(value, key)
 
     def _object(self, key: int, create: Maker, *fills: tuple[Callable[..., Any], Maker]) -> Maker:

@@ -158,7 +158,7 @@ def _bind(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return lambda: result
     if not callable(function):
         return function
-    _observe.before_call(function, args)
+    _observe.before_call(function, (*args, *kwargs.values()))
     if (function is locals or function is vars) and not args:
         variables = sys._getframe(1).f_locals
         return lambda: {name: value for name, value in variables.items() if name[0] != "."}

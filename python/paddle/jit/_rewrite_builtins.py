@@ -118,6 +118,7 @@ def known(value: Any) -> Any:
     if _observe.is_guarded():  # An export has no exact sizes to fall back on, and shows -1.
         with _observe.unobserved():
             parts = _nested.leaves(value)
+            _observe.before_text(parts)
     for part in parts:
         if is_symbolic(part) and number_type(part):
             raise CaptureError("a number that is known only at run time cannot be text or a key")
@@ -127,6 +128,10 @@ def known(value: Any) -> Any:
 def _text(value: Any, *others: Any) -> Any:
     known(value)
     return NotImplemented
+
+
+def _map(function: Any, *iterables: Any) -> Any:
+    return _text(iterables) if _POSITIONAL.get(id(function)) is _text else NotImplemented
 
 
 def compare(op: str, left: Any, right: Any) -> Any:
@@ -231,9 +236,10 @@ _POSITIONAL: dict[int, Callable[..., Any]] = {
     id(isinstance): _isinstance,
     id(type): _type,
     id(list): _list,
+    id(map): _map,
     **{id(getattr(math, f)): functools.partial(_math, f, float) for f in ("sqrt", "log", "exp")},
     **{id(getattr(math, f)): functools.partial(_math, f, int) for f in ("ceil", "floor")},
-    **{id(function): _text for function in (str, repr, format, hash)},
+    **{id(function): _text for function in (str, repr, ascii, format, hash)},
     **{id(kind): functools.partial(_number, kind) for kind in (bool, int, float)},
 }
 _JOINS = {id(stack): "stack", id(concat): "concat"}

@@ -281,6 +281,9 @@ class State:
         if self._exposes_all:
             self._expose(node)
         for name, value in (*attributes.items(), *fields.items()):
+            # Globals are watched by name, once code that names them runs.
+            if name == "__globals__" or name in node.layout.labels:
+                continue
             if name in fields and name not in node.layout.slots:
                 self._pending.append((value, None))
             elif name in self.names:
@@ -322,6 +325,15 @@ class State:
             node.before = node.layout.read(target)
             self._open(node)
             self._walk()
+
+    def accept_submodules(self) -> None:
+        """A package gains one on its first import, which might as well have come earlier."""
+        for node in list(self.namespaces.values()):
+            package, before = node.target.get("__name__"), node.before.attributes
+            for name, value in node.layout.read(node.target).attributes.items():
+                if name not in before and value is sys.modules.get(f"{package}.{name}", ABSENT):
+                    before[name] = value
+                    self.see(value)
 
     # Findings
 

@@ -9,12 +9,14 @@ import dataclasses
 import enum
 import functools
 import gc
+import hashlib
 import importlib
 import json
 import operator
 import os
 import sys
 import threading
+import time
 import types
 import weakref
 
@@ -267,6 +269,19 @@ def swap_members(kind):
     kind.power = 5
 
 
+def member():
+    only = enum.Enum("Mode", "ONLY").ONLY
+    only.power = 1
+    return only
+
+
+def powered_by_name():
+    def f():
+        pass
+
+    return f
+
+
 GET_HIDDEN = operator.attrgetter("hidden")
 KEYS = ["power"]
 
@@ -388,6 +403,19 @@ HOLDERS = {
         set_power,
     ),
     "as many members": (subclass_of_one, lambda h: h.power, swap_members),
+    "enum member": (member, lambda h: h.power, set_power),
+    "member in a tuple": (lambda: (member(),), lambda h: h[0].power, lambda h: set_power(h[0])),
+    "member of a class": (lambda: type(member()), lambda h: h(1).power, lambda h: set_power(h(1))),
+    "exception": (KeyError, lambda h: getattr(h, "power", 1), set_power),
+    "its text": (lambda: ValueError(1), lambda h: int(str(h)), lambda h: h.__init__(5)),
+    "its field": (lambda: OSError(1, ""), lambda h: h.errno, lambda h: setattr(h, "errno", 5)),
+    "record": (lambda: np.ones(1, "i4,f4")[0], lambda h: int(h["f0"]), lambda h: h.base.fill(5)),
+    "name": (powered_by_name, lambda h: len(h.__name__), lambda h: setattr(h, "__name__", "fffff")),
+    "namespace as text": (
+        lambda: types.SimpleNamespace(power=1),
+        lambda h: int(f"{h}"[-2]),
+        set_power,
+    ),
     "chain map": (
         lambda: collections.ChainMap({}, {"a": 1}),
         lambda h: h["a"],
@@ -411,6 +439,90 @@ def test_containers(name, as_argument):
     change(holder)
     assert [f(x).item(), f(x).item()] == [5, 5]
     assert static.get_traced_count() == 2
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (frozenset({1}), frozenset({1.0})),
+        (range(0), range(2, 2)),
+        (Singleton(), Singleton()),
+        (powered_by_name(), powered_by_name()),
+        ([Singleton()], [Singleton()]),
+        tuple(enum.Enum("Mode", "A B")),
+    ],
+)
+@pytest.mark.parametrize(
+    "text", [lambda x: repr(x), lambda x: f"{x}", lambda x: "".join(map(str, [x]))]
+)
+def test_lookalikes_as_text(first, second, text):
+    f = to_static(text, full_graph=True)
+    assert [f(first), f(second), f(first)] == [text(first), text(second), text(first)]
+
+
+@scenario(captures=3)
+def test_enum_members(compile):
+    mode = enum.Flag("Mode", "A B")
+    factor = functools.cache(lambda given: given.value)
+    f = compile(lambda x, given: (x * factor(given) + (given is mode.A), given))
+    for given in (mode.A, mode.B, mode.A | mode.B) * 2:
+        result, back = f(paddle.ones([1]), given)
+        yield result, back is given
+
+
+@scenario()
+def test_one_code_with_two_globals(compile):
+    def scaled(x):
+        return x * SCALE
+
+    namespaces = [{"__name__": __name__, "SCALE": scale} for scale in (2, 3)]
+    a, b = (types.FunctionType(scaled.__code__, namespace) for namespace in namespaces)
+    both, either, x = compile(lambda x: b(a(x))), compile(lambda f, x: f(x)), paddle.ones([1])
+    yield both(x), either(a, x), either(b, x)
+    namespaces[1]["SCALE"] = 5
+    yield both(x), either(a, x), either(b, x)
+
+
+def gain_or_one(module):
+    try:
+        return module.gain
+    except AttributeError:
+        return 1
+
+
+@pytest.mark.parametrize("module", [np, nn.functional])
+@pytest.mark.parametrize("read", [gain_or_one, lambda module: getattr(module, "gain", 1)])
+def test_an_attribute_added_to_a_library(module, read, monkeypatch):
+    f, x = to_static(lambda x: x * read(module), full_graph=True), paddle.ones([1])
+    assert [f(x).item(), f(x).item(), f.get_traced_count()] == [1, 1, 1]
+    monkeypatch.setattr(module, "gain", 5, raising=False)
+    assert f(x).item() == 5
+
+
+DIGEST = hashlib.md5()
+
+
+@pytest.mark.parametrize(
+    ("read", "reason"),
+    [
+        (lambda: DIGEST.hexdigest(), "HASH"),
+        (lambda: DIGEST.update(b"more"), "HASH"),
+        (lambda: len(Batch.__subclasses__()), "__subclasses__"),
+        (lambda: next(iter(time.perf_counter, 0)), "perf_counter"),
+        (lambda: next(iter(functools.partial(time.perf_counter), 0)), "perf_counter"),
+        (lambda: collections.defaultdict(time.perf_counter)[0], "perf_counter"),
+        (lambda: max(["."], key=os.stat), "stat"),
+    ],
+)
+def test_what_no_guard_can_read_is_refused(read, reason):
+    with pytest.raises(RuntimeError, match=rf"test_guards.py:\d+: .*{reason}"):
+        to_static(read, full_graph=True)()
+
+
+@scenario(captures=2)
+def test_a_hash_made_in_the_function(compile):
+    f = compile(lambda text: hashlib.md5(text).hexdigest())
+    yield f(b"a"), f(b"b"), f(b"a")
 
 
 def test_a_cache_that_is_cleared():
@@ -444,11 +556,29 @@ def test_an_import_in_the_function(name, is_first, tmp_path, monkeypatch):
         if not is_first:
             importlib.import_module("guarded.settings")
         assert [f(paddle.ones([1])).item() for _ in range(2)] == [1, 1]
+        assert f.get_traced_count() == 1
         sys.modules["guarded.settings"].SCALE = 5
         assert f(paddle.ones([1])).item() == 5
     finally:
         for module in [name for name in sys.modules if name.partition(".")[0] == "guarded"]:
             del sys.modules[module]
+
+
+def test_a_first_import_outlasts_a_failed_capture(tmp_path, monkeypatch):
+    (tmp_path / "imported_late").mkdir()
+    (tmp_path / "imported_late/settings.py").write_text("SCALE = 5")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def f(x):
+        import imported_late.settings
+
+        return x.numpy() * imported_late.settings.SCALE
+
+    try:
+        with pytest.warns(UserWarning, match="runs eagerly"):
+            assert to_static(f)(paddle.ones([1])) == 5
+    finally:
+        del sys.modules["imported_late"], sys.modules["imported_late.settings"]
 
 
 def test_the_environment_and_added_builtins(monkeypatch):

@@ -502,3 +502,83 @@ def test_a_result_that_awaits_a_gradient_from_another(function):
     with pytest.warns(UserWarning, match="cannot leave a capture") as caught:
         compare(run, full_graph=False)
     assert (caught[0].filename, caught[0].lineno) == (__file__, function.__code__.co_firstlineno)
+
+
+@scenario(captures=2)
+def test_a_write_to_a_record(compile):
+    records = np.zeros(2, "i4,f4")
+    record = records[1]
+
+    def f(x):
+        record["f0"] = 1 - record["f0"]
+        return x * int(record["f0"])
+
+    f = compile(f)
+    for _ in range(4):
+        yield f(paddle.ones([1])), records.tolist()
+
+
+@pytest.mark.parametrize("index", [slice(1), 0])
+def test_a_returned_view_of_an_array_stays_one(index):
+    records = np.zeros(2, "i4,f4")
+    f = to_static(lambda: records[index])
+    with pytest.warns(UserWarning, match="view of an array"):
+        f()
+    f()["f0"] = 5
+    assert records["f0"].tolist() == [5, 0]
+    assert to_static(lambda: records[index].copy(), full_graph=True)()["f0"] == 5
+
+
+@scenario(captures=1)
+def test_a_local_class_is_written_under_a_condition(compile):
+    def f(x):
+        class Base:
+            scale = x
+
+        class Local(Base):
+            shift = x
+
+        local = Local()
+        if x > 0:
+            Base.scale = x * 2
+        if x > 1:
+            type(local).shift = x * 3
+        return local.scale + local.shift
+
+    f = compile(f)
+    for value in (2.0, 1.0, -1.0):
+        yield f(paddle.to_tensor(value))
+
+
+def class_with_a_member(x):
+    return type("Local", (), {"doubled": x * 2})
+
+
+def instance_with_a_closure(x):
+    class Local:
+        @property
+        def doubled(self):
+            return x * 2
+
+    return Local()
+
+
+@pytest.mark.parametrize("make", [class_with_a_member, instance_with_a_closure])
+def test_a_local_class_that_holds_a_tensor_runs_eagerly(make):
+    f = to_static(make)
+    with pytest.warns(UserWarning, match="class Local"):
+        assert [f(paddle.to_tensor(x)).doubled.item() for x in (1, 2)] == [2, 4]
+
+
+@scenario(captures=1)
+def test_an_instance_of_a_local_class(compile):
+    def f(x):
+        class Result:
+            def __init__(self, doubled):
+                self.doubled = doubled
+
+        return Result(x * 2)
+
+    f = compile(f)
+    for _ in range(2):
+        yield f(paddle.randn([2])).doubled
