@@ -35,8 +35,6 @@ class Evaluator {
         lanes_(kRepeatBytes / item_size(lane)),
         dtypes_(dtypes) {
     const size_t length = expression.code().size();
-    for (const expr::Instruction& instruction : expression.code())
-      steps_ += expr::operand_count(instruction.opcode) > 0;
     const size_t vectors = length + expression.register_count() * (kTilePitch / kRepeatBytes);
     if (vectors > std::size(inline_)) spilled_.resize(vectors);
     repeated_ = spilled_.empty() ? inline_ : spilled_.data();
@@ -61,9 +59,7 @@ class Evaluator {
       return dtypes_[operand] == lane_ && block.col_stride == 1 &&
              (rows == 1 || block.row_stride == cols);
     };
-    const bool looks_ahead = steps_ > 1 && rows * cols * item_size(lane_) == kTileBytes;
     size_t operand = 0;
-    int64_t step = 0;
     for (size_t i = 0; i < code.size(); ++i) {
       const auto& [opcode, sources, constant] = code[i];
       std::byte* tile = tiles_ + registers[i] * kTilePitch;
@@ -90,7 +86,6 @@ class Evaluator {
         std::byte* result = !mask                                ? repeated_[i].bytes
                             : is_last && is_tile(0) && !streams_ ? blocks[0].data
                                                                  : tile;
-        if (looks_ahead) fetch_part_of_next_tile(blocks, operand + 1, step++);
         loops[static_cast<int>(opcode)](result, operands, mask ? rows * cols : lanes_);
         values[i] = result, masks[i] = mask;
         if (!is_last || result != tile) continue;
@@ -104,18 +99,6 @@ class Evaluator {
   }
 
  private:
-  // The first instruction would wait for memory, which would then stand idle during the others.
-  void fetch_part_of_next_tile(const Block* blocks, size_t operands, int64_t step) const {
-    constexpr int64_t kLine = 64;
-    const int64_t lines = ceil_div(kTileBytes / kLine, steps_);
-    const int64_t end = std::min((step + 1) * lines * kLine, kTileBytes);
-    for (size_t i = streams_; i < operands; ++i) {
-      if (dtypes_[i] != lane_ || blocks[i].col_stride != 1) continue;
-      for (int64_t at = step * lines * kLine; at < end; at += kLine)
-        __builtin_prefetch(blocks[i].data + kTileBytes + at);
-    }
-  }
-
   // `repeat` for all constants at once, of which a series has dozens.
   template <class T>
   void spread_constants() {
@@ -140,7 +123,6 @@ class Evaluator {
   bool streams_;
   DType lane_;
   int64_t lanes_;
-  int64_t steps_ = 0;  // the instructions that compute
   const DType* dtypes_;
   // Apart, since one wide load of two fresh stores would wait for the whole tile before them.
   SmallVector<const void*, 160> values_;

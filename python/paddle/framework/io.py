@@ -167,11 +167,21 @@ class _OutlinePickler(_Pickler):
         return super().reducer_override(obj)
 
 
+def _without_plain_lists(value: Any, depth: int = 3) -> Any:
+    """Long lists of numbers are common near the top, and the loader is slow to read them."""
+    if type(value) is dict and depth:
+        return {key: _without_plain_lists(item, depth - 1) for key, item in value.items()}
+    if type(value) is list and depth:
+        is_plain = set(map(type, value)) <= {bool, int, float, str}
+        return [] if is_plain else [_without_plain_lists(item, depth - 1) for item in value]
+    return value
+
+
 def _warn_if_unreadable(obj: Any, protocol: int) -> None:
     outline = io.BytesIO()
     try:
         with distrusting():
-            _OutlinePickler(outline, protocol, with_names=False).dump(obj)
+            _OutlinePickler(outline, protocol, with_names=False).dump(_without_plain_lists(obj))
             outline.seek(0)
             _restore(unpickle(BoundedReader(outline)), return_numpy=True, keep_name_table=False)
     except CheckpointError as error:
