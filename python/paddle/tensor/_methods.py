@@ -22,7 +22,7 @@ from paddle.framework.dtype import bfloat16, dtype_name, float32, numpy_dtype, t
 from paddle.framework.parameter import create_parameter
 from paddle.framework.place import Place, device_kind, device_name
 from paddle.tensor import creation, joining, manipulation
-from paddle.tensor._sizes import possibly, same_sizes
+from paddle.tensor._sizes import possibly, same_sizes, size_of
 from paddle.tensor._support import (
     Ints,
     first_parameter,
@@ -36,7 +36,6 @@ from paddle.tensor.to_string import to_string
 from paddle.utils import dlpack
 
 _native_init = Tensor.__init__
-_native_size = vars(Tensor)["size"].__get__
 _serial_numbers = itertools.count()
 
 
@@ -166,7 +165,7 @@ class TensorMembers:
     @property
     def size(self: Any) -> Any:
         """The number of elements. Called, it gives the shape or one size."""
-        count = _native_size(self)
+        count = size_of(self)
         if isinstance(count, int):
             count = _ElementCount(count)
             count._shape = self.shape

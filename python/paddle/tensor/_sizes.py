@@ -20,10 +20,13 @@ from paddle.framework.dtype import COMPLEXES, FLOATS, complex128, float64, int64
 
 Truth: TypeAlias = bool | Tensor
 
+# `x.size` as a plain int or a `Dim`. The public one is callable, and takes ten times as long.
+size_of: Callable[[Tensor], Any] = vars(Tensor)["size"].__get__
+
 
 def is_unknown(value: object) -> bool:
     """Whether it is a `Dim`, or a tensor whose value cannot be read."""
-    return _C.is_captured(value) if isinstance(value, Tensor) else isinstance(value, Dim)
+    return _C.is_captured(value) if isinstance(value, Tensor) else type(value) is Dim
 
 
 def surely(condition: Truth) -> bool:
@@ -61,8 +64,10 @@ def estimate(size: Any) -> int:
 
 
 def same_sizes(first: Sequence[Any], second: Sequence[Any]) -> Truth:
-    if _C.current_capture() is None or len(first) != len(second):
-        return len(first) == len(second) and first == second
+    if len(first) != len(second):
+        return False
+    if _C.current_capture() is None:
+        return [*first] == [*second]  # Plain lists compare without a call into Python.
     doubts = [equal for equal in map(operator.eq, first, second) if equal is not True]
     if not all(map(possibly, doubts)):
         return False
@@ -100,7 +105,7 @@ def check(
                 holds = _C.sum(_C.cast(~holds, int64), (), False) == 0
             return _C.require(holds, f"{op}: {need}")
         if holds.ndim:
-            holds = holds.size == 0 or _C.min(holds, (), False)
+            holds = size_of(holds) == 0 or _C.min(holds, (), False)
     if not holds:
         raise error(op, f"{need}, but got {got()}")
 

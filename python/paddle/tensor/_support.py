@@ -41,6 +41,7 @@ Axes: TypeAlias = Ints | None
 P = ParamSpec("P")
 
 INEXACT = FLOATS | COMPLEXES
+_WIDE = INEXACT - HALVES
 
 
 def require_tensor(op: str, argument: str, value: object) -> None:
@@ -173,7 +174,8 @@ def like(x: Tensor, value: Any) -> Tensor:
 
 def scaled(x: Tensor, factor: Any) -> Tensor:
     """x * factor, with no pass for a factor of 1."""
-    return x if not isinstance(factor, (Tensor, Dim)) and factor == 1 else x * factor
+    is_number = type(factor) is float or not isinstance(factor, (Tensor, Dim))
+    return x if is_number and factor == 1 else x * factor
 
 
 def floating(x: Tensor) -> Tensor:
@@ -183,7 +185,7 @@ def floating(x: Tensor) -> Tensor:
 
 def widened(x: Tensor) -> Tensor:
     """`x` in at least float32, for formulas that round several times."""
-    return _C.cast(x, float32) if x.dtype in HALVES else floating(x)
+    return x if x.dtype in _WIDE else _C.cast(x, float32)
 
 
 def narrowed(result: Tensor, x: Tensor) -> Tensor:
@@ -200,7 +202,7 @@ def pairs_apart(x: Tensor, axis: int, reach: int) -> tuple[Tensor, Tensor, Tenso
 
 def scan(x: Tensor, axis: int, combine: str) -> Tensor:
     """`_C.scan`, which for a size that is not known becomes a loop of log2(size) passes."""
-    if not isinstance(x.shape[axis], Dim):
+    if type(x.shape[axis]) is not Dim:
         return _C.scan(x, axis, combine)
 
     def step(totals: Tensor, reach: int) -> Tensor:

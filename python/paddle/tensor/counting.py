@@ -10,7 +10,7 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle.framework.dtype import INTEGERS, dtype_name, float32, float64, int64
-from paddle.tensor._sizes import check, check_shape, check_values, larger, number, surely
+from paddle.tensor._sizes import check, check_shape, check_values, larger, number, size_of, surely
 from paddle.tensor._support import (
     Int,
     flat,
@@ -47,14 +47,13 @@ def bincount(
         raise TypeError(f"bincount: x must hold integers, but is {dtype_name(x.dtype)}")
     bins, least = _C.cast(x, int64), _C.as_size(minlength)
     check("bincount", least >= 0, "minlength must not be negative", lambda: least)
-    if not (surely(bins.size > 0) and surely(_C.as_size(_C.min(bins, (), False)) >= 0)):
+    is_filled = surely(size_of(bins) > 0)
+    if not (is_filled and surely(_C.as_size(_C.min(bins, (), False)) >= 0)):
         check_values("bincount", bins, bins >= 0, "x must not be negative")
     if weights is not None:
         require_same_shape("bincount", x, weights)
         weights = weights if weights.dtype is float32 else _C.cast(weights, float64)
-    highest = _C.as_size(
-        _C.max(bins if surely(bins.size > 0) else _C.pad(bins, 0, 1, -1), (), False)
-    )
+    highest = _C.as_size(_C.max(bins if is_filled else _C.pad(bins, 0, 1, -1), (), False))
     return _tally("bincount", bins, weights, larger(highest + 1, least))
 
 
@@ -62,7 +61,7 @@ def _range(
     op: str, values: Tensor, bins: int, given: Sequence[float] | None, margin: float
 ) -> tuple[Any, Any]:
     """The `given` range or that of the values, widened by `margin` if it is a single point."""
-    if given is not None or surely(values.size == 0):
+    if given is not None or surely(size_of(values) == 0):
         low, high = map(number, given or (0, 0))
     else:
         low, high = _C.min(values, (), False), _C.max(values, (), False)

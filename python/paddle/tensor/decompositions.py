@@ -11,7 +11,7 @@ from paddle._errors import check_count, invalid_argument
 from paddle._precision import without_autocast
 from paddle.framework.dtype import complex128, float64, int32, int64
 from paddle.tensor._matrices import adjoint, identity_for, require_square
-from paddle.tensor._sizes import check, check_shape, larger, number, smaller, surely
+from paddle.tensor._sizes import check, check_shape, larger, number, size_of, smaller, surely
 from paddle.tensor._support import into, is_recorded, like, require_choice, require_rank
 from paddle.tensor.linalg import matrix_norm
 from paddle.tensor.matrices import tril
@@ -132,7 +132,7 @@ def pinv(
     A `hermitian` matrix is given by its lower triangle.
     """
     if isinstance(rcond, Tensor):
-        check("pinv", rcond.size == 1, "rcond must be one number", lambda: list(rcond.shape))
+        check("pinv", size_of(rcond) == 1, "rcond must be one number", lambda: list(rcond.shape))
     if hermitian:
         require_square("pinv", "x", x)
         lower = tril(x)
@@ -196,7 +196,7 @@ def cond(x: Tensor, p: float | str | None = None, name: str | None = None) -> Te
 
 def _inverse_if_full_rank(x: Tensor, cutoff: float) -> Tensor | None:
     """The pseudo-inverse by QR, which is far quicker than an SVD, if that proves the rank full."""
-    if is_recorded(x) or not 0 < x.shape[-1] <= x.shape[-2] or x.size == 0:
+    if is_recorded(x) or not 0 < x.shape[-1] <= x.shape[-2] or size_of(x) == 0:
         return None
     r, q = _C.qr(x, True, False)
     inverse = _C.triangular_solve(r, adjoint(q), True, False)

@@ -14,7 +14,7 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle._formula import T, Term, formula
 from paddle.framework.dtype import COMPLEXES, float64
-from paddle.tensor._sizes import check_values, possibly
+from paddle.tensor._sizes import check_values, possibly, size_of
 from paddle.tensor._support import flat, floating, inplace, like, require_tensor
 from paddle.tensor.special import lgamma, stirling_rest
 
@@ -113,7 +113,7 @@ def _share(op: str, x: Tensor, y: Tensor, above: bool) -> Tensor:
     tail = _C.full(choices.shape, 0, float64, a)
     for choice, method in _METHODS.items():
         places = flat(_C.nonzero(choices == choice))
-        if possibly(places.size > 0):
+        if possibly(size_of(places) > 0):
             part = method(_C.take_along_axis(a, places, 0), _C.take_along_axis(limit, places, 0))
             tail = _C.put_along_axis(tail, places, part, 0, False)
     return like(floating(x), _C.reshape(_from_tail(tail, a, limit, choices, above), shape))

@@ -20,6 +20,7 @@ from paddle.tensor._sizes import (
     doubling,
     possibly,
     same_sizes,
+    size_of,
 )
 from paddle.tensor._support import (
     INEXACT,
@@ -174,7 +175,7 @@ def scatter(
     require_rank("scatter", "x", x, 1)
     index = _index_vector("scatter", index, 0)
     if index.ndim and updates.ndim:
-        updates = updates[: index.size]
+        updates = updates[: size_of(index)]
     check_shape("scatter", "updates", updates, [*index.shape, *x.shape[1:]])
     if not overwrite:
         x = _C.put(x, like(x, 0), [index], 0, False, "scatter")
@@ -199,7 +200,7 @@ def index_add(
     if isinstance(index, int):  # The order (input, dim, index).
         index, axis = axis, index
     axis, index = normalize_axis(op, axis, x.ndim, out_of_range), _index_vector(op, index, 1)
-    check_shape(op, "value", value, [*x.shape[:axis], index.size, *x.shape[axis + 1 :]])
+    check_shape(op, "value", value, [*x.shape[:axis], size_of(index), *x.shape[axis + 1 :]])
     return into(out, _C.put(x, scaled(value, alpha), [index], axis, True, op))
 
 
@@ -253,8 +254,8 @@ def take(x: Tensor, index: Tensor, mode: str = "raise", name: str | None = None)
     require_tensor("take", "index", index)
     require_choice("take", "mode", mode, "raise", "wrap", "clip")
     index_dtype("take", index.dtype)
-    if mode != "raise" and possibly(x.size > 0):
-        index = index % x.size if mode == "wrap" else _C.clip(index, 0, x.size - 1)
+    if mode != "raise" and possibly(size_of(x) > 0):
+        index = index % size_of(x) if mode == "wrap" else _C.clip(index, 0, size_of(x) - 1)
     return _invalid_index(_C.take, flat(x), [index], 0, "take")
 
 
@@ -441,9 +442,10 @@ def masked_scatter(x: Tensor, mask: Tensor, value: Tensor, name: str | None = No
     require_tensor("masked_scatter", "value", value)
     op = "masked_scatter"
     places = flat(_C.nonzero(flat(_C.expand(mask, x.shape))))
+    count, supply = size_of(places), size_of(value)
     need = "value must have an item for each place in mask"
-    check(op, value.size >= places.size, need, lambda: f"{value.size} for {places.size}")
-    return _C.reshape(_C.put(flat(x), flat(value)[: places.size], [places], 0, False, op), x.shape)
+    check(op, supply >= count, need, lambda: f"{supply} for {count}")
+    return _C.reshape(_C.put(flat(x), flat(value)[:count], [places], 0, False, op), x.shape)
 
 
 index_add_ = inplace(index_add)

@@ -24,6 +24,7 @@ from paddle.tensor._sizes import (
     possibly,
     repeat_while,
     same_sizes,
+    size_of,
     surely,
 )
 from paddle.tensor._support import (
@@ -315,7 +316,7 @@ def _norm(x: Tensor, p: float, axes: Sequence[int], keepdim: bool) -> Tensor:
     sizes = x if p == 2 and x.dtype not in COMPLEXES else _C.abs(x)
     if p == 0:
         result = _C.sum(like(sizes, sizes != 0), axes, keepdim)
-    elif p == 1 or (p == math.inf and surely(x.size == 0)):
+    elif p == 1 or (p == math.inf and surely(size_of(x) == 0)):
         result = _C.sum(sizes, axes, keepdim)
     elif math.isinf(p):
         result = (_C.max if p > 0 else _C.min)(sizes, axes, keepdim)

@@ -12,6 +12,7 @@ from paddle.framework import dtype as dtypes
 from paddle.tensor._elementwise import binary, binary_inplace, unary, unary_inplace
 from paddle.tensor._sizes import (
     same_sizes,
+    size_of,
     smaller,
     surely,
 )
@@ -112,7 +113,7 @@ def equal_all(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     require_tensor("equal_all", "y", y)
     same = same_sizes(x.shape, y.shape)
     if isinstance(same, bool):
-        if same and surely(x.size > 0):
+        if same and surely(size_of(x) > 0):
             return _C.min(x == y, (), False)
         return all(x == y) if same else _C.full((), False, dtypes.bool, x)
     common = tuple(map(slice, map(smaller, x.shape, y.shape)))

@@ -14,7 +14,7 @@ from paddle._formula import T, Term, arithmetic, in_float64
 from paddle.framework import dtype as dtypes
 from paddle.framework.dtype import COMPLEXES, FLOATS, float64, iinfo
 from paddle.tensor._elementwise import binary, binary_inplace, unary, unary_inplace
-from paddle.tensor._sizes import check, number, surely
+from paddle.tensor._sizes import check, number, size_of, surely
 from paddle.tensor._support import (
     INEXACT,
     floating,
@@ -210,7 +210,7 @@ def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
 def increment(x: Tensor, value: float = 1.0, name: str | None = None) -> Tensor:
     """Adds `value` to a one-element tensor, in place."""
     require_tensor("increment", "x", x)
-    check("increment", x.size == 1, "x must have one element", lambda: f"shape {list(x.shape)}")
+    check("increment", size_of(x) == 1, "x must have one element", lambda: f"shape {list(x.shape)}")
     return _C.add_(x, like(x, value))
 
 
@@ -247,7 +247,7 @@ def _bound(x: Tensor, bound: Any, infinity: float) -> Any:
     if bound is None:
         return iinfo(x.dtype).min if infinity < 0 else iinfo(x.dtype).max
     if isinstance(bound, Tensor):
-        is_one = bound.ndim and surely(bound.size == 1)
+        is_one = bound.ndim and surely(size_of(bound) == 1)
         return _C.cast(_C.reshape(bound, ()) if is_one else bound, x.dtype)
     return bound
 

@@ -17,6 +17,7 @@ from paddle.tensor._sizes import (
     check_shape,
     possibly,
     same_sizes,
+    size_of,
     surely,
 )
 from paddle.tensor._support import (
@@ -169,7 +170,7 @@ def any(
     """Whether some value is non-zero."""
     truths = _C.cast(x, dtypes.bool)
     # The maximum is quicker than a count, but is not defined for no values.
-    if possibly(truths.size == 0):
+    if possibly(size_of(truths) == 0):
         return into(out, count_nonzero(truths, axis, keepdim) > 0)
     return into(out, max(truths, axis, keepdim))
 
@@ -185,7 +186,7 @@ def all(
 ) -> Tensor:
     """Whether every value is non-zero."""
     truths = _C.cast(x, dtypes.bool)
-    if possibly(truths.size == 0):
+    if possibly(size_of(truths) == 0):
         return into(out, count_nonzero(~truths, axis, keepdim) == 0)
     return into(out, min(truths, axis, keepdim))
 
@@ -222,7 +223,7 @@ def logsumexp(
     """log(sum(exp(x))), without overflow."""
     require_tensor("logsumexp", "x", x)
     wide = widened(x)
-    peak = (sum if surely(x.size == 0) else max)(wide.detach(), axis, keepdim=True)
+    peak = (sum if surely(size_of(x) == 0) else max)(wide.detach(), axis, keepdim=True)
     peak = _C.where(_C.isfinite(peak), peak, 0)
     result = _C.log(sum(_C.exp(wide - peak), axis, None, True)) + peak
     return into(out, narrowed(result if keepdim else sum(result, axis), x))

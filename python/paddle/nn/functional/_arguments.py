@@ -10,7 +10,7 @@ from paddle._errors import invalid_argument
 from paddle._job import rank_and_size
 from paddle.framework.dtype import FLOATS, INTEGERS
 from paddle.nn.functional._sizes import shapes_match
-from paddle.tensor._sizes import check
+from paddle.tensor._sizes import check, size_of
 from paddle.tensor._support import require_choice, require_tensor
 
 # For each number of spatial axes, whether a data format has its channels last.
@@ -45,16 +45,16 @@ def per_channel(op: str, argument: str, values: Tensor, x: Tensor, axis: int = 1
 
 
 def require_shape(op: str, argument: str, x: Tensor, shape: Sequence[int]) -> None:
-    require_tensor(op, argument, x)
-    if not shapes_match(op, x.shape, shape):
+    if not isinstance(x, Tensor) or not shapes_match(op, x.shape, shape):
+        require_tensor(op, argument, x)
         raise invalid_argument(
             op, f"{argument} must have shape {list(shape)}, but has {list(x.shape)}"
         )
 
 
 def require_floats(op: str, argument: str, x: Tensor) -> None:
-    require_tensor(op, argument, x)
-    if x.dtype not in FLOATS:
+    if not isinstance(x, Tensor) or x.dtype not in FLOATS:
+        require_tensor(op, argument, x)
         raise invalid_argument(op, f"{argument} must be floating-point, but is {x.dtype}")
 
 
@@ -69,8 +69,8 @@ def require_all(op: str, condition: Tensor, need: str) -> None:
 
 
 def require_integers(op: str, argument: str, x: Tensor) -> None:
-    require_tensor(op, argument, x)
-    if x.dtype not in INTEGERS:
+    if not isinstance(x, Tensor) or x.dtype not in INTEGERS:
+        require_tensor(op, argument, x)
         raise invalid_argument(op, f"{argument} must hold integers, but is {x.dtype}")
 
 
@@ -83,9 +83,9 @@ def require_indices(
 ) -> None:
     """`x` holds integers in [0, count)."""
     require_integers(op, what, x)
-    if _C.is_captured(x) or isinstance(count, _C.Dim):
+    if _C.is_captured(x) or type(count) is _C.Dim:
         require_all(op, (x >= 0) & (x < count), f"{what} must be in [0, {count})")
-    elif x.size:
+    elif size_of(x):
         for extreme in int(_C.min(x, (), False)), int(_C.max(x, (), False)):
             if not 0 <= extreme < count:
                 raise error(op, f"{what} must be in [0, {count}), but one is {extreme}")

@@ -17,9 +17,11 @@ Step = Callable[[Any, Any], Any]
 def map_nested(function: Callable[..., Any], *trees: Any) -> Any:
     """Applies `function` to the matching leaves of nested tuples, lists and dicts."""
     first = trees[0]
+    if type(first) is Tensor:
+        return function(*trees)
     if isinstance(first, dict):
         return {key: map_nested(function, *(tree[key] for tree in trees)) for key in first}
-    if not isinstance(first, list | tuple):
+    if not isinstance(first, (list, tuple)):
         return function(*trees)
     items = [map_nested(function, *parts) for parts in zip(*trees, strict=True)]
     return getattr(type(first), "_make", type(first))(items)

@@ -40,7 +40,6 @@ def holds(op: str, need: Any) -> bool:
 
 
 def shapes_match(op: str, left: Sequence[int], right: Sequence[int]) -> bool:
-    """`holds`, for the equality of two shapes. `left` is a list."""
-    if _C.current_capture() is None:
-        return left == right
-    return holds(op, same_sizes(left, right))
+    """`holds`, for the equality of two shapes."""
+    same = same_sizes(left, right)
+    return same is True or holds(op, same)

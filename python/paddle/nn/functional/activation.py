@@ -12,7 +12,7 @@ from paddle.framework import _mode
 from paddle.framework.dtype import FLOATS
 from paddle.nn.functional._arguments import has_channels_last, require_floats
 from paddle.nn.functional._sizes import holds, shapes_match
-from paddle.tensor._sizes import surely
+from paddle.tensor._sizes import size_of, surely
 from paddle.tensor._support import (
     into,
     is_plain_data,
@@ -57,7 +57,7 @@ def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None
     """`leaky_relu` with a learned slope: one in all, or one for each channel."""
     require_tensor("prelu", "x", x)
     require_tensor("prelu", "weight", weight)
-    if weight.ndim <= 1 and surely(weight.size == 1):
+    if weight.ndim <= 1 and surely(size_of(weight) == 1):
         return _C.leaky_relu(x, _C.reshape(weight, ()))
     axis = x.ndim - 1 if has_channels_last("prelu", data_format) else 1
     if x.ndim < 2 or not shapes_match("prelu", weight.shape, [x.shape[axis]]):
@@ -65,7 +65,7 @@ def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None
             f"prelu: weight must hold one slope, or one for each channel of x, but x is "
             f"{list(x.shape)} ({data_format}) and weight is {list(weight.shape)}"
         )
-    return _C.leaky_relu(x, _C.reshape(weight, (weight.size, *(1,) * (x.ndim - axis - 1))))
+    return _C.leaky_relu(x, _C.reshape(weight, (size_of(weight), *(1,) * (x.ndim - axis - 1))))
 
 
 def rrelu(

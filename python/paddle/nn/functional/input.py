@@ -11,7 +11,7 @@ from paddle.framework.dtype import INTEGERS, float32, int64
 from paddle.framework.parameter import EagerParamBase
 from paddle.nn.functional._arguments import require_indices
 from paddle.nn.functional._sizes import holds, truncated
-from paddle.tensor._sizes import surely
+from paddle.tensor._sizes import size_of, surely
 from paddle.tensor._support import (
     require_rank,
     require_tensor,
@@ -25,7 +25,7 @@ def one_hot(x: Tensor, num_classes: int | Tensor = -1, name: str | None = None) 
     """A float32 row for each index, with a 1 at that index. -1 infers the number of classes."""
     require_tensor("one_hot", "x", x)
     count = truncated(num_classes)
-    if surely(count == -1) and not surely(x.size == 0):
+    if surely(count == -1) and not surely(size_of(x) == 0):
         count = truncated(_C.max(x, (), False)) + 1
     if not holds("one_hot", count >= 0):
         raise invalid_argument("one_hot", f"cannot make {count} classes for x of {list(x.shape)}")
@@ -86,7 +86,7 @@ def embedding(
     rows = row_gradients.look_up(x, weight) if by_rows else _rows(x, weight)
     if scale_grad_by_freq:
         slots = _C.reshape(x.unique(return_inverse=True)[1], x.shape) if by_rows else x
-        zeros = _C.full((x.size if by_rows else count, 1), 0, int64, x)
+        zeros = _C.full((size_of(x) if by_rows else count, 1), 0, int64, x)
         uses = _C.put(zeros, _C.full((*x.shape, 1), 1, int64, x), (slots,), 0, True, "embedding")
         # Interpolating between equal values changes only the gradient.
         rows = _C.lerp(rows.detach(), rows, 1 / _C.cast(_rows(slots, uses), rows.dtype))

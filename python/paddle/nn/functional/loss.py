@@ -44,7 +44,7 @@ from paddle.nn.functional._tree_losses import (
     adaptive_log_softmax_with_loss as adaptive_log_softmax_with_loss,
 )
 from paddle.nn.functional._tree_losses import hsigmoid_loss as hsigmoid_loss
-from paddle.tensor._sizes import larger, surely
+from paddle.tensor._sizes import larger, size_of, surely
 from paddle.tensor._support import (
     along,
     move_to_end,
@@ -126,7 +126,7 @@ def binary_cross_entropy(
     losses = _C.bce(input, _as_target(op, label, input))
     if _C.is_captured(input):
         require_all(op, (input >= 0) & (input <= 1), "input must be in [0, 1]")
-    elif input.size:
+    elif size_of(input):
         for extreme in _C.min, _C.max:
             require_probability(op, "input", float(extreme(input.detach(), (), False)))
     return reduce_losses(op, losses if weight is None else _C.multiply(losses, weight), reduction)

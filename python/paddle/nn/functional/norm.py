@@ -21,7 +21,7 @@ from paddle.nn.functional._arguments import (
     to_channels_last,
 )
 from paddle.nn.functional._sizes import holds, shapes_match
-from paddle.tensor._sizes import possibly
+from paddle.tensor._sizes import possibly, size_of
 from paddle.tensor._support import (
     into,
     narrowed,
@@ -150,7 +150,7 @@ def _normalize_groups(
     """
     require_floats(op, "x", x)
     y = widened(x)
-    if possibly(x.size != 0):
+    if possibly(size_of(x) != 0):
         batch, channels, *image = shape = x.shape
         count, run = (channels, 1) if groups is None else (groups, channels // groups)
         rows = _C.reshape(y, (batch * count, run * math.prod(image)))
@@ -191,7 +191,7 @@ def instance_norm(
     x, channels_last = _channels_first("instance_norm", x, data_format, 2)
     if use_input_stats:
         y = _normalize_groups("instance_norm", x, None, weight, bias, eps)
-        if running_mean is not None and running_var is not None and possibly(x.size != 0):
+        if running_mean is not None and running_var is not None and possibly(size_of(x) != 0):
             _track_instances(x, running_mean, running_var, momentum)
     elif running_mean is not None and running_var is not None:
         y = _C.batch_norm(x, running_mean, running_var, weight, bias, False, momentum, eps)
