@@ -80,15 +80,16 @@ def require_indices(
     x: Tensor,
     count: int,
     error: Callable[[str, str], Exception] = invalid_argument,
+    first: int = 0,
 ) -> None:
-    """`x` holds integers in [0, count)."""
+    """`x` holds integers in [first, count)."""
     require_integers(op, what, x)
     if _C.is_captured(x) or type(count) is _C.Dim:
-        require_all(op, (x >= 0) & (x < count), f"{what} must be in [0, {count})")
+        require_all(op, (x >= first) & (x < count), f"{what} must be in [{first}, {count})")
     elif size_of(x):
         for extreme in int(_C.min(x, (), False)), int(_C.max(x, (), False)):
-            if not 0 <= extreme < count:
-                raise error(op, f"{what} must be in [0, {count}), but one is {extreme}")
+            if not first <= extreme < count:
+                raise error(op, f"{what} must be in [{first}, {count}), but one is {extreme}")
 
 
 def require_one_process(op: str, group: object) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle._formula import T, Term, arithmetic, formula
 from paddle.framework.dtype import int64
 from paddle.nn.functional._arguments import (
     require_all,
@@ -18,9 +19,9 @@ from paddle.nn.functional._arguments import (
     require_one_process,
     require_shape,
 )
-from paddle.nn.functional._losses import pick, reduce_like, reduce_losses
+from paddle.nn.functional._losses import reduce_like, reduce_losses
 from paddle.nn.functional.distance import pairwise_distance
-from paddle.tensor._support import flat, positions, require_rank, require_tensor, widened
+from paddle.tensor._support import flat, require_rank, require_tensor, widened
 
 
 def margin_ranking_loss(
@@ -105,6 +106,13 @@ def multi_label_soft_margin_loss(
     return reduce_like(op, _C.mean(losses, -1, False), reduction, input)
 
 
+def _shortfall(score: Term, right: Term, margin: Term) -> Term:
+    return T.relu(score - (right - margin))
+
+
+_hinge = formula(_shortfall)
+
+
 def multi_margin_loss(
     input: Tensor,
     label: Tensor,
@@ -119,18 +127,29 @@ def multi_margin_loss(
     require_floats(op, "input", input)
     require_rank(op, "input", input, 2, 2)
     require_tensor(op, "label", label)
-    label = flat(label)
-    require_shape(op, "label", label, input.shape[:1])
-    require_indices(op, "label", label, input.shape[1])
-    scores = widened(input)
-    shortfalls = _C.relu(scores - _C.unsqueeze(pick(scores, label, 1) - margin, 1))
-    wrong = positions(scores, 1) != _C.cast(label, int64)[:, None]
-    losses = _C.mean(_C.where(wrong, shortfalls if p == 1 else shortfalls**p, 0), 1, False)
+    label, (batch, classes) = flat(label), input.shape
+    require_shape(op, "label", label, [batch])
+    require_indices(op, "label", label, classes)
+    scores, column = widened(input), _C.unsqueeze(_C.cast(label, int64), (1,))
+    right = _C.take_along_axis(scores, column, 1)
+    shortfalls = _hinge(scores, right, margin) if p == 1 else _hinge(scores, right, margin) ** p
+    zeros = _C.full((batch, 1), 0, scores.dtype, scores)
+    losses = _C.mean(_C.put_along_axis(shortfalls, column, zeros, 1, False), (1,), False)
     if weight is not None:
         require_tensor(op, "weight", weight)
-        require_shape(op, "weight", flat(weight), input.shape[1:])
+        require_shape(op, "weight", flat(weight), [classes])
         losses = losses * flat(weight)[label]
     return reduce_like(op, losses, reduction, input)
+
+
+@arithmetic
+def _ends_list(label: Term) -> Term:
+    return label < 0
+
+
+@formula
+def _pair_hinge(score: Term, right: Term, is_listed: Term, mentions: Term) -> Term:
+    return T.where(is_listed & (mentions == 0), _shortfall(score, right, 1), 0)
 
 
 def multi_label_margin_loss(
@@ -146,14 +165,13 @@ def multi_label_margin_loss(
     require_shape(op, "label", label, input.shape)
     require_integers(op, "label", label)
     classes = input.shape[1]
-    require_all(op, (label >= -1) & (label < classes), f"label must be in [-1, {classes})")
-    listed = _C.cumsum(_C.cast(label < 0, int64), 1) == 0
-    safe = _C.where(listed, label, 0)
-    blank = _C.full(label.shape, 0, int64, label)
-    wrong = _C.put_along_axis(blank, safe, _C.cast(listed, int64), 1, True) == 0
-    scores = widened(input)
-    shortfalls = _C.relu(scores[:, None] - (_C.take_along_axis(scores, safe, 1) - 1)[:, :, None])
-    pairs = _C.where(listed[:, :, None] & wrong[:, None], shortfalls, 0)
+    require_indices(op, "label", label, classes, first=-1)
+    scores, label = widened(input), _C.cast(label, int64)
+    listed = _C.cast(_C.cumsum(_ends_list(label), 1) == 0, scores.dtype)
+    safe, blank = _C.relu(label), _C.full(label.shape, 0, scores.dtype, label)
+    mentions = _C.put_along_axis(blank, safe, listed, 1, True)
+    right, listed = (_C.unsqueeze(x, (2,)) for x in (_C.take_along_axis(scores, safe, 1), listed))
+    pairs = _pair_hinge(_C.unsqueeze(scores, (1,)), right, listed, _C.unsqueeze(mentions, (1,)))
     return reduce_like(op, _C.sum(pairs, (1, 2), False) / classes, reduction, input)
 
 

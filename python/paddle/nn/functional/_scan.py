@@ -41,7 +41,7 @@ def choose_rows(chosen: Tensor, these: Any, others: Any) -> Any:
     """Nested tensors: `these` where `chosen`, which spans their leading axes, else `others`."""
 
     def choose(this: Tensor, other: Tensor) -> Tensor:
-        return _C.where(chosen[(..., *[None] * (this.ndim - chosen.ndim))], this, other)
+        return _C.where(_C.unsqueeze(chosen, (-1,) * (this.ndim - chosen.ndim)), this, other)
 
     return map_nested(choose, these, others)
 

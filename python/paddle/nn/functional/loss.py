@@ -12,6 +12,7 @@ from paddle import _C
 from paddle._aliases import aliases
 from paddle._C import Tensor
 from paddle._errors import invalid_argument, out_of_range
+from paddle._formula import T, Term, formula
 from paddle.framework.dtype import FLOATS, int64
 from paddle.nn.functional._alignment_losses import ctc_loss as ctc_loss
 from paddle.nn.functional._alignment_losses import rnnt_loss as rnnt_loss
@@ -23,7 +24,13 @@ from paddle.nn.functional._arguments import (
     require_probability,
     require_shape,
 )
-from paddle.nn.functional._losses import REDUCTIONS, pick, reduce_like, reduce_losses
+from paddle.nn.functional._losses import (
+    REDUCTIONS,
+    pick,
+    reduce_like,
+    reduce_losses,
+    reduce_weighted,
+)
 from paddle.nn.functional._margin_losses import cosine_embedding_loss as cosine_embedding_loss
 from paddle.nn.functional._margin_losses import hinge_embedding_loss as hinge_embedding_loss
 from paddle.nn.functional._margin_losses import margin_cross_entropy as margin_cross_entropy
@@ -223,9 +230,15 @@ def nll_loss(
     counted = indices != ignore_index
     indices = _C.where(counted, indices, 0)
     require_indices(op, "class indices", indices, input.shape[1])
-    losses = _C.where(counted, -widened(pick(input, indices, 1)), 0)
-    weights = _sample_weights(counted, indices, weight, losses)
-    return _C.cast(reduce_losses(op, losses, reduction, weights), input.dtype)
+    logs = widened(pick(input, indices, 1))
+    weights = _sample_weights(counted, indices, weight, logs)
+    losses = _weighted_surprise(logs, weights, _C.cast(counted, logs.dtype))
+    return _C.cast(reduce_weighted(op, losses, reduction, weights), input.dtype)
+
+
+@formula
+def _weighted_surprise(log: Term, weight: Term, counted: Term) -> Term:
+    return T.where(counted, -log, 0) * weight
 
 
 def _soft_losses(
