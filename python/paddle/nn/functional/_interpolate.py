@@ -48,32 +48,38 @@ def _antialias_weights(taps: Term, places: Term, stretch: Term, size: Term, cubi
     return T.where((taps >= 0) & (taps < size), weights, 0)
 
 
+@formula
+def _taps(places: Term, reach: Term, offsets: Term) -> Term:
+    return T.floor(places + (1 - reach)) + offsets
+
+
 def _one(x: Tensor) -> Tensor:
     """Keeps a choice between numbers in float64."""
     return _C.full((), 1.0, float64, x)
 
 
-def _filtered(x: Tensor, axis: int, count: Any, step: Any, cubic: bool) -> Tensor:
-    """Stretches the kernel by the factor of shrinking, so that every input pixel counts."""
-    size = x.shape[axis]
+def _filtered(x: Tensor, count: Any, step: Any, cubic: bool) -> Tensor:
+    """Resizes the first axis. The kernel is stretched by the factor of shrinking, so that every
+    input pixel counts."""
+    size, *others = x.shape
     stretch = _C.maximum(step, _one(x)) if isinstance(step, Tensor) else max(step, 1.0)
     reach = stretch * (2 if cubic else 1)
-    places = _C.scale(_C.iota(count, float64, x), step, (step - 1) / 2)
-    offsets = _C.unsqueeze(_C.iota(truncated(2 * reach) + 1, float64, x), 1)
-    taps = _C.floor(places + (1 - reach)) + offsets
+    places = _C.unsqueeze(_C.scale(_C.iota(count, float64, x), step, (step - 1) / 2), (1,))
+    taps = _taps(places, reach, _C.iota(truncated(2 * reach) + 1, float64, x))
     weights = _antialias_weights(taps, places, stretch, size, cubic)
-    weights = _C.cast(weights / _C.sum(weights, 0, False), x.dtype)
-    picked = _C.take(x, [_C.clip(_C.cast(taps, int64), 0, size - 1)], axis, _OP)
-    return _C.sum(picked * _C.unsqueeze(weights, (-1,) * (x.ndim - axis - 1)), axis, False)
+    weights = _C.cast(weights / _C.sum(weights, (1,), True), x.dtype)
+    picked = _C.take(_C.flatten(x, 1, -1), [_C.clip(_C.cast(taps, int64), 0, size - 1)], 0, _OP)
+    return _C.reshape(_C.unsqueeze(weights, (1,)) @ picked, [count, *others])
 
 
 def _antialiased(x: Tensor, new: list[Any], steps: list[Any], cubic: bool) -> Tensor:
-    y, old = widened(x), x.shape[2:]
-    # Picking along the last axis copies single elements, so it runs where the image is smaller.
-    for i in (0, 1) if surely(new[0] < old[0]) else (1, 0):
+    y, (_, _, *old) = widened(x), x.shape
+    # Each pass moves its axis to the front, where picking copies long rows.
+    for i, axis in enumerate((2, 3)):
+        y = _C.moveaxis(y, (axis,), (0,))
         if not (surely(new[i] == old[i]) and surely(steps[i] == 1)):
-            y = _filtered(y, i + 2, new[i], steps[i], cubic)
-    return _C.clone(y) if y is x else _C.cast(y, x.dtype)
+            y = _filtered(y, new[i], steps[i], cubic)
+    return _C.cast(_C.clone(_C.transpose(y, (2, 3, 1, 0))), x.dtype)
 
 
 def _each_axis(argument: str, value: Any, rank: int) -> list[Any]:
