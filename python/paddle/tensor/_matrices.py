@@ -4,7 +4,7 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle.framework.dtype import COMPLEXES, int64
 from paddle.tensor._sizes import check
-from paddle.tensor._support import like, require_rank
+from paddle.tensor._support import require_rank
 
 
 def require_square(op: str, argument: str, x: Tensor) -> None:
@@ -17,7 +17,7 @@ def identity_for(op: str, x: Tensor) -> Tensor:
     """Identity matrices, in the shape and dtype of the square matrices `x`."""
     require_square(op, "x", x)
     steps = _C.iota(x.shape[-1], int64, x)
-    return _C.expand(like(x, steps[:, None] == steps), x.shape)
+    return _C.expand(_C.cast(_C.unsqueeze(steps, (1,)) == steps, x.dtype), x.shape)
 
 
 def transposed(x: Tensor) -> Tensor:

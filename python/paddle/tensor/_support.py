@@ -149,7 +149,9 @@ def along(x: Tensor, axis: int, index: Any) -> Tensor:
 
 
 def move_to_end(x: Tensor, axes: Sequence[int]) -> Tensor:
-    return _C.moveaxis(x, axes, tuple(range(-len(axes), 0)))
+    rank = x.ndim
+    last = [*range(rank - len(axes), rank)]
+    return x if axes == last else _C.moveaxis(x, axes, last)
 
 
 def positions(x: Tensor, axis: int) -> Tensor:

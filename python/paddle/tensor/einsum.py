@@ -159,10 +159,11 @@ def _plan(equation: str, shapes: Shapes) -> _Plan:
 def _diagonal_index(labels: str, sizes: dict[str, int], beside: Tensor) -> list[Tensor]:
     """An index for each axis, which together walk the distinct labels."""
     distinct = _distinct(labels)
-    return [
-        _C.iota(sizes[c], int64, beside)[(..., *[None] * (len(distinct) - distinct.index(c) - 1))]
-        for c in labels
-    ]
+    walks = {}
+    for later, c in enumerate(reversed(distinct)):
+        steps = _C.iota(sizes[c], int64, beside)
+        walks[c] = _C.unsqueeze(steps, (-1,) * later) if later else steps
+    return [walks[c] for c in labels]
 
 
 def _prepared(x: Tensor, operand: _Operand) -> Tensor:
@@ -196,7 +197,7 @@ def _known_shapes(operands: Sequence[Tensor]) -> Shapes:
     for x in operands:
         require_tensor("einsum", "each operand", x)
     if _C.current_capture() is None:
-        return tuple([tuple(x.shape) for x in operands])
+        return tuple([(*x.shape,) for x in operands])
     return tuple(tuple(None if isinstance(n, Dim) else n for n in x.shape) for x in operands)
 
 

@@ -14,7 +14,7 @@ from paddle._C import Tensor
 from paddle._errors import invalid_argument
 from paddle._formula import T, Term, arithmetic, formula
 from paddle._precision import without_autocast
-from paddle.framework.dtype import COMPLEXES, complex128, float64
+from paddle.framework.dtype import COMPLEXES, complex128, float32, float64, int64
 from paddle.tensor import reduction
 from paddle.tensor._matrices import conjugate, identity_for
 from paddle.tensor._sizes import (
@@ -47,7 +47,6 @@ from paddle.tensor._support import (
     scaled,
     widened,
 )
-from paddle.tensor.matrices import triu_indices
 
 __all__ = [
     "addmm", "addmm_", "baddbmm", "baddbmm_", "bmm", "cdist", "cross", "dist", "dot", "ger",
@@ -80,9 +79,9 @@ def bmm(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = N
     """The products of two equally long batches of matrices."""
     require_tensor("bmm", "x", x)
     require_tensor("bmm", "y", y)
-    holds = x.ndim == y.ndim == 3 and x.shape[0] == y.shape[0]
-    need = "needs [b, m, k] and [b, k, n]"
-    check("bmm", holds, need, lambda: f"{list(x.shape)} and {list(y.shape)}")
+    if (holds := x.ndim == y.ndim == 3 and x.shape[0] == y.shape[0]) is not True:
+        need = "needs [b, m, k] and [b, k, n]"
+        check("bmm", holds, need, lambda: f"{list(x.shape)} and {list(y.shape)}")
     return into(out, _C.matmul(x, y, False, False))
 
 
@@ -206,7 +205,12 @@ def dot(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = N
     """The inner product of two vectors, or of each pair of rows of two matrices."""
     require_rank("dot", "x", x, 1, 2)
     require_same_shape("dot", x, y)
+    if x.ndim == 1 and x.dtype is y.dtype and x.dtype in (float32, float64):
+        return into(out, _exact_matmul(x, y, False, False))
     return into(out, _C.sum(x * y, -1, False))
+
+
+_exact_matmul = without_autocast(_C.matmul)
 
 
 def vecdot(x: Tensor, y: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
@@ -222,20 +226,24 @@ def outer(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None =
     return into(out, flat(x)[:, None] * flat(y))
 
 
+def _as_rows(op: str, x: Tensor, axes: Any) -> tuple[Tensor, list[int], list[int]]:
+    """A matrix whose rows run over `axes`; then the other sizes of `x`, and those of `axes`."""
+    axes, shape = normalize_axes(op, axes, x.ndim), [*x.shape]
+    kept = [size for axis, size in enumerate(shape) if axis not in axes]
+    paired = [shape[axis] for axis in axes]
+    return _C.reshape(move_to_end(x, axes), [math.prod(kept), math.prod(paired)]), kept, paired
+
+
 def _contract(op: str, x: Tensor, y: Tensor, x_axes: Any, y_axes: Any) -> Tensor:
-    x_axes, y_axes = normalize_axes(op, x_axes, x.ndim), normalize_axes(op, y_axes, y.ndim)
-    shared = [x.shape[axis] for axis in x_axes]
+    left, x_kept, x_paired = _as_rows(op, x, x_axes)
+    right, y_kept, y_paired = _as_rows(op, y, y_axes)
     check(
         op,
-        same_sizes(shared, [y.shape[axis] for axis in y_axes]),
+        same_sizes(x_paired, y_paired),
         "paired axes must have one size",
         lambda: f"axes {x_axes} of {list(x.shape)} and axes {y_axes} of {list(y.shape)}",
     )
-    x, y = move_to_end(x, x_axes), move_to_end(y, y_axes)
-    x_rest, y_rest = x.shape[: x.ndim - len(shared)], y.shape[: y.ndim - len(shared)]
-    left = _C.reshape(x, [math.prod(x_rest), math.prod(shared)])
-    right = _C.reshape(y, [math.prod(y_rest), math.prod(shared)])
-    return _C.reshape(_C.matmul(left, right, False, True), x_rest + y_rest)
+    return _C.reshape(_C.matmul(left, right, False, True), x_kept + y_kept)
 
 
 def inner(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
@@ -280,13 +288,17 @@ def kron(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
 def cross(x: Tensor, y: Tensor, axis: int | None = 9, name: str | None = None) -> Tensor:
     """The cross product along `axis`. The default, 9, means the first axis of size 3."""
     require_same_shape("cross", x, y)
+    shape = [*x.shape]
     if axis is None or axis == 9:
         # Unknown sizes are taken to differ from 3, unless the axis must be among them.
-        sizes = x.shape if any(surely(n == 3) for n in x.shape) else [*map(operator.index, x.shape)]
+        sizes = [n if type(n) is int else None for n in shape]
+        sizes = sizes if 3 in sizes else [*map(operator.index, shape)]
         axis = sizes.index(3) if 3 in sizes else 0
-    holds = x.ndim > 0 and x.shape[normalize_axis("cross", axis, x.ndim)] == 3
-    check("cross", holds, f"axis {axis} must have size 3", lambda: list(x.shape))
-    return _C.roll(_cross(x, y, _C.roll(x, -1, axis), _C.roll(y, -1, axis)), -1, axis)
+    holds = x.ndim > 0 and shape[normalize_axis("cross", axis, x.ndim)] == 3
+    if holds is not True:
+        check("cross", holds, f"axis {axis} must have size 3", lambda: shape)
+    turn = (-1,), (axis,)
+    return _C.roll(_cross(x, y, _C.roll(x, *turn), _C.roll(y, *turn)), *turn)
 
 
 @arithmetic
@@ -414,9 +426,10 @@ def cdist(
 def pdist(x: Tensor, p: float = 2.0, name: str | None = None) -> Tensor:
     """The p-norm distance between each pair of rows: 0 and 1, 0 and 2, ..., 1 and 2, ..."""
     require_rank("pdist", "x", x, 2, 2)
-    first, second = _C.unbind(_C.transfer(triu_indices(x.shape[0], None, 1), x), 0)
-    wide = widened(x)
-    return narrowed(vector_norm(wide[first] - wide[second], p, 1), x)
+    rows = _C.iota(x.shape[0], int64, x)
+    pairs = _C.nonzero(_C.unsqueeze(rows, (1,)) < rows)
+    ends = _C.take(widened(x), [_C.transpose(pairs, (1, 0))], 0, "pdist")
+    return narrowed(_norm(ends[0] - ends[1], p, (1,), False), x)
 
 
 def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:

@@ -149,12 +149,13 @@ def block_diag(inputs: Sequence[Tensor], name: str | None = None) -> Tensor:
     """A matrix with the inputs along its diagonal, vectors as rows, and zeros elsewhere."""
     for block in inputs:
         require_rank("block_diag", "each tensor", block, 0, 2)
-    blocks = [block[(None,) * (2 - block.ndim)] for block in inputs]
-    left, right, bands = 0, sum(block.shape[1] for block in blocks), []
-    for block in blocks:
-        right -= block.shape[1]
-        bands.append(_C.pad(block, [0, left], [0, right], 0))
-        left += block.shape[1]
+    blocks = [x if x.ndim == 2 else _C.unsqueeze(x, (0,) * (2 - x.ndim)) for x in inputs]
+    widths = [block.shape[1] for block in blocks]
+    left, right, bands = 0, sum(widths), []
+    for block, width in zip(blocks, widths, strict=True):
+        right -= width
+        bands.append(_C.pad(block, (0, left), (0, right), 0))
+        left += width
     return _C.concat(bands, 0)
 
 
