@@ -11,8 +11,24 @@ from paddle._errors import check_count, invalid_argument
 from paddle._precision import without_autocast
 from paddle.framework.dtype import complex128, float64, int32, int64
 from paddle.tensor._matrices import adjoint, identity_for, require_square
-from paddle.tensor._sizes import check, check_shape, larger, number, size_of, smaller, surely
-from paddle.tensor._support import into, is_recorded, like, require_choice, require_rank
+from paddle.tensor._sizes import (
+    check,
+    check_shape,
+    larger,
+    number,
+    size_of,
+    smaller,
+    surely,
+)
+from paddle.tensor._support import (
+    floating,
+    into,
+    is_plain_data,
+    is_recorded,
+    like,
+    require_choice,
+    require_rank,
+)
 from paddle.tensor.linalg import matrix_norm
 from paddle.tensor.matrices import tril
 
@@ -52,10 +68,11 @@ def householder_product(x: Tensor, tau: Tensor, name: str | None = None) -> Tens
     holds = smaller(rows - columns, columns - count) >= 0
     need = "needs rows >= columns >= reflections"
     check(op, holds, need, lambda: f"{list(x.shape)} and {list(tau.shape)}")
-    identity = like(x, _C.iota(rows, int64, x)[:, None] == _C.iota(columns, int64, x))
-    v = tril(x[..., :count], -1) + identity[:, :count]
+    row, column = _C.unsqueeze(_C.iota(rows, int64, x), (1,)), _C.iota(columns, int64, x)
+    identity = _C.cast(row == column, x.dtype)
+    v = _C.where(row > column, x, identity)[..., :count]
     # The product is I - V T V^H, where the inverse of the triangle T is known.
-    scaled = tau[..., None] * adjoint(v)
+    scaled = _C.unsqueeze(tau, (-1,)) * adjoint(v)
     return identity - v @ _C.triangular_solve(scaled @ v, scaled[..., :columns], True, True)
 
 
@@ -135,9 +152,19 @@ def pinv(
         check("pinv", size_of(rcond) == 1, "rcond must be one number", lambda: list(rcond.shape))
     if hermitian:
         require_square("pinv", "x", x)
+        # Eigenvectors are quicker than an SVD, but have no gradient where values repeat.
+        if is_plain_data(x) and size_of(x) > 0 and _C.min(_C.isfinite(x), (), False):
+            return _spectral_inverse(floating(x), number(rcond))
         lower = tril(x)
         x = (lower + adjoint(lower)) / (1 + identity_for("pinv", x))
     return _C.pinv(x, _C.number(number(rcond)))
+
+
+def _spectral_inverse(x: Tensor, cutoff: float) -> Tensor:
+    values, vectors = _C.eigh(x, True)
+    sizes = _C.abs(values)
+    inverses = _C.where(sizes > _C.max(sizes, -1, True) * cutoff, 1 / values, 0)
+    return (vectors * inverses[..., None, :]) @ adjoint(vectors)
 
 
 def _rounding_share(x: Tensor) -> Any:
@@ -194,15 +221,27 @@ def cond(x: Tensor, p: float | str | None = None, name: str | None = None) -> Te
     return matrix_norm(x, p) * matrix_norm(_C.solve(x, identity_for("cond", x)), p)
 
 
-def _inverse_if_full_rank(x: Tensor, cutoff: float) -> Tensor | None:
-    """The pseudo-inverse by QR, which is far quicker than an SVD, if that proves the rank full."""
+def _triangular_system(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """R and Q^H @ y, where x = Q @ R."""
+    (*batch, columns), (*y_batch, targets) = x.shape, y.shape
+    can_join = x.dtype is y.dtype and batch == y_batch and targets <= columns
+    # Factoring both at once spares forming Q, but has no gradient where the fit is exact.
+    if can_join and is_plain_data(x) and is_plain_data(y):
+        joined = _C.qr(_C.concat([x, y], -1), False, False)[0]
+        return joined[..., :columns, :columns], joined[..., :columns, columns:]
+    r, q = _C.qr(x, True, False)
+    return r, adjoint(q) @ y
+
+
+def _solution_if_full_rank(x: Tensor, y: Tensor, cutoff: float) -> Tensor | None:
+    """Least squares by QR, which is far quicker than an SVD, if that proves the rank full."""
     if is_recorded(x) or not 0 < x.shape[-1] <= x.shape[-2] or size_of(x) == 0:
         return None
-    r, q = _C.qr(x, True, False)
-    inverse = _C.triangular_solve(r, adjoint(q), True, False)
+    r, projected = _triangular_system(x, y)
+    inverse = _C.triangular_solve(r, identity_for("lstsq", r), True, False)
     # The product of these norms is at least the ratio of the extreme singular values.
     ours, theirs = (_C.sum(_C.square(_C.abs(m.detach())), (-2, -1), False) for m in (r, inverse))
-    return inverse if _C.min(_C.sqrt(ours * theirs) * cutoff < 0.5, (), False) else None
+    return inverse @ projected if _C.min(_C.sqrt(ours * theirs) * cutoff < 0.5, (), False) else None
 
 
 @without_autocast
@@ -222,10 +261,11 @@ def lstsq(
     require_choice("lstsq", "driver", driver, None, "gels", "gelsy", "gelsd", "gelss")
     require_rank("lstsq", "x", x, 2)
     require_rank("lstsq", "y", y, 2)
-    check_shape("lstsq", "y", y, [*y.shape[:-2], x.shape[-2], y.shape[-1]])
+    *batch, _, targets = y.shape
+    check_shape("lstsq", "y", y, [*batch, x.shape[-2], targets])
     cutoff = _rounding_share(x) if rcond is None or rcond < 0 or driver == "gels" else rcond
-    certain = _inverse_if_full_rank(x, cutoff)
-    solution = pinv(x, cutoff) @ y if certain is None else certain @ y
+    certain = _solution_if_full_rank(x, y, cutoff)
+    solution = pinv(x, cutoff) @ y if certain is None else certain
     residuals, values = (_C.real(_C.full([0], 0, x.dtype, x)) for _ in range(2))
     rank = _C.full([0], 0, int64, x)
     if driver not in (None, "gelsy") and x.shape[-2] > x.shape[-1]:

@@ -211,3 +211,17 @@ def test_odd_arguments():
         np.testing.assert_allclose(found.numpy(), wanted, rtol=1e-10, atol=1e-12, strict=True)
     with pytest.raises(ValueError, match="pinv: rcond must be one number"):
         linalg.pinv(x, paddle.ones([2]))
+
+
+def test_hermitian_pinv_of_integers_and_of_nan():
+    inverse = linalg.pinv(paddle.to_tensor([[2, 9], [0, -4]]), hermitian=True)
+    np.testing.assert_allclose(inverse.numpy(), [[0.5, 0], [0, -0.25]], atol=1e-7)
+    with pytest.raises(ValueError, match="NaN or infinity"):
+        linalg.pinv(paddle.to_tensor([[np.nan, 0], [0, 1]]), hermitian=True)
+
+
+def test_lstsq_has_a_gradient_where_the_fit_is_exact():
+    x = paddle.to_tensor([[1.0, 0], [0, 2], [0, 0]])
+    y = paddle.to_tensor([[3.0], [4], [0]], stop_gradient=False)
+    linalg.lstsq(x, y)[0].sum().backward()
+    np.testing.assert_allclose(y.grad.numpy(), [[1], [0.5], [0]], atol=1e-7)
