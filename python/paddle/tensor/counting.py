@@ -9,6 +9,7 @@ from typing import Any
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle._formula import T, Term, arithmetic, predicate
 from paddle.framework.dtype import INTEGERS, dtype_name, float32, float64, int64
 from paddle.tensor._sizes import check, check_shape, check_values, larger, number, size_of, surely
 from paddle.tensor._support import (
@@ -21,7 +22,6 @@ from paddle.tensor._support import (
     require_tensor,
 )
 from paddle.tensor.creation import linspace
-from paddle.tensor.search import searchsorted
 
 __all__ = ["bincount", "histogram", "histogram_bin_edges", "histogramdd"]
 
@@ -119,6 +119,17 @@ def histogram_bin_edges(
     return _C.cast(edges, _C.get_default_dtype())
 
 
+@arithmetic
+def _finer_cell(cell: Term, edges_passed: Term, count: Term) -> Term:
+    """The last bin includes its upper edge."""
+    return cell * count + T.minimum(edges_passed, count) - 1
+
+
+@predicate
+def _is_between(x: Term, low: Term, high: Term) -> Term:
+    return (x >= low) & (x <= high)
+
+
 def histogramdd(
     x: Tensor,
     bins: int | Sequence[int] | Sequence[Tensor] = 10,
@@ -148,7 +159,6 @@ def histogramdd(
     grid: list[Tensor] = []
     cell: Any = 0
     inside: Any = True
-    volumes = _C.full((), 1, float64, x)
     for axis, (values, spec) in enumerate(zip(columns, specs, strict=True)):
         if not isinstance(spec, Tensor):
             given = ranges[2 * axis : 2 * axis + 2] if ranges else None
@@ -156,12 +166,14 @@ def histogramdd(
         require_rank(op, "bins", spec, 1, 1)
         grid.append(edges := like(x, spec.detach()))
         count = edges.shape[0] - 1
-        cell = cell * count + _C.minimum(searchsorted(edges, values, right=True), count) - 1
-        inside = (values >= edges[0]) & (values <= edges[-1]) & inside
-        volumes = volumes[..., None] * _C.cast(edges[1:] - edges[:-1], float64)
+        cell = _finer_cell(cell, _C.searchsorted(edges, values, True), count)
+        inside = _is_between(values, edges[0], edges[-1]) & inside
     shape = [edges.shape[0] - 1 for edges in grid]
     counts = _C.reshape(_tally_inside(op, cell, inside, weights, math.prod(shape)), shape)
     if density:
+        volumes = _C.full((), 1, float64, x)
+        for edges in grid:
+            volumes = volumes[..., None] * _C.cast(edges[1:] - edges[:-1], float64)
         counts = _C.cast(counts, float64)
         counts = counts / (_C.sum(counts, (), False) * volumes)
     return like(x, counts), grid

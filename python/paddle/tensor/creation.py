@@ -13,6 +13,7 @@ from paddle import _C
 from paddle._aliases import aliases, variadic
 from paddle._C import Dim, Tensor
 from paddle._errors import check_count, invalid_argument, wrong_type
+from paddle._formula import T, Term, formula
 from paddle.framework import dtype as dtypes
 from paddle.framework.dtype import DataType, float64, int64, to_dtype
 from paddle.framework.place import device_kind
@@ -381,10 +382,17 @@ def range(
 def _spaced(op: str, start: Any, stop: Any, num: Int) -> Tensor:
     start, stop, count = _number(start), _number(stop), _C.as_size(num)
     check(op, count >= 0, "num must not be negative", lambda: count)
-    steps = _C.iota(count, float64)
-    step = (stop - start) / larger(count - 1, 1)
-    # Each half counts from its own end, so that both ends are exact.
-    return _C.where(steps * 2 < count, steps * step + start, (steps - (count - 1)) * step + stop)
+    steps, step = _C.iota(count, float64), (stop - start) / larger(count - 1, 1)
+    is_early = _C.cast(steps < (count + 1) // 2, float64)
+    return _from_both_ends(is_early, steps, count - 1, step, start, stop)
+
+
+@formula
+def _from_both_ends(
+    is_early: Term, steps: Term, last: Term, step: Term, start: Term, stop: Term
+) -> Term:
+    """Each half counts from its own end, so that both ends are exact."""
+    return T.where(is_early, steps * step + start, (steps - last) * step + stop)
 
 
 @aliases(end="stop", steps="num")

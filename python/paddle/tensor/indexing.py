@@ -40,7 +40,7 @@ from paddle.tensor._support import (
     scaled,
 )
 from paddle.tensor.manipulation import broadcast_shape
-from paddle.tensor.search import runs
+from paddle.tensor.search import Runs
 
 __all__ = [
     "gather", "gather_nd", "index_add", "index_add_", "index_fill", "index_fill_", "index_put",
@@ -366,7 +366,8 @@ def _fold_along_axis(
     places = flat(_C.take_along_axis(_C.reshape(_C.iota(x.size, int64, x), x.shape), index, axis))
     order = _C.argsort(places, 0, False, -1)
     places = places[order]
-    starts, _, lengths = runs(places[None])
+    runs = Runs(places)
+    starts, lengths = runs.starts, runs.lengths()
 
     def step(totals: Tensor, reach: int) -> Tensor:
         head, earlier, later = pairs_apart(totals, 0, reach)

@@ -16,6 +16,7 @@ from paddle.tensor._sizes import (
     check,
     repeat_while,
     same_sizes,
+    size_of,
     smaller,
     surely,
 )
@@ -142,7 +143,7 @@ def topk(
 
 def _picked(x: Tensor, index: Tensor, axis: int, keepdim: bool) -> tuple[Tensor, Tensor]:
     values = _C.take_along_axis(x, index, axis)
-    return (values, index) if keepdim else (_C.squeeze(values, axis), _C.squeeze(index, axis))
+    return (values, index) if keepdim else (_C.squeeze(values, (axis,)), _C.squeeze(index, (axis,)))
 
 
 def kthvalue(
@@ -160,7 +161,7 @@ def mode(
     source, axis = one_axis("mode", x, axis)
     order = _C.argsort(source, axis, False, -1)
     ordered, place = _C.take_along_axis(source.detach(), order, axis), positions(source, axis)
-    earlier = _C.concat([along(ordered, axis, slice(1)), along(ordered, axis, slice(-1))], axis)
+    earlier = _C.roll(ordered, (1,), (axis,))
     run_start = scan(_C.where(ordered != earlier, place, 0), axis, "maximum")
     index = _C.take_along_axis(order, _C.argmax(place - run_start, axis, True), axis)
     return _picked(source, index, axis, keepdim and x.ndim > 0)
@@ -237,11 +238,16 @@ def searchsorted(
     return into(out, _C.cast(places, int32) if out_int32 else places)
 
 
+def _comparable(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    if x.dtype is y.dtype:
+        return x, y
+    common = int64 if {x.dtype, y.dtype} <= dtypes.INTEGERS else dtypes.float64
+    return _C.cast(x, common), _C.cast(y, common)
+
+
 def _places(rows: Tensor, values: Tensor, right: bool) -> Tensor:
     """One row serves values of any shape."""
-    if rows.dtype is not values.dtype:
-        common = int64 if {rows.dtype, values.dtype} <= dtypes.INTEGERS else dtypes.float64
-        rows, values = _C.cast(rows, common), _C.cast(values, common)
+    rows, values = _comparable(rows, values)
     if rows.ndim == values.ndim:
         return _C.searchsorted(rows, values, right)
     return _C.reshape(_C.searchsorted(rows, flat(values), right), values.shape)
@@ -275,32 +281,49 @@ def isin(
     """Whether each value of `x` occurs in `test_x`."""
     require_tensor("isin", "x", x)
     require_tensor("isin", "test_x", test_x)
-    members = flat(test_x.detach())
+    members, values = _comparable(flat(test_x.detach()), flat(x))
+    count = size_of(members)
+    may_be_empty = not surely(count > 0)
+    if may_be_empty:
+        members = _C.pad(members, 0, 1 - smaller(count, 1), 0)
     members = _C.take_along_axis(members, _C.argsort(members, 0, False, -1), 0)
-    found = (_places(members, x, True) > _places(members, x, False)) & (x == x)
+    # The first member that is not below a value, or else the last.
+    nearest = _C.take_along_axis(members, _C.searchsorted(members[:-1], values, False), 0)
+    found = _C.reshape(nearest == values, x.shape)
+    if may_be_empty:
+        found = found & (count > 0)
     return ~found if invert else found
 
 
 def _items(op: str, x: Tensor, axis: Any) -> tuple[Tensor, int, Tensor]:
-    """`one_axis`, and a matrix with a column for each item along that axis."""
+    """`one_axis`, and the items along that axis: a vector, or else the columns of a matrix."""
     source, axis = one_axis(op, x, axis)
     source = source.detach()
     if source.ndim == 1:
-        return source, axis, _C.unsqueeze(source, 0)
+        return source, axis, source
     moved = move_to_end(source, [axis])
-    return source, axis, _C.reshape(moved, [math.prod(moved.shape[:-1]), moved.shape[-1]])
+    *others, count = moved.shape
+    return source, axis, _C.reshape(moved, [math.prod(others), count])
 
 
-def runs(columns: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Of runs of equal columns: where each starts, which one a column is in, and their lengths."""
-    rows, count = columns.shape
-    changes = columns[:, 1:] != columns[:, :-1]
-    changes = flat(changes) if surely(rows == 1) else any(changes, 0)
-    first = smaller(count, 1)
-    bounds = flat(_C.nonzero(_C.pad(changes, first, 1, True)))
-    starts = bounds[:-1]
-    run = _C.cumsum(_C.cast(_C.pad(changes, first, 0, False), int64), 0)
-    return starts, run, bounds[1:] - starts
+class Runs:
+    """The runs of equal items of a vector, or of equal columns of a matrix."""
+
+    def __init__(self, items: Tensor) -> None:
+        if items.ndim == 1:
+            changes = items[1:] != items[:-1]
+        else:
+            changes = any(items[:, 1:] != items[:, :-1], 0)
+        self._is_bound = _C.pad(changes, (smaller(items.shape[-1], 1),), (1,), True)
+        self._bounds = flat(_C.nonzero(self._is_bound))
+        self.starts = self._bounds[:-1]
+
+    def numbers(self) -> Tensor:
+        """Which run each item is in."""
+        return _C.cumsum(_C.cast(self._is_bound[:-1], int64), 0) - 1
+
+    def lengths(self) -> Tensor:
+        return self._bounds[1:] - self.starts
 
 
 def _selected(x: Tensor, axis: int, index: Tensor) -> Tensor:
@@ -309,10 +332,24 @@ def _selected(x: Tensor, axis: int, index: Tensor) -> Tensor:
     return _C.take(x, [index], axis, "unique")
 
 
-def _with_extras(op: str, values: Tensor, dtype: Any, *extras: tuple[bool, Tensor]) -> Any:
-    dtype = index_dtype(op, dtype)
-    chosen = [_C.cast(extra, dtype) for wanted, extra in extras if wanted]
-    return (values, *chosen) if chosen else values
+def _with_extras(op: str, values: Tensor, dtype: Any, extras: list[Tensor]) -> Any:
+    if dtype != "int64":
+        dtype = index_dtype(op, dtype)
+        extras = [_C.cast(extra, dtype) for extra in extras]
+    return (values, *extras) if extras else values
+
+
+def _column_order(columns: Tensor) -> Tensor:
+    """Stable sorts, from the last row to the first."""
+
+    def sort_by_row(order: Tensor, row: Any) -> tuple[Tensor, Any]:
+        return order[_C.argsort(columns[row][order], 0, False, -1)], row - 1
+
+    rows, count = columns.shape
+    order = _C.iota(count, int64, columns)
+    if surely(count < 2):
+        return order
+    return repeat_while(lambda _, row: row >= 0, sort_by_row, order, rows - 1)[0]
 
 
 def unique(
@@ -329,24 +366,16 @@ def unique(
 
     On request also: where each first occurs, which one each item of `x` is, and their counts.
     """
-    source, axis, columns = _items("unique", x, axis)
-
-    def sort_by_row(order: Tensor, row: Any) -> tuple[Tensor, Any]:
-        return order[_C.argsort(columns[row][order], 0, False, -1)], row - 1
-
-    # Stable sorts, from the last key to the first.
-    rows, count = columns.shape
-    if surely(rows == 1):
-        order = _C.argsort(flat(columns), 0, False, -1)
-    else:
-        order = _C.iota(count, int64, columns)
-        if not surely(count < 2):
-            order, _ = repeat_while(lambda _, row: row >= 0, sort_by_row, order, rows - 1)
-    starts, run, counts = runs(_selected(columns, 1, order))
-    first = _selected(order, 0, starts)
-    inverse = _C.put_along_axis(run, order, run, 0, False) if return_inverse else run
-    extras = (return_index, first), (return_inverse, inverse), (return_counts, counts)
-    return _with_extras("unique", _selected(source, axis, first), dtype, *extras)
+    source, axis, items = _items("unique", x, axis)
+    order = _C.argsort(items, 0, False, -1) if items.ndim == 1 else _column_order(items)
+    runs = Runs(_selected(items, 1, order))
+    first = _selected(order, 0, runs.starts)
+    extras = [first] if return_index else []
+    if return_inverse:
+        extras.append(_C.put_along_axis(order, order, runs.numbers(), 0, False))
+    if return_counts:
+        extras.append(runs.lengths())
+    return _with_extras("unique", _selected(source, axis, first), dtype, extras)
 
 
 @aliases(input="x", dim="axis")
@@ -359,7 +388,9 @@ def unique_consecutive(
     name: str | None = None,
 ) -> Any:
     """`unique`, merging only equal neighbours and keeping the order."""
-    source, axis, columns = _items("unique_consecutive", x, axis)
-    starts, run, counts = runs(columns)
-    extras = (return_inverse, run), (return_counts, counts)
-    return _with_extras("unique_consecutive", _selected(source, axis, starts), dtype, *extras)
+    source, axis, items = _items("unique_consecutive", x, axis)
+    runs = Runs(items)
+    extras = [runs.numbers()] if return_inverse else []
+    if return_counts:
+        extras.append(runs.lengths())
+    return _with_extras("unique_consecutive", _selected(source, axis, runs.starts), dtype, extras)

@@ -147,19 +147,21 @@ class _Ranking:
     """`x` with the reduced axes merged into a last one, and that axis in order."""
 
     def __init__(self, op: str, x: Tensor, axis: Axes, keepdim: bool, skips_nan: bool) -> None:
-        axes, shape = reduced_axes(op, x, axis), x.shape
+        axes = reduced_axes(op, x, axis)
         kept, count = [], 1
-        for i, size in enumerate(shape):
-            count = count * size if i in axes else count
-            if keepdim or i not in axes:
-                kept.append(1 if i in axes else size)
-        is_last = axes == [*range(len(shape) - len(axes), len(shape))]
-        self.rows = _C.reshape(x if is_last else move_to_end(x, axes), [*kept, count])
+        for i, size in enumerate(x.shape):
+            if i not in axes:
+                kept.append(size)
+                continue
+            count *= size
+            if keepdim:
+                kept.append(1)
+        self.rows = _C.reshape(move_to_end(x, axes), [*kept, count])
         if surely(count == 0):
             self.rows = _C.full([*kept, count := 1], math.nan, floating(x).dtype, x)
         self.order = _C.argsort(self.rows, -1, False, -1)
         self.last, self.skips_nan = count - 1, skips_nan
-        self.nans = _C.sum(_C.cast(_C.isnan(self.rows), int64), -1, True)
+        self.nans = _C.sum(_C.cast(_C.isnan(self.rows), int64), (-1,), True)
 
     def ranks(self, fractions: Tensor) -> Tensor:
         """How far into each row these lie. A NaN sorts last, and wins unless it is skipped."""
@@ -167,8 +169,8 @@ class _Ranking:
             return fractions * _C.cast(_C.relu(self.last - self.nans), float64)
         return _C.where(self.nans > 0, 1, fractions) * self.last
 
-    def middle(self, upper: int) -> Tensor:
-        """The rank of the lower, or the upper, of each row's middle values."""
+    def middle(self, upper: int | Tensor) -> Tensor:
+        """The rank of the lower (0), or the upper (1), of each row's middle values."""
         return (_middle_number if self.skips_nan else _middle_or_nan)(self.nans, self.last, upper)
 
     def at(self, ranks: Tensor) -> tuple[Tensor, Tensor]:
@@ -209,12 +211,12 @@ def _median(
 ) -> tuple[Tensor, Tensor | None]:
     require_choice(op, "mode", mode, "avg", "min")
     ranking = _Ranking(op, x, axis, keepdim, skips_nan)
-    values, index = ranking.at(ranking.middle(0))
     if mode == "avg":
-        higher, _ = ranking.at(ranking.middle(1))
-        return _C.squeeze(_midpoint(widened(values), widened(higher)), -1), None
+        both = widened(ranking.at(ranking.middle(_C.iota(2, int64, x)))[0])
+        return _midpoint(both[..., 0], both[..., 1]), None
+    values, index = ranking.at(ranking.middle(0))
     has_index = axis is not None and not (skips_nan and isinstance(axis, Sequence))
-    return _C.squeeze(values, -1), _C.squeeze(index, -1) if has_index else None
+    return _C.squeeze(values, (-1,)), _C.squeeze(index, (-1,)) if has_index else None
 
 
 @aliases(input="x", dim="axis")

@@ -170,3 +170,7 @@ def test_other_ways_to_wrap_data():
     assert not paddle.as_tensor([1.0], requires_grad=True).stop_gradient
     assert paddle.LongTensor([1.5, 2]).tolist() == [1, 2]
     assert (paddle.HalfTensor(2, 3).shape, paddle.HalfTensor().dtype) == ([2, 3], paddle.float16)
+
+
+def test_linspace_between_complex_ends():
+    assert paddle.linspace(2, 1j, 3, "complex64").tolist() == [2, 1 + 0.5j, 1j]
