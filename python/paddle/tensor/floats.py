@@ -75,6 +75,14 @@ def _exponent(x: Term) -> Term:
 _frexp = in_float64(_exponent)
 
 
+@in_float64
+def _mantissa(x: Term, exponent: Term) -> Term:
+    """The power of two alone may be out of range, so it is applied in halves."""
+    half = T.floor(exponent * -0.5)
+    part = 2.0**half
+    return x * part * part * (1 - exponent - 2 * half)
+
+
 def _require_floats(op: str, argument: str, x: Tensor) -> None:
     require_tensor(op, argument, x)
     if x.dtype not in FLOATS:
@@ -85,21 +93,25 @@ def frexp(x: Tensor, name: str | None = None) -> tuple[Tensor, Tensor]:
     """The m in [0.5, 1), with the sign of `x`, and the e for which x == m * 2 ** e."""
     _require_floats("frexp", "x", x)
     exponent = _frexp(x.detach())
-    return _ldexp(x, -exponent), exponent
+    return _mantissa(x, exponent), exponent
 
 
 _limits = functools.cache(finfo)
 
 
-@in_float64
+_LIFT = 2.0**60
+
+
+@formula
 def _nextafter(start: Term, goal: Term, tiny: Term, eps: Term, largest: Term) -> Term:
     """A step of just over half the spacing rounds to the neighbour, as in Rump, Zimmermann, Boldo
     and Melquiond, Computing predecessor and successor in rounding to nearest (2009)."""
     size, direction = T.abs(start), T.where(goal > start, 1, -1)
-    # Small numbers are scaled, so that their steps are not rounded.
-    scale = T.where(size < 1, 2.0**60, 1)
-    step = T.where(size < 2 * tiny, tiny * eps * scale, size * scale * (eps / 2 * (1 + eps)))
-    stepped = T.scale(step, direction, start * scale) / scale
+    # Small numbers are lifted, so that their steps are not rounded.
+    is_small = size < 1
+    lifted = T.where(is_small, start * _LIFT, start)
+    step = T.where(size < 2 * tiny, tiny * _LIFT * eps, T.abs(lifted) * (eps / 2 * (1 + eps)))
+    stepped = T.scale(step, direction, lifted) * T.where(is_small, 1 / _LIFT, 1)
     stepped = T.where(size == math.inf, direction * -largest, stepped)
     stepped = T.where(stepped == 0, start * 0, stepped)
     return T.where((start == goal) | T.isnan(goal), goal, stepped)
@@ -109,8 +121,10 @@ def nextafter(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The float next to `x` in the direction of `y`."""
     _require_floats("nextafter", "x", x)
     _require_floats("nextafter", "y", y)
-    limits = _limits(x.dtype)
-    return _nextafter(x.detach(), y.detach(), limits.tiny, limits.eps, limits.max)
+    limits, start, goal = _limits(x.dtype), x.detach(), y.detach()
+    if x.dtype is not y.dtype:
+        start, goal = _C.cast(start, float64), _C.cast(goal, float64)
+    return _C.cast(_nextafter(start, goal, limits.tiny, limits.eps, limits.max), x.dtype)
 
 
 def nan_to_num(

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -23,8 +24,9 @@ __all__ = ["gammainc", "gammainc_", "gammaincc", "gammaincc_"]
 _LARGE = 20.0
 
 
-def _leading_term(a: Tensor, x: Tensor) -> Tensor:
-    return _C.exp(a * _C.log(x) - x - lgamma(a + 1))
+@formula
+def _times_leading_term(factor: Term, a: Term, x: Term, log_factorial: Term) -> Term:
+    return factor * T.exp(a * T.log(x) - x - log_factorial)
 
 
 @formula
@@ -37,7 +39,7 @@ def _series(a: Term, x: Term) -> Term:
 
 def _below_by_series(a: Tensor, x: Tensor) -> Tensor:
     """The share below x, for a small `a` and x < a + 5."""
-    return _series(a, x) * _leading_term(a, x)
+    return _times_leading_term(_series(a, x), a, x, lgamma(a + 1))
 
 
 @formula
@@ -51,12 +53,19 @@ def _fraction(a: Term, x: Term) -> Term:
 
 def _above_by_fraction(a: Tensor, x: Tensor) -> Tensor:
     """The share above x, for a small `a` and x >= a + 5, from Legendre's continued fraction."""
-    return _fraction(a, x) * _leading_term(a, x)
+    return _times_leading_term(_fraction(a, x), a, x, lgamma(a + 1))
 
 
 @functools.cache
-def _quadrature() -> tuple[np.ndarray, np.ndarray]:
-    return np.polynomial.legendre.leggauss(48)
+def _quadrature(count: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.polynomial.legendre.leggauss(count)
+
+
+@formula
+def _half_width(a: Term, x: Term, fall: Term) -> Term:
+    """Half of the distance, signed, over which the bell falls by about e ** fall."""
+    slope, room = T.abs(x / a - 1), 2 * fall / a
+    return T.where(x < a, -0.8, 0.8) * room / (T.hypot(slope, T.sqrt(room)) + slope)
 
 
 @formula
@@ -65,23 +74,29 @@ def _bell(a: Term, start: Term, step: Term, node: Term, weight: Term) -> Term:
     return T.exp(a * (u - T.expm1(u))) * weight
 
 
-def _tail_by_quadrature(a: Tensor, x: Tensor) -> Tensor:
+@formula
+def _normalised_area(heights: Term, step: Term, a: Term) -> Term:
+    return heights * T.abs(step) * T.sqrt(a / math.tau) * T.exp(-stirling_rest(1 / a))
+
+
+def _tail_by_quadrature(a: Tensor, x: Tensor, count: int, fall: float) -> Tensor:
     """The share on the side of x that is away from a large `a`. In u = log(t / a), the density is
-    a bell, and is integrated until it has fallen by about e^40."""
-    nodes, weights = (_C.from_numpy(part, a) for part in _quadrature())
-    slope, room = _C.abs(x / a - 1), 80 / a
-    width = (1.6 * room / (_C.hypot(slope, _C.sqrt(room)) + slope)).detach()
-    step = _C.where(x < a, -width, width)[..., None] / 2
-    heights = _bell(a[..., None], _C.log(x / a)[..., None], step, nodes, weights)
-    area = _C.sum(heights, -1, False) * width / 2
-    return area * _C.sqrt(a / math.tau) * _C.exp(-stirling_rest(1 / a))
+    a bell, and is integrated at `count` nodes."""
+    nodes, weights = (_C.from_numpy(part, a) for part in _quadrature(count))
+    step = _half_width(a.detach(), x.detach(), fall)
+    columns = (_C.unsqueeze(part, (1,)) for part in (a, _C.log(x / a), step))
+    return _normalised_area(_C.sum(_bell(*columns, nodes, weights), (1,), False), step, a)
 
 
 _SERIES, _FRACTION, _QUADRATURE = 1, 2, 3
-_METHODS = {
+_METHODS: dict[int, Callable[[Tensor, Tensor], Tensor]] = {
     _SERIES: _below_by_series,
     _FRACTION: _above_by_fraction,
-    _QUADRATURE: _tail_by_quadrature,
+    _QUADRATURE: functools.partial(_tail_by_quadrature, count=48, fall=40.0),
+}
+# Enough for a result in float32.
+_SHORTER_METHODS = _METHODS | {
+    _QUADRATURE: functools.partial(_tail_by_quadrature, count=20, fall=25.0)
 }
 
 
@@ -111,7 +126,7 @@ def _share(op: str, x: Tensor, y: Tensor, above: bool) -> Tensor:
 
     # The smaller share, or at any rate one that is not close to 1.
     tail = _C.full(choices.shape, 0, float64, a)
-    for choice, method in _METHODS.items():
+    for choice, method in (_METHODS if x.dtype is float64 else _SHORTER_METHODS).items():
         places = flat(_C.nonzero(choices == choice))
         if possibly(size_of(places) > 0):
             part = method(_C.take_along_axis(a, places, 0), _C.take_along_axis(limit, places, 0))

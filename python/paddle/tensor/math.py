@@ -10,7 +10,7 @@ from paddle import _C
 from paddle._aliases import aliases, shortcut
 from paddle._C import Dim, Tensor
 from paddle._errors import invalid_argument
-from paddle._formula import T, Term, arithmetic, in_float64
+from paddle._formula import T, Term, arithmetic, formula, in_float64
 from paddle.framework import dtype as dtypes
 from paddle.framework.dtype import COMPLEXES, FLOATS, float64, iinfo
 from paddle.tensor._elementwise import binary, binary_inplace, unary, unary_inplace
@@ -367,7 +367,12 @@ def sgn(x: Tensor, name: str | None = None) -> Tensor:
     if x.dtype not in COMPLEXES:
         return _C.sign(x)
     size = _C.abs(x)
-    return x / _C.where(size == 0, math.inf, size)
+    return _C.complex(_share_of(_C.real(x), size), _share_of(_C.imag(x), size))
+
+
+@formula
+def _share_of(part: Term, size: Term) -> Term:
+    return part / T.where(size == 0, math.inf, size)
 
 
 def softmax(

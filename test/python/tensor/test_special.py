@@ -82,12 +82,15 @@ def test_functions_of_the_bits_are_exact(dtype):
 
 
 @pytest.mark.parametrize("name", ["gammainc", "gammaincc"])
-def test_incomplete_gamma(name):
+@pytest.mark.parametrize(("dtype", "error"), [("float64", 1e-10), ("float32", 1e-7)])
+def test_incomplete_gamma(name, dtype, error):
     a = np.array([0.01, 0.5, 1, 3, 19.9, 20, 50, 1e3, 1e5])[:, None]
     spread = a + np.sqrt(a) * np.array([-4, -1, -0.1, 0, 0.1, 1, 4, 9])
     x = np.hstack([abs(spread), a * [1e-9, 0.1, 0.5, 2, 10], a + 4.99, a + 5])
+    a, x = a.astype(dtype), x.astype(dtype)
     got = getattr(paddle, name)(paddle.to_tensor(a), paddle.to_tensor(x))
-    np.testing.assert_allclose(got.numpy(), getattr(special, name)(a, x), 1e-10, 1e-300)
+    expected = getattr(special, name)(a.astype("float64"), x.astype("float64"))
+    np.testing.assert_allclose(got.numpy(), expected, error, np.finfo(dtype).tiny)
 
 
 def test_incomplete_gamma_at_its_ends():
