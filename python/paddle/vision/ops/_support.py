@@ -96,8 +96,7 @@ def image_of_each(op: str, boxes: Tensor, counts: Tensor) -> Tensor:
         (_C.sum(counts, (), False) == boxes.shape[0]) & (counts >= 0).all(),
         f"{op}: the counts of boxes must not be negative, and must add up to the number of boxes",
     )
-    is_past = _C.iota(boxes.shape[0], int64, boxes)[:, None] >= _C.cumsum(counts, 0)
-    return _C.sum(_C.cast(is_past, int64), 1, False)
+    return _C.searchsorted(_C.cumsum(counts, 0), _C.iota(boxes.shape[0], int64, boxes), True)
 
 
 def cell_positions(height: int, width: int, like: Tensor) -> Tensor:

@@ -8,14 +8,18 @@ from collections.abc import Callable, Sequence
 from paddle import _C, nn
 from paddle._C import Tensor
 from paddle._errors import invalid_argument
+from paddle._formula import T, Term, formula
 from paddle._precision import without_autocast
 from paddle.framework.dtype import int64
 from paddle.nn.functional._window import Sizes, per_axis
+from paddle.tensor._sizes import larger, size_of, surely
 from paddle.tensor._support import narrowed, require_rank, widened
-from paddle.vision.ops._support import clamp, image_of_each, require_shape
+from paddle.vision.ops._support import image_of_each, require_shape
 
 # Every bin of one call is padded to the largest, so boxes of similar size go together.
 _BOXES_PER_CALL = 64
+# Small images allow more boxes, as no box reads much more than its image.
+_ELEMENTS_PER_CALL = 2**20
 
 # Takes boxes in units of pixels and their images' positions, and gives [boxes, rows, columns, C].
 Pool = Callable[[Tensor, Tensor], Tensor]
@@ -32,13 +36,18 @@ def _checked_grid(op: str, x: Tensor, boxes: Tensor, counts: Tensor, size: Sizes
     return grid
 
 
+def _boxes_per_call(x: Tensor) -> int:
+    _, *image = x.shape
+    return max(_BOXES_PER_CALL, _ELEMENTS_PER_CALL // max(math.prod(image), 1))
+
+
 def _pooled(op: str, pool: Pool, x: Tensor, boxes: Tensor, counts: Tensor) -> Tensor:
     boxes, images = widened(boxes.detach()), image_of_each(op, boxes, counts)
-    if _C.is_captured(boxes) or len(boxes) <= _BOXES_PER_CALL:
+    if _C.is_captured(boxes) or len(boxes) <= (most := _boxes_per_call(x)):
         pooled = pool(boxes, images)
     else:
         order = _C.argsort(_C.max(boxes[:, 2:] - boxes[:, :2], 1, False), 0, False, -1)
-        groups = (order[i : i + _BOXES_PER_CALL] for i in range(0, len(order), _BOXES_PER_CALL))
+        groups = (order[i : i + most] for i in range(0, len(order), most))
         parts = [pool(boxes[group], images[group]) for group in groups]
         pooled = _C.concat(parts, 0)[_C.argsort(order, 0, False, -1)]
     return narrowed(_C.contiguous(_C.transpose(pooled, (0, 3, 1, 2))), x)
@@ -50,57 +59,80 @@ def _pixels(x: Tensor, order: Sequence[int] = (0, 2, 3, 1)) -> Tensor:
 
 def _steps(counts: Tensor, like: Tensor, more: int = 0) -> Tensor:
     """0, 1, 2, ... up to the largest of `counts`, or 1 if that is more, and then `more` again."""
-    most = _C.max(_C.pad(_C.flatten(_C.cast(counts, int64), 0, -1), [1], [0], 1), (), False)
-    return _C.iota(_C.as_size(most) + more, like.dtype, like)
+    counts = _C.flatten(_C.cast(counts, int64), 0, -1)
+    counts = counts if surely(size_of(counts) > 0) else _C.pad(counts, [1], [0], 1)
+    return _C.iota(larger(_C.as_size(_C.max(counts, (), False)), 1) + more, like.dtype, like)
 
 
 def _gather(
     op: str, pixels: Tensor, leading: Sequence[Tensor], rows: Tensor, columns: Tensor
 ) -> Tensor:
     """[boxes, bin rows, bin columns, taps, C], from positions that are [boxes, bins, taps]."""
-    height, width = pixels.shape[-3:-1]
-    rows = _C.cast(clamp(rows, 0, height - 1), int64)[:, :, None, :, None]
-    columns = _C.cast(clamp(columns, 0, width - 1), int64)[:, None, :, None, :]
-    images = leading[0][:, None, None, None, None]
+    *_, height, width, _ = pixels.shape
+    rows = _C.unsqueeze(_C.cast(_C.clip(rows, 0, height - 1), int64), (2, 4))
+    columns = _C.unsqueeze(_C.cast(_C.clip(columns, 0, width - 1), int64), (1, 3))
+    images = _C.unsqueeze(leading[0], (1, 2, 3, 4))
     return _C.flatten(_C.take(pixels, [images, *leading[1:], rows, columns], 0, op), 3, 4)
 
 
 def _weighted_sum(patches: Tensor, row_weights: Tensor, column_weights: Tensor) -> Tensor:
-    weights = row_weights[:, :, None, :, None] * column_weights[:, None, :, None, :]
+    weights = _C.unsqueeze(row_weights, (2, 4)) * _C.unsqueeze(column_weights, (1, 3))
     weights = _C.cast(_C.flatten(weights, 3, 4), patches.dtype)[..., None, :]
     return _C.matmul(weights, patches, False, False)[..., 0, :]
+
+
+def _spacing(step: Term, count: Term) -> Term:
+    return step / T.maximum(count, 1)
+
+
+@formula
+def _first_sample(start: Term, bin: Term, step: Term, count: Term) -> Term:
+    return start + bin * step + _spacing(step, count) / 2
+
+
+@formula
+def _from_the_edge(sample: Term, first: Term, step: Term, count: Term) -> Term:
+    """Passes over the samples that lie before the image."""
+    return sample + T.where(count > 1, T.relu(T.floor((-1 - first) / _spacing(step, count))), 0)
+
+
+@formula
+def _sample_position(sample: Term, first: Term, step: Term, count: Term) -> Term:
+    return first + sample * _spacing(step, count)
+
+
+@formula
+def _sample_share(sample: Term, at: Term, count: Term, size: Term) -> Term:
+    return ((sample < count) & (at >= -1) & (at <= size)) / T.maximum(count, 1)
+
+
+@formula
+def _tap_weight(tap: Term, at: Term, share: Term) -> Term:
+    return T.relu(1 - T.abs(tap - at)) * share
 
 
 def _bilinear_taps(
     start: Tensor, extent: Tensor, bins: int, ratio: int, size: int
 ) -> tuple[Tensor, Tensor]:
     """Along one axis, the pixels that each bin's samples touch, and the weight of each."""
-    start, step = start[:, None, None], extent[:, None, None] / bins
+    start, step = _C.unsqueeze(start, (1, 2)), _C.unsqueeze(extent, (1, 2)) / bins
     count = _C.full((), ratio, step.dtype, step) if ratio > 0 else _C.ceil(step)
-    # Adaptive samples are over half a pixel apart, so this many of them cross the whole image.
-    samples = (
-        _C.iota(ratio, step.dtype, step)
-        if ratio > 0
-        else _steps(_C.minimum(count, 2 * size + 4), step)
-    )
-    spacing = step / _C.maximum(count, 1)
-    start = start + _C.iota(bins, step.dtype, step)[:, None] * step + spacing / 2
-    if ratio <= 0:
-        samples = samples + _C.where(count > 1, _C.relu(_C.floor((-1 - start) / spacing)), 0.0)
-    at = start + samples * spacing
-    share = _C.cast((samples < count) & (at >= -1) & (at <= size), step.dtype) / _C.maximum(
-        count, 1
-    )
-    at = clamp(at, 0, size - 1)
+    first = _first_sample(start, _C.unsqueeze(_C.iota(bins, step.dtype, step), (1,)), step, count)
+    if ratio > 0:
+        samples = _C.iota(ratio, step.dtype, step)
+    else:
+        # Adaptive samples are over half a pixel apart, so this many of them cross the whole image.
+        samples = _from_the_edge(_steps(_C.minimum(count, 2 * size + 4), step), first, step, count)
+    at = _sample_position(samples, first, step, count)
+    share, at = _sample_share(samples, at, count, size), _C.clip(at, 0, size - 1)
     low = _C.floor(at)
     if ratio > 0:
-        return _C.concat([low, low + 1], 2), _C.concat(
-            [share * (1 - at + low), share * (at - low)], 2
-        )
+        sides = low, low + 1
+        return _C.concat(sides, 2), _C.concat([_tap_weight(tap, at, share) for tap in sides], 2)
     # Samples that are at most a pixel apart share their pixels.
     taps = low[..., :1] + _steps(_C.minimum(count, size), step, 1)
-    closeness = _C.relu(1 - _C.abs(taps[..., None] - at[..., None, :]))
-    return taps, _C.sum(closeness * share[..., None, :], 3, False)
+    at, share = _C.unsqueeze(at, (2,)), _C.unsqueeze(share, (2,))
+    return taps, _C.sum(_tap_weight(_C.unsqueeze(taps, (3,)), at, share), (3,), False)
 
 
 @without_autocast
@@ -137,15 +169,16 @@ def roi_align(
     return _pooled("roi_align", pool, x, boxes, boxes_num)
 
 
-def _rounded(x: Tensor) -> Tensor:
+@formula
+def _rounded(x: Term) -> Term:
     """Halves round away from zero."""
-    return _C.sign(x) * _C.floor(_C.abs(x) + 0.5)
+    return T.sign(x) * T.floor(T.abs(x) + 0.5)
 
 
 def _whole_pixels(edges: Tensor, size: int) -> tuple[Tensor, Tensor]:
     """The pixels that touch each bin between `edges`, padded with the last, and which are real."""
-    low = clamp(_C.floor(edges[:, :-1, None]), 0, size)
-    high = clamp(_C.ceil(edges[:, 1:, None]), 0, size)
+    edges = _C.clip(_C.unsqueeze(edges, (2,)), 0, size)
+    low, high = _C.floor(edges[:, :-1]), _C.ceil(edges[:, 1:])
     taps = low + _steps(high - low, edges)
     return _C.minimum(taps, high - 1), taps < high
 
@@ -199,8 +232,8 @@ def psroi_pool(
         (0, 2, 3, 4, 5, 1),
     )
     own = [
-        _C.iota(bins[0], int64, x)[:, None, None, None],
-        _C.iota(bins[1], int64, x)[:, None, None],
+        _C.unsqueeze(_C.iota(bins[0], int64, x), (1, 2, 3)),
+        _C.unsqueeze(_C.iota(bins[1], int64, x), (1, 2)),
     ]
 
     def taps(start: Tensor, extent: Tensor, axis: int) -> tuple[Tensor, Tensor]:

@@ -9,8 +9,9 @@ from typing import Any
 from paddle import _C
 from paddle._C import Tensor
 from paddle._errors import check_count
+from paddle._formula import Term, arithmetic
 from paddle.framework.dtype import int32, int64
-from paddle.tensor._sizes import estimate, repeat_while, smaller
+from paddle.tensor._sizes import estimate, repeat_while, size_of, smaller, surely
 from paddle.tensor._support import narrowed, require_rank, widened
 from paddle.vision.ops._support import (
     center_and_size,
@@ -19,6 +20,7 @@ from paddle.vision.ops._support import (
     first,
     iou,
     require_shape,
+    selected,
     table,
     true_positions,
 )
@@ -32,6 +34,11 @@ def _earlier(count: int, like: Tensor) -> Tensor:
     """True at [i, j] if i < j."""
     steps = _C.iota(count, int64, like)
     return steps[:, None] < steps
+
+
+@arithmetic
+def _survivors_before(running: Term, own: Term, earlier: Term) -> Term:
+    return running - own + earlier
 
 
 def _greedy(
@@ -48,7 +55,7 @@ def _greedy(
     """
 
     def overlaps(rows: Tensor, columns: Tensor) -> Tensor:
-        ratios = iou(boxes[rows], boxes[columns], extra)
+        ratios = iou(selected(boxes, rows), selected(boxes, columns), extra)
         return (
             ratios
             if kinds is None
@@ -57,21 +64,22 @@ def _greedy(
 
     def settle(kept: Tensor, waiting: Tensor, worst: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         block, rest = waiting[:_BLOCK], waiting[_BLOCK:]
-        inner = _C.where(_earlier(block.shape[0], boxes), overlaps(block, block), 0.0)
+        inner = _C.where(_earlier(size_of(block), boxes), overlaps(block, block), 0.0)
+        outer, count = worst[:_BLOCK], size_of(kept)
 
         # A verdict depends only on earlier ones, so revising them all reaches the greedy answer.
         def revise(alive: Tensor, _: Tensor) -> tuple[Tensor, Tensor]:
-            overlap = _C.maximum(
-                _C.max(_C.where(alive[:, None], inner, 0.0), 0, False), worst[:_BLOCK]
-            )
+            nearest = _C.max(_C.where(_C.unsqueeze(alive, (1,)), inner, 0.0), (0,), False)
             ones = _C.cast(alive, int64)
-            before = _C.cumsum(ones, 0) - ones + kept.shape[0]
-            verdict = (overlap <= threshold(before)) | (before == 0)
-            return verdict, (verdict != alive).any()
+            before = _survivors_before(_C.cumsum(ones, 0), ones, count)
+            verdict = (_C.maximum(nearest, outer) <= threshold(before)) | (before == 0)
+            return verdict, _C.max(verdict != alive, (), False)
 
         alive, _ = repeat_while(lambda _, changed: changed, revise, block >= 0, True)
-        winners = block[true_positions(alive)]
+        winners = selected(block, true_positions(alive))
         kept = _C.concat([kept, winners], 0)
+        if surely(size_of(rest) == 0):
+            return kept, rest, worst[_BLOCK:]
         # The row of zeros stands in when there is no winner.
         reach = _C.max(_C.pad(overlaps(winners, rest), [1, 0], [0, 0], 0), 0, False)
         overlap = _C.maximum(reach, worst[_BLOCK:])
