@@ -54,6 +54,9 @@ __all__ = [
     "renorm", "renorm_", "tensordot", "vecdot",
 ]  # fmt: skip
 
+# From here on, storing the products of two vectors costs more than setting up a `matmul`.
+_LONG_VECTOR = 4096
+
 
 @aliases(input="x", other="y")
 def matmul(
@@ -205,12 +208,16 @@ def dot(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = N
     """The inner product of two vectors, or of each pair of rows of two matrices."""
     require_rank("dot", "x", x, 1, 2)
     require_same_shape("dot", x, y)
-    if x.ndim == 1 and x.dtype is y.dtype and x.dtype in (float32, float64):
-        return into(out, _exact_matmul(x, y, False, False))
+    is_long = x.ndim == 1 and surely(size_of(x) > _LONG_VECTOR)
+    if is_long and x.dtype is y.dtype and x.dtype in (float32, float64):
+        return into(out, _streamed_dot(x, y))
     return into(out, _C.sum(x * y, -1, False))
 
 
-_exact_matmul = without_autocast(_C.matmul)
+@without_autocast
+def _streamed_dot(x: Tensor, y: Tensor) -> Tensor:
+    """Stores no products. `matmul` keeps a long sum accurate only for contiguous vectors."""
+    return _C.matmul(_C.contiguous(x), _C.contiguous(y), False, False)
 
 
 def vecdot(x: Tensor, y: Tensor, axis: int = -1, name: str | None = None) -> Tensor:

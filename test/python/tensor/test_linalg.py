@@ -225,3 +225,11 @@ def test_lstsq_has_a_gradient_where_the_fit_is_exact():
     y = paddle.to_tensor([[3.0], [4], [0]], stop_gradient=False)
     linalg.lstsq(x, y)[0].sum().backward()
     np.testing.assert_allclose(y.grad.numpy(), [[1], [0.5], [0]], atol=1e-7)
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_a_long_dot_product_keeps_its_digits(stride):
+    x = paddle.full([stride * 2**21], 0.1)[::stride]
+    with paddle.amp.auto_cast(dtype="bfloat16"):
+        total = paddle.dot(x, x)
+    np.testing.assert_allclose(total.item(), float(np.float32(0.1)) ** 2 * 2**21, 1e-6)
