@@ -68,6 +68,24 @@ def test_binary_special_values(name, dtype):
     assert_accurate(result.numpy(), BINARY[name], x, y)
 
 
+@both_widths
+@pytest.mark.parametrize("exponent", [-2, -1, -0.5, 0, 0.5, 1, 2, 3])
+def test_constant_powers_of_special_values(exponent, dtype):
+    x = special_values(dtype)
+    result = paddle.to_tensor(x) ** exponent
+    assert_accurate(result.numpy(), np.power, x, np.full_like(x, exponent))
+
+
+@both_widths
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("length", [1, 7, 16, 1000])
+def test_searching_among_special_values(length, side, dtype):
+    values = special_values(dtype)
+    row = np.sort(np.random.default_rng(length).choice(values, length))
+    places = paddle.searchsorted(*map(paddle.to_tensor, (row, values)), right=side == "right")
+    np.testing.assert_array_equal(places.numpy(), np.searchsorted(row, values, side))
+
+
 def test_integer_division_at_the_limits():
     lowest = paddle.to_tensor([-(2**63)])
     assert (lowest // -1).tolist() == [-(2**63)]

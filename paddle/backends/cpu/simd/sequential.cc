@@ -153,7 +153,7 @@ void argsort(const Call& call) {
   });
 }
 
-// A search in each lane. A short row is quicker to count through than to gather from.
+// A search in each lane.
 template <class T>
 void search_row(const T* row, int64_t length, const T* values, int64_t count, bool right,
                 int64_t* places) {
@@ -163,21 +163,16 @@ void search_row(const T* row, int64_t length, const T* values, int64_t count, bo
   each_vector<T>(count, [=](auto at) PADDLE_VECTOR {
     const auto value = at.load(values);
     const auto comes_after = [&](Vec<T> item) PADDLE_VECTOR {
-      const auto is_nan = hn::Ne(value, value);  // which sorts last
+      const auto is_nan = hn::Not(hn::Eq(value, value));  // which sorts last
       return hn::RebindMask(
           indices, right ? hn::Or(hn::Le(item, value), is_nan)
                          : hn::Or(hn::Lt(item, value), hn::And(is_nan, hn::Eq(item, item))));
     };
     auto found = hn::Zero(indices);
-    if (length <= 4 * kLanes<T>) {
-      for (int64_t i = 0; i < length; ++i)
-        found += hn::IfThenElseZero(comes_after(splat(row[i])), splat<Index>(1));
-    } else {
-      for (int64_t span = length; span > 0; span /= 2) {
-        const int64_t step = (span + 1) / 2;
-        found += hn::IfThenElseZero(comes_after(hn::GatherIndex(tag, row + step - 1, found)),
-                                    splat<Index>(step));
-      }
+    for (int64_t span = length; span > 0; span /= 2) {
+      const int64_t step = (span + 1) / 2;
+      found += hn::IfThenElseZero(comes_after(hn::GatherIndex(tag, row + step - 1, found)),
+                                  splat<Index>(step));
     }
     HWY_ALIGN Index lanes[kLanes<T>];
     hn::Store(found, indices, lanes);
