@@ -216,8 +216,8 @@ def dot(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = N
 
 @without_autocast
 def _streamed_dot(x: Tensor, y: Tensor) -> Tensor:
-    """Stores no products. `matmul` keeps a long sum accurate only for contiguous vectors."""
-    return _C.matmul(_C.contiguous(x), _C.contiguous(y), False, False)
+    """Stores no products."""
+    return _C.matmul(x, y, False, False)
 
 
 def vecdot(x: Tensor, y: Tensor, axis: int = -1, name: str | None = None) -> Tensor:

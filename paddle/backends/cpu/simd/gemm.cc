@@ -94,8 +94,24 @@ bool multiply_one_row(const Gemm<T>& product) {
 }
 
 template <class T>
+void multiply_serial(const Gemm<T>& product);
+
+// Keeps the rounding error of very long sums small.
+template <class T>
+void multiply_by_halves(const Gemm<T>& product) {
+  const auto& [m, n, k, a, b, c, bias, accumulate] = product;
+  const Scratch<T> rest(m * n);
+  multiply_serial<T>({m, n, k / 2, a, b, c, bias, accumulate});
+  multiply_serial<T>({m, n, k - k / 2, a.at(0, k / 2), b.at(k / 2, 0), {rest.data(), n, 1}});
+  for (int64_t row = 0; row < m; ++row) {
+    for (int64_t col = 0; col < n; ++col) *c.at(row, col).data += rest[row * n + col];
+  }
+}
+
+template <class T>
 void multiply_serial(const Gemm<T>& product) {
   if (multiply_one_row(product)) return;
+  if (product.k > 128 * kBlockDepth) return multiply_by_halves(product);
   constexpr int64_t kCols = kPanelCols<T>;
   const auto& [m, n, k, a, b, c, bias, accumulate] = product;
   const int64_t block_depth = k == 0 ? 1 : even_part(k, kBlockDepth, 1);
