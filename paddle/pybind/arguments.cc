@@ -181,7 +181,7 @@ Dim from_python(py::handle object) {
 
 template <>
 Shape from_python(py::handle object) {
-  if (is_dim(object)) return {object.cast<Dim>()};
+  if (PyLong_CheckExact(object.ptr()) || is_dim(object)) return {from_python<Dim>(object)};
   const bool is_list = PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
   const Tensor values = is_list ? Tensor() : try_operand(object);
   if (!values) return list_from<Shape, Dim>(object, "an integer or a list of integers");

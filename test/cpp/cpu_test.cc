@@ -248,6 +248,17 @@ TEST(Parallel, CoversEachItemOnceAndCarriesExceptionsOut) {
       Error);
 }
 
+TEST(Parallel, RunsEachPieceOnceWhoeverTakesIt) {
+  for (const int64_t owners : {1, 2, 3, 20}) {
+    for (const int64_t pieces : {1, 2, 8}) {
+      std::vector<int> visits(owners * pieces);
+      cpu::share_pieces(owners, pieces,
+                        [&](int64_t owner, int64_t piece) { ++visits[owner * pieces + piece]; });
+      EXPECT_EQ(std::ranges::count(visits, 1), owners * pieces);
+    }
+  }
+}
+
 TEST(Scratch, KeepsLiveBlocksApartInAnyOrderOfRelease) {
   std::mt19937 engine(0);
   std::array<std::optional<cpu::Scratch<char>>, 8> blocks;

@@ -95,6 +95,14 @@ def test_values_and_gradients_at_any_size(path, make, shape, dtype):
             assert_allclose(twin.grad, parameter.grad, atol=1e-4, rtol=1e-4)
 
 
+def test_an_empty_batch_through_an_lstm(path):
+    loaded = round_trip(nn.LSTM(3, 4), path, [InputSpec([None, 5, 3])])
+    x = paddle.zeros([0, 5, 3]).requires_grad_()
+    steps = loaded(x)[0]
+    steps.sum().backward()
+    assert (steps.shape, x.grad.shape) == ([0, 5, 4], [0, 5, 3])
+
+
 def test_fine_tune_and_save_again(path):
     loaded = round_trip(mlp(), path)
     assert list(loaded.state_dict()) == [f"param_{i}" for i in range(8)]

@@ -147,7 +147,7 @@ def test_one_error_lists_every_obstacle_with_its_line(tmp_path):
     with pytest.raises(NotImplementedError) as caught:
         export(tmp_path, Counter(), ROWS)
     first = Counter.forward.__code__.co_firstlineno
-    for offset, op in enumerate(["an in-place write", "complex", "imag"], 1):
+    for offset, op in enumerate(["an in-place write", "complex", "as_real"], 1):
         assert f"{op} at {__file__}:{first + offset}" in str(caught.value)
     assert not os.listdir(tmp_path)
 
