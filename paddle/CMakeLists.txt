@@ -1,7 +1,6 @@
 # An object library, because kernel files register themselves and nothing refers to them.
-file(GLOB eigen_sources CONFIGURE_DEPENDS backends/cpu/eigen/*.cc)
 file(GLOB sources CONFIGURE_DEPENDS
-  backends/cpu/simd/*.cc backends/cpu/*.cc backends/cuda/*.cc backends/*.cc
+  backends/cpu/simd/*.cc backends/cpu/linalg/*.cc backends/cpu/*.cc backends/cuda/*.cc backends/*.cc
   core/*.cc dispatch/*.cc ops/*.cc autograd/*.cc ir/*.cc ir/passes/*.cc)
 if(PADDLE_WITH_ONEDNN)
   file(GLOB onednn_sources CONFIGURE_DEPENDS backends/cpu/onednn/*.cc)
@@ -9,9 +8,6 @@ if(PADDLE_WITH_ONEDNN)
 else()
   set(onednn_sources backends/cpu/onednn/absent.cc)
 endif()
-set(avx2_sources ${CMAKE_CURRENT_SOURCE_DIR}/backends/cpu/eigen/avx2.cc backends/cpu/ducc/avx2.cc)
-list(PREPEND sources ${eigen_sources})
-list(REMOVE_ITEM sources ${avx2_sources})
 add_library(paddle_core OBJECT ${sources} ${onednn_sources} backends/cpu/ducc/baseline.cc)
 target_include_directories(paddle_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(paddle_core PUBLIC paddle_dependencies)
@@ -23,12 +19,12 @@ target_compile_definitions(paddle_core PUBLIC "HWY_DISABLED_TARGETS=(~(${instruc
 set_source_files_properties(backends/cpu/simd/int8_patches.cc backends/cpu/simd/int8_winograd.cc PROPERTIES
   COMPILE_OPTIONS "-UHWY_DISABLED_TARGETS;-DHWY_DISABLED_TARGETS=(~(${instruction_sets}|HWY_AVX3_DL))")
 
-# Only these see Eigen. Our own loops share the work among threads.
-set_source_files_properties(${eigen_sources} PROPERTIES
+# Only this sees Eigen. Our own loops share the work among threads.
+set_source_files_properties(backends/cpu/linalg/eigen.cc PROPERTIES
   COMPILE_OPTIONS "-isystem${eigen_headers};-O2;${uninstrumented}" COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # Complex products vectorise if they need not turn a NaN back into an infinity.
-  set_property(SOURCE backends/cpu/elimination.cc
+  set_property(SOURCE backends/cpu/linalg/elimination.cc
     APPEND PROPERTY COMPILE_OPTIONS -O3 -fcx-fortran-rules)
 endif()
 
@@ -44,10 +40,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(backends/cpu/ducc/baseline.cc PROPERTIES COMPILE_DEFINITIONS DUCC0_NO_SIMD)
   # An archive is linked after all objects, so their copies of shared inline functions are kept, and
   # no AVX2 instruction reaches code that every processor runs.
-  add_library(paddle_avx2 STATIC ${avx2_sources})
-  target_include_directories(paddle_avx2 PRIVATE ${PROJECT_SOURCE_DIR})
-  target_compile_options(paddle_avx2 PRIVATE -mavx2 -mfma)
-  target_link_libraries(paddle_core PUBLIC paddle_avx2)
+  add_library(paddle_ducc_avx2 STATIC backends/cpu/ducc/avx2.cc)
+  target_include_directories(paddle_ducc_avx2 PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(paddle_ducc_avx2 PRIVATE -mavx2 -mfma)
+  target_link_libraries(paddle_core PUBLIC paddle_ducc_avx2)
 endif()
 
 include(backends/cuda/cuda.cmake)

@@ -93,6 +93,48 @@ def test_extreme_scales(scale, dtype):
         np.testing.assert_allclose(scaled / scale, plain, atol=1e-13)
 
 
+def awkward_matrices(rows, cols, dtype):
+    rng = np.random.default_rng([rows, cols])
+    dense, k = random(rows, cols, dtype=dtype), min(rows, cols)
+    eye = np.eye(rows, cols, dtype=dtype)
+    beside = np.eye(rows, cols, 1, dtype=dtype)
+    yield from (dense, eye, beside, beside[::-1, ::-1], eye + beside, 0 * dense, 0 * dense + 1)
+    yield dense[:, : k // 2] @ random(k // 2, cols, dtype=dtype)
+    yield dense * np.logspace(0, -200, cols)
+    yield dense * np.logspace(-30, 0, rows)[:, None] * np.logspace(-30, 0, cols)
+    yield eye + 1e-15 * dense
+    yield eye * np.abs(np.arange(cols) - k // 2) + beside  # Wilkinson's close pairs
+    for _ in range(4):
+        yield (eye + beside) * dense * rng.choice([0, 1, 1, 1e-17, 1e-160], dense.shape)
+        yield np.round(dense) * (rng.random(dense.shape) < 0.1)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize(
+    "shape",
+    [(1, 1), (2, 2), (1, 5), (3, 2), (9, 9), (21, 21), (70, 9), (33, 47), (97, 97)],
+    ids=str,
+)
+def test_decompositions_of_awkward_matrices(shape, dtype):
+    k = min(shape)
+    for array in awkward_matrices(*shape, dtype):
+        x, square = paddle.to_tensor(array), array[:k, :k] + array[:k, :k].conj().T
+        q, r = (y.numpy() for y in linalg.qr(x, "complete"))
+        u, s, vh = (y.numpy() for y in linalg.svd(x, full_matrices=True))
+        w, v = (y.numpy() for y in linalg.eigh(paddle.to_tensor(square)))
+        pairs = [
+            (q @ np.triu(r), array),
+            (u[:, :k] * s @ vh[:k], array),
+            (v * w @ v.conj().T, square),
+            (s, np.linalg.svd(array, compute_uv=False)),
+            (linalg.svdvals(x).numpy(), s),
+            (w, np.linalg.eigvalsh(square)),
+            *((basis @ basis.conj().T, np.eye(len(basis))) for basis in (q, u, vh, v)),
+        ]
+        for got, expected in pairs:
+            np.testing.assert_allclose(got, expected, 0, 1e-13 * np.linalg.norm(expected))
+
+
 def test_determinant_overflows_only_if_the_result_does():
     x = paddle.diag(paddle.to_tensor([1e30, 1e30, 1e-30, 1e-30]))
     assert linalg.det(x).item() == pytest.approx(1)
@@ -230,6 +272,9 @@ def test_lstsq_has_a_gradient_where_the_fit_is_exact():
 @pytest.mark.parametrize("stride", [1, 2])
 def test_a_long_dot_product_keeps_its_digits(stride):
     x = paddle.full([stride * 2**21], 0.1)[::stride]
+    expected = float(np.float32(0.1)) ** 2 * 2**21
     with paddle.amp.auto_cast(dtype="bfloat16"):
-        total = paddle.dot(x, x)
-    np.testing.assert_allclose(total.item(), float(np.float32(0.1)) ** 2 * 2**21, 1e-6)
+        np.testing.assert_allclose(paddle.dot(x, x).item(), expected, 1e-6)
+    rows = x.expand([3, -1])
+    for total in x @ x, rows @ rows.T:
+        np.testing.assert_allclose(total.numpy(), expected, 5e-6)

@@ -8,21 +8,13 @@
 
 #include "paddle/backends/cpu/backend.h"
 #include "paddle/backends/cpu/gemm.h"
-#include "paddle/backends/cpu/matrix_batch.h"
+#include "paddle/backends/cpu/linalg/columns.h"
+#include "paddle/backends/cpu/linalg/matrix_batch.h"
 
 namespace paddle::cpu {
 namespace {
 
 constexpr int64_t kLeaf = 8;
-
-template <class T>
-constexpr bool kIsComplex = kComplexes.contains(kDTypeOf<T>);
-
-template <class T>
-T conjugate(T value) {
-  if constexpr (kIsComplex<T>) return std::conj(value);
-  return value;
-}
 
 // Part of a row-major matrix.
 template <class T>
