@@ -16,18 +16,26 @@ T conjugate(T value) {
   return value;
 }
 
+// Rows [first_row, last_row) of neighbouring columns. Each column fills whole cache lines.
+template <class T>
+struct Panel {
+  T* data;
+  int64_t pitch, cols, first_row, last_row;
+};
+
 // A temporary matrix whose columns are dense.
 template <class T>
 class Columns {
  public:
   // An odd number of cache lines apart, so that they don't evict each other.
   Columns(int64_t rows, int64_t cols)
-      : rows(rows),
-        cols(cols),
-        pitch(rows < kLine ? rows : (ceil_div(rows, kLine) | 1) * kLine),
-        items_(cols * pitch) {}
+      : rows(rows), cols(cols), pitch((ceil_div(rows, kLine) | 1) * kLine), items_(cols * pitch) {}
 
   T* operator[](int64_t col) const { return items_.data() + col * pitch; }
+  // Columns [begin, end), from `row` down.
+  Panel<T> panel(int64_t row, int64_t begin, int64_t end) const {
+    return {(*this)[begin], pitch, end - begin, row, rows};
+  }
 
   void set_identity() const {
     std::fill_n(items_.data(), cols * pitch, 0);
@@ -48,17 +56,18 @@ struct Rotation {
   double cosine, sine;
 };
 
-// The loops that take nearly all the time, from simd/column_kernels.cc.
+// The loops that take nearly all the time, from simd/column_kernels.cc. x is a whole column too, of
+// which they read the panel's rows.
 namespace column_kernels {
-// The sum of conjugate(x) * y.
+// sums[j] = the sum of conjugate(x) * y[j]
 template <class T>
-inline T (*dot)(const T* x, const T* y, int64_t count) = nullptr;
-// y += factor * x
+inline void (*dots)(const T* x, const Panel<T>& y, T* sums) = nullptr;
+// y[j] += factors[j] * x
 template <class T>
-inline void (*add_multiple)(T factor, const T* x, T* y, int64_t count) = nullptr;
-// Rotates the first `rows` items of columns that lie `pitch` apart.
-inline void (*rotate)(std::span<const Rotation> rotations, double* columns, int64_t pitch,
-                      int64_t rows) = nullptr;
+inline void (*add_multiples)(const T* factors, const T* x, const Panel<T>& y) = nullptr;
+// The rows must be a strip, or what is left of one at the end.
+inline constexpr int64_t kStripRows = 16;
+inline void (*rotate)(std::span<const Rotation> rotations, const Panel<double>& strip) = nullptr;
 }  // namespace column_kernels
 
 }  // namespace paddle::cpu

@@ -10,6 +10,33 @@
 // are chosen as LAPACK chooses them. The largest item of a matrix must be near 1.
 namespace paddle::cpu {
 
+// The kernels take this many columns at once, which stay in L1 from one pass to the next.
+inline constexpr int64_t kGroup = 4;
+
+// Calls `body(begin, end)` on groups that cover columns [first, last), each of which costs `cost`.
+template <class Body>
+void in_groups(int64_t first, int64_t last, int64_t cost, const Body& body) {
+  balanced_for(ceil_div(last - first, kGroup), kGroup * cost, [&](int64_t begin, int64_t end) {
+    for (int64_t col = first + begin * kGroup; begin < end; ++begin, col += kGroup)
+      body(col, std::min(col + kGroup, last));
+  });
+}
+
+template <class T>
+T dot(const T* x, const Panel<T>& column) {
+  T sum;
+  column_kernels::dots<T>(x, column, &sum);
+  return sum;
+}
+
+// group -= tau x y^H, where the group starts at column `begin`.
+template <class T>
+void subtract_product(T tau, const T* x, const T* y, const Panel<T>& group, int64_t begin) {
+  T factors[kGroup];
+  for (int64_t j = 0; j < group.cols; ++j) factors[j] = -tau * conjugate(y[begin + j]);
+  column_kernels::add_multiples<T>(factors, x, group);
+}
+
 // A product of reflections I - tau v v^H. Column k of `vectors` holds the v of the k-th, from row
 // k + `shift` on.
 template <class T>
@@ -21,36 +48,38 @@ class Reflections {
   // Turns column k into the reflection whose adjoint would leave only a real first item of it,
   // and returns that item.
   double make(int64_t k) {
-    T* v = vector(k);
-    const T first = std::exchange(v[0], 1);
-    const double rest = std::real(column_kernels::dot<T>(v + 1, v + 1, length(k) - 1));
+    T* v = vectors_[k];
+    const int64_t top = k + shift_;
+    const T first = std::exchange(v[top], 1);
+    const double rest = std::real(dot(v, vectors_.panel(top + 1, k, k + 1)));
     if (rest + std::norm(std::imag(first)) <= std::numeric_limits<double>::min()) {
       taus_[k] = 0;
       return std::real(first);
     }
     const double kept = -std::copysign(std::sqrt(std::norm(first) + rest), std::real(first));
     const T factor = 1.0 / (first - kept);
-    for (int64_t i = 1; i < length(k); ++i) v[i] *= factor;
+    for (int64_t i = top + 1; i < vectors_.rows; ++i) v[i] *= factor;
     taus_[k] = (kept - first) / kept;
     return kept;
   }
 
-  T* vector(int64_t k) const { return vectors_[k] + k + shift_; }
-  int64_t length(int64_t k) const { return vectors_.rows - k - shift_; }
   T tau(int64_t k) const { return taus_[k]; }
 
   // Applies the adjoints of reflections [first, last) to columns [begin, end) of x.
   void reduce(int64_t first, int64_t last, const Columns<T>& x, int64_t begin, int64_t end) const {
-    for (int64_t k = first; k < last; ++k) reflect(k, conjugate(tau(k)), x, begin, end);
+    in_groups(begin, end, (last - first) * x.rows / 2, [&](int64_t left, int64_t right) {
+      for (int64_t k = first; k < last; ++k) reflect(k, conjugate(tau(k)), x, left, right);
+    });
   }
 
   // x = the product * x. If x is the identity, no reflection reaches the columns before its own.
   void multiply(const Columns<T>& x, bool is_identity) const {
     for (int64_t last = count_; last > 0; last -= kPanel) {
       const int64_t first = std::max<int64_t>(last - kPanel, 0);
-      in_groups(last - first, x, is_identity ? first : 0, [&](int64_t begin, int64_t end) {
-        for (int64_t k = last; k-- > first;) reflect(k, tau(k), x, begin, end);
-      });
+      in_groups(is_identity ? first : 0, x.cols, (last - first) * x.rows / 2,
+                [&](int64_t begin, int64_t end) {
+                  for (int64_t k = last; k-- > first;) reflect(k, tau(k), x, begin, end);
+                });
     }
   }
 
@@ -62,23 +91,14 @@ class Reflections {
   // This many reflections stay in the L2 cache, while a few columns at a time meet them all in L1.
   static constexpr int64_t kPanel = 32;
 
-  template <class Body>
-  static void in_groups(int64_t reflections, const Columns<T>& x, int64_t first, const Body& body) {
-    constexpr int64_t kGroup = 4;
-    balanced_for(ceil_div(x.cols - first, kGroup), reflections * kGroup * x.rows / 2,
-                 [&](int64_t begin, int64_t end) {
-                   for (int64_t col = first + begin * kGroup; begin < end; ++begin, col += kGroup)
-                     body(col, std::min(col + kGroup, x.cols));
-                 });
-  }
-
  private:
   void reflect(int64_t k, T tau, const Columns<T>& x, int64_t begin, int64_t end) const {
-    for (int64_t col = begin; tau != 0.0 && col < end; ++col) {
-      T* column = x[col] + k + shift_;
-      column_kernels::add_multiple<T>(-tau * column_kernels::dot<T>(vector(k), column, length(k)),
-                                      vector(k), column, length(k));
-    }
+    if (tau == 0.0) return;
+    const Panel<T> group = x.panel(k + shift_, begin, end);
+    T factors[kGroup];
+    column_kernels::dots<T>(vectors_[k], group, factors);
+    for (T& factor : std::span(factors, group.cols)) factor *= -tau;
+    column_kernels::add_multiples<T>(factors, vectors_[k], group);
   }
 
   const Columns<T>& vectors_;
@@ -98,8 +118,7 @@ class Triangular {
         diagonal_[k] = q.make(k);
         q.reduce(k, k + 1, a, k + 1, last);
       }
-      q.in_groups(last - first, a, last,
-                  [&](int64_t begin, int64_t end) { q.reduce(first, last, a, begin, end); });
+      q.reduce(first, last, a, last, a.cols);
     }
   }
 
@@ -127,24 +146,22 @@ struct Band {
 template <class T>
 struct Tridiagonal {
   explicit Tridiagonal(const Columns<T>& a) : band(a.rows), q(a, a.rows - 1, 1) {
-    using column_kernels::add_multiple, column_kernels::dot;
-    const Columns<T> room(a.rows, 1);
-    for (int64_t k = 0; k + 1 < a.rows; ++k) {
+    const int64_t n = a.rows;
+    const Columns<T> room(n, 1);
+    T* w = room[0];
+    for (int64_t k = 0; k + 1 < n; ++k) {
       band.beside[k] = q.make(k);
       if (q.tau(k) == 0.0) continue;
-      const int64_t n = q.length(k);
-      const T* v = q.vector(k);
-      T* w = room[0] + k + 1;
-      const auto each_column = [&](const auto& body) {
-        parallel_for(n, n / 2, [&](int64_t begin, int64_t end) {
-          for (int64_t j = begin; j < end; ++j) body(j, a[k + 1 + j] + k + 1);
-        });
-      };
-      each_column([&](int64_t j, const T* column) { w[j] = q.tau(k) * dot<T>(column, v, n); });
-      add_multiple<T>(-0.5 * q.tau(k) * dot<T>(w, v, n), v, w, n);
-      each_column([&](int64_t j, T* column) {
-        add_multiple<T>(-conjugate(w[j]), v, column, n);
-        add_multiple<T>(-conjugate(v[j]), w, column, n);
+      const T* v = a[k];
+      in_groups(k + 1, n, (n - k) / 2, [&](int64_t begin, int64_t end) {
+        column_kernels::dots<T>(v, a.panel(k + 1, begin, end), w + begin);
+        for (T& item : std::span(w + begin, w + end)) item = q.tau(k) * conjugate(item);
+      });
+      const T overlap = -0.5 * q.tau(k) * dot(w, a.panel(k + 1, k, k + 1));
+      column_kernels::add_multiples<T>(&overlap, v, room.panel(k + 1, 0, 1));
+      in_groups(k + 1, n, (n - k) / 2, [&](int64_t begin, int64_t end) {
+        subtract_product<T>(1, v, w, a.panel(k + 1, begin, end), begin);
+        subtract_product<T>(1, w, v, a.panel(k + 1, begin, end), begin);
       });
     }
     for (int64_t k = 0; k < a.rows; ++k) band.diagonal[k] = std::real(a[k][k]);
@@ -159,7 +176,6 @@ template <class T>
 struct Bidiagonal {
   explicit Bidiagonal(const Columns<T>& a)
       : band(a.cols), rows(a.cols, a.cols), u(a, a.cols, 0), v(rows, a.cols - 1, 1) {
-    using column_kernels::add_multiple;
     const Columns<T> room(a.rows, 1);
     for (int64_t k = 0; k < a.cols; ++k) {
       band.diagonal[k] = u.make(k);
@@ -169,13 +185,13 @@ struct Bidiagonal {
       for (int64_t j = k + 1; j < a.cols; ++j) row[j] = conjugate(a[j][k]);
       band.beside[k] = v.make(k);
       if (v.tau(k) == 0.0) continue;
-      const int64_t n = a.rows - k - 1;
-      T* sum = room[0] + k + 1;
-      std::fill_n(sum, n, 0);
+      std::fill_n(room[0], a.rows, 0);
       // Backwards, since the last columns are the ones still in cache.
-      for (int64_t j = a.cols; --j > k;) add_multiple<T>(row[j], a[j] + k + 1, sum, n);
-      for (int64_t j = k + 1; j < a.cols; ++j)
-        add_multiple<T>(-v.tau(k) * conjugate(row[j]), sum, a[j] + k + 1, n);
+      for (int64_t j = a.cols; --j > k;)
+        column_kernels::add_multiples<T>(row + j, a[j], room.panel(k + 1, 0, 1));
+      in_groups(k + 1, a.cols, (a.rows - k) / 2, [&](int64_t begin, int64_t end) {
+        subtract_product(v.tau(k), room[0], row, a.panel(k + 1, begin, end), begin);
+      });
     }
   }
 

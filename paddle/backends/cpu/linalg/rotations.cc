@@ -88,29 +88,30 @@ void split_at(int64_t zero, int64_t first, int64_t last, const Band& band, Basis
 }  // namespace
 
 void Basis::rotate(const Rotation& rotation) {
-  constexpr size_t kMostPending = 8192;
-  if (!columns_) return;
+  constexpr int64_t kPendingSweeps = 32;
+  if (!vectors_.data) return;
   pending_.push_back(rotation);
-  if (pending_.size() == kMostPending) catch_up();
+  if (std::ssize(pending_) == kPendingSweeps * vectors_.cols) catch_up();
 }
 
 void Basis::catch_up() {
-  constexpr int64_t kStrip = 64;
-  balanced_for(
-      ceil_div(rows_, kStrip), std::ssize(pending_) * kStrip, [&](int64_t begin, int64_t end) {
-        for (int64_t row = begin * kStrip; row < end * kStrip; row += kStrip)
-          column_kernels::rotate(pending_, columns_ + row, pitch_, std::min(kStrip, rows_ - row));
-      });
+  using column_kernels::kStripRows;
+  balanced_for(ceil_div(vectors_.last_row, kStripRows), std::ssize(pending_) * kStripRows,
+               [&](int64_t begin, int64_t end) {
+                 for (Panel<double> strip = vectors_; begin < end; ++begin) {
+                   strip.first_row = begin * kStripRows;
+                   strip.last_row = std::min(strip.first_row + kStripRows, vectors_.last_row);
+                   column_kernels::rotate(pending_, strip);
+                 }
+               });
   pending_.clear();
 }
 
 void Basis::negate(int64_t col) {
-  for (double& item : std::span(columns_ + col * pitch_, rows_)) item = -item;
+  for (double& item : column(col)) item = -item;
 }
 
-void Basis::swap(int64_t a, int64_t b) {
-  std::swap_ranges(columns_ + a * pitch_, columns_ + a * pitch_ + rows_, columns_ + b * pitch_);
-}
+void Basis::swap(int64_t a, int64_t b) { std::ranges::swap_ranges(column(a), column(b)); }
 
 bool find_eigenvalues(const Band& band, Basis q) {
   double* d = band.diagonal.data();

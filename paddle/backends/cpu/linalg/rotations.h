@@ -16,9 +16,8 @@ class Basis {
   explicit Basis(const Columns<T>* vectors) {
     if (!vectors) return;
     constexpr int64_t kParts = kIsComplex<T> ? 2 : 1;
-    columns_ = reinterpret_cast<double*>((*vectors)[0]);
-    pitch_ = kParts * vectors->pitch;
-    rows_ = kParts * vectors->rows;
+    vectors_ = {reinterpret_cast<double*>((*vectors)[0]), kParts * vectors->pitch, vectors->cols, 0,
+                kParts * vectors->rows};
   }
 
   void rotate(const Rotation& rotation);
@@ -27,8 +26,11 @@ class Basis {
   void swap(int64_t a, int64_t b);
 
  private:
-  double* columns_ = nullptr;
-  int64_t pitch_ = 0, rows_ = 0;
+  std::span<double> column(int64_t col) const {
+    return {vectors_.data + col * vectors_.pitch, static_cast<size_t>(vectors_.last_row)};
+  }
+
+  Panel<double> vectors_{};
   std::vector<Rotation> pending_;
 };
 
