@@ -6,6 +6,7 @@
 
 #include "paddle/autograd/history.h"
 #include "paddle/ir/control.h"
+#include "paddle/ops/complex.h"
 #include "paddle/ops/creation.h"
 #include "paddle/ops/elementwise.h"
 #include "paddle/ops/sizes.h"
@@ -154,10 +155,11 @@ Tensors Capture::record(const Primitive& primitive, TensorList inputs, Attribute
 // Makes the outputs alias the input, if they would in eager mode.
 void Capture::make_views(const Primitive& primitive, const Tensor& input, Attributes attributes,
                          Tensors& outputs) {
-  // A program knows no offsets, and cannot write through a view of another dtype.
-  if (outputs[0].dtype() != input.dtype() ||
-      (&primitive == &ops::kReshape && depends_on_strides(input, outputs[0].shape())))
-    return may_alias(outputs[0], input);
+  // A program knows no offsets, and so not whether pairs are aligned.
+  const bool may_copy =
+      &primitive == &ops::kAsComplex ||
+      (&primitive == &ops::kReshape && depends_on_strides(input, outputs[0].shape()));
+  if (may_copy) may_alias(outputs[0], input);
   Substitution typical = Substitution::typical();
   SmallVector<Geometry, 1> geometries;
   for (const Tensor& output : outputs) geometries.push_back({substituted(output.shape(), typical)});
@@ -170,6 +172,10 @@ void Capture::make_views(const Primitive& primitive, const Tensor& input, Attrib
     view.contiguous = geometries[slot].is_contiguous();
     view.geometry.strides = std::move(geometries[slot].strides);
     Traced& trace = traced(outputs[slot]);
+    if (may_copy) {
+      trace.has_open_strides = traced(input).has_open_strides || !input.is_contiguous();
+      return;
+    }
     trace.parent = input.impl().trace;
     trace.root = trace.parent->root;
     trace.version = input.version();

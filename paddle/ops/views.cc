@@ -1,6 +1,7 @@
 #include "paddle/ops/views.h"
 
 #include "paddle/ops/checks.h"
+#include "paddle/ops/complex.h"
 #include "paddle/ops/creation.h"
 #include "paddle/ops/joining.h"
 #include "paddle/ops/sizes.h"
@@ -156,6 +157,7 @@ Tensor write_through(const Primitive& view, Attributes attributes, size_t slot, 
                      const Tensor& value) {
   if (&view == &kTranspose) return transpose(value, inverse_permutation(attributes.as<Ints>()));
   if (&view == &kSlice) return slice_update(x, value, attributes.as<Ranges>());
+  if (&view == &kAsReal) return view_as_complex(value);
   if (&view == &kSplit) {
     const auto& [sizes, axis] = attributes.as<Sections>();
     Ranges ranges = whole_ranges(x.shape());

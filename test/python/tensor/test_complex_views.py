@@ -75,7 +75,26 @@ def rewritten_pairs(x):
     return z.abs()
 
 
-WRITERS = [written_part, rewritten_whole, written_numbers, rewritten_pairs]
+def written_copy_of_strided_parts(x):
+    parts = paddle.as_real(paddle.complex(x[..., 0], x[..., 1]).T)
+    parts.flatten()[0] = parts.contiguous()[1] = 100
+    return parts
+
+
+def written_copy_of_strided_numbers(x):
+    z = paddle.as_complex((x * 1).transpose([1, 0, 2]))
+    z.contiguous()[0] = 100
+    return z.abs()
+
+
+WRITERS = [
+    written_part,
+    rewritten_whole,
+    written_numbers,
+    rewritten_pairs,
+    written_copy_of_strided_parts,
+    written_copy_of_strided_numbers,
+]
 
 
 @pytest.mark.parametrize("function", WRITERS)
@@ -97,8 +116,12 @@ def test_a_static_function_sees_the_writes(function):
     np.testing.assert_allclose(paddle.jit.to_static(function)(x), function(x), 1e-6)
 
 
-@pytest.mark.filterwarnings("ignore:to_static")
-def test_a_static_function_writes_through_a_part_of_its_argument():
+def test_a_static_function_writes_and_returns_parts_of_its_argument():
+    @paddle.jit.to_static(full_graph=True)
+    def imaginary(z):
+        z.real().zero_()
+        return z.imag()
+
     z = paddle.to_tensor(VALUES)
-    paddle.jit.to_static(lambda z: z.real().zero_())(z)
-    np.testing.assert_array_equal(z.numpy(), 1j * VALUES.imag)
+    imaginary(z).scale_(2)
+    np.testing.assert_array_equal(z.numpy(), 2j * VALUES.imag)
