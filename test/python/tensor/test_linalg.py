@@ -135,6 +135,14 @@ def test_decompositions_of_awkward_matrices(shape, dtype):
             np.testing.assert_allclose(got, expected, 0, 1e-13 * np.linalg.norm(expected))
 
 
+def test_small_values_beside_a_huge_one_keep_their_digits():
+    x = paddle.block_diag([paddle.to_tensor([[1e17]]), paddle.to_tensor([[2.0, 1], [1, 2]])])
+    np.testing.assert_allclose(linalg.eigvalsh(x), [1, 3, 1e17], 1e-6)
+    np.testing.assert_allclose(linalg.svdvals(x), [1e17, 3, 1], 1e-6)
+    r = linalg.qr(paddle.to_tensor([[1e160, 1], [1e160, 2], [1e160, 4]], "float64"), "r")
+    assert r[1, 1].abs().item() == pytest.approx((14 / 3) ** 0.5)
+
+
 def test_determinant_overflows_only_if_the_result_does():
     x = paddle.diag(paddle.to_tensor([1e30, 1e30, 1e-30, 1e-30]))
     assert linalg.det(x).item() == pytest.approx(1)

@@ -19,6 +19,24 @@ void fill(const Columns<T>& a, const Item& item) {
   }
 }
 
+// Divides by a power of two, which it returns, so that sums of squares stay in range.
+template <class T>
+double normalize(const Panel<T>& a) {
+  const auto each_item = [&](const auto& body) {
+    for (int64_t col = 0; col < a.cols; ++col)
+      std::for_each(a.data + col * a.pitch + a.first_row, a.data + col * a.pitch + a.last_row,
+                    body);
+  };
+  double largest = 0;
+  each_item([&](T item) {
+    largest = std::max(largest, std::max(std::abs(std::real(item)), std::abs(std::imag(item))));
+  });
+  if (largest == 0 || std::isinf(largest)) return 1;
+  const double scale = std::ldexp(1.0, std::clamp(std::ilogb(largest), -1022, 1022));
+  each_item([factor = 1 / scale](T& item) { item *= factor; });
+  return scale;
+}
+
 // a = u values v^H, for a matrix that is not wide. u and v are given together, or are null.
 template <class T>
 bool factor_singular(const Columns<T>& a, double* values, const Columns<T>* u,
@@ -76,9 +94,11 @@ class Problem {
  private:
   void qr() {
     const Columns<T> a(rows_, cols_);
-    load(a, [&](int64_t row, int64_t col) { return at(row, col); });
+    fill(a, [&](int64_t row, int64_t col) { return at(row, col); });
+    const Scratch<double> scales(cols_);
+    for (int64_t col = 0; col < cols_; ++col) scales[col] = normalize(a.panel(0, col, col + 1));
     const Triangular<T> factors(a);
-    set(0, [&](int64_t row, int64_t col) { return factors.r(row, col) * scale_; });
+    set(0, [&](int64_t row, int64_t col) { return factors.r(row, col) * scales[col]; });
     if (!basis_.wanted) return;
     const Columns<T> q(rows_, call_.outputs[1].size(-1));
     factors.q.write_product(q);
@@ -138,25 +158,17 @@ class Problem {
 
   T at(int64_t row, int64_t col) const { return items_[row * cols_ + col]; }
 
-  // Divides by a power of two, so that sums of squares stay in range. Only the first output depends
-  // on that. Returns whether all items are finite.
+  // Returns whether all items are finite. Only the first output depends on the scale.
   template <class Item>
   bool load(const Columns<T>& a, const Item& item) {
-    double largest = 0;
     bool is_finite = true;
     fill(a, [&](int64_t row, int64_t col) {
       const T value = item(row, col);
-      largest = std::max(largest, std::max(std::abs(std::real(value)), std::abs(std::imag(value))));
       is_finite &= value - value == 0.0;
       return value;
     });
-    if (!is_finite || largest == 0) return is_finite;
-    scale_ = std::ldexp(1.0, std::clamp(std::ilogb(largest), -1022, 1022));
-    const double factor = 1 / scale_;
-    for (int64_t col = 0; col < a.cols; ++col) {
-      for (T& value : std::span(a[col], a.rows)) value *= factor;
-    }
-    return true;
+    scale_ = normalize(a.panel(0, 0, a.cols));
+    return is_finite;
   }
 
   template <class Item>

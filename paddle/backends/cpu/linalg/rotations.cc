@@ -30,26 +30,29 @@ double shift_for(double a, double b, double c) {
   return c - b * b / (half + std::copysign(std::sqrt(half * half + b * b), half));
 }
 
-// Calls `sweep(first, last, negligible)` on the last block with nothing negligible beside its
-// diagonal, until there is none.
+// Whether an item is lost in rounding. It is judged beside its neighbours, so that the small values
+// of a badly scaled matrix keep their digits. The floor keeps a shift's fourth powers in range.
+bool is_negligible(double item, double neighbour, double other) {
+  constexpr double kRounding = std::numeric_limits<double>::epsilon() / 2;
+  return std::abs(item) <= std::max(kRounding * (std::abs(neighbour) + std::abs(other)), 1e-60);
+}
+
+// Calls `sweep(first, last)` on the last block with nothing negligible beside its diagonal, until
+// there is none.
 template <class Sweep>
 bool iterate(const Band& band, const Sweep& sweep) {
-  double largest = 0;
-  for (int64_t i = 0; i < band.size; ++i) {
-    largest =
-        std::max({largest, std::abs(band.diagonal[i]), i > 0 ? std::abs(band.beside[i - 1]) : 0});
-  }
-  const double negligible = largest * std::numeric_limits<double>::epsilon() / 2;
+  const double* d = band.diagonal.data();
   int64_t sweeps = 0;
   for (int64_t last = band.size - 1; last > 0;) {
     int64_t first = last;
-    while (first > 0 && std::abs(band.beside[first - 1]) > negligible) --first;
+    while (first > 0 && !is_negligible(band.beside[first - 1], d[first - 1], d[first])) --first;
+    if (first > 0) band.beside[first - 1] = 0;
     if (first == last) {
       --last;
     } else if (++sweeps > kMostSweepsPerValue * band.size) {
       return false;
     } else {
-      sweep(first, last, negligible);
+      sweep(first, last);
     }
   }
   return true;
@@ -116,7 +119,7 @@ void Basis::swap(int64_t a, int64_t b) { std::ranges::swap_ranges(column(a), col
 bool find_eigenvalues(const Band& band, Basis q) {
   double* d = band.diagonal.data();
   double* e = band.beside.data();
-  const bool converged = iterate(band, [&](int64_t first, int64_t last, double /*negligible*/) {
+  const bool converged = iterate(band, [&](int64_t first, int64_t last) {
     double x = d[first] - shift_for(d[last - 1], e[last - 1], d[last]);
     double bulge = e[first];
     for (int64_t k = first; k < last; ++k) {
@@ -138,9 +141,10 @@ bool find_eigenvalues(const Band& band, Basis q) {
 bool find_singular_values(const Band& band, Basis u, Basis v) {
   double* d = band.diagonal.data();
   double* e = band.beside.data();
-  const bool converged = iterate(band, [&](int64_t first, int64_t last, double negligible) {
+  const bool converged = iterate(band, [&](int64_t first, int64_t last) {
     for (int64_t k = last; k >= first; --k) {
-      if (std::abs(d[k]) <= negligible) return split_at(k, first, last, band, u, v);
+      if (is_negligible(d[k], k > first ? e[k - 1] : 0, k < last ? e[k] : 0))
+        return split_at(k, first, last, band, u, v);
     }
     const auto gram = [&](int64_t k) {
       return d[k] * d[k] + (k > first ? e[k - 1] * e[k - 1] : 0);
