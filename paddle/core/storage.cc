@@ -1,27 +1,9 @@
 #include "paddle/core/storage.h"
 
-#include <thread>
-
+#include "paddle/core/flag_lock.h"
 #include "paddle/core/tensor.h"
 
 namespace paddle {
-namespace {
-
-// One byte, and almost never contended.
-class FlagLock {
- public:
-  explicit FlagLock(std::atomic_flag& flag) : flag_(flag) {
-    while (flag_.test_and_set(std::memory_order_acquire)) std::this_thread::yield();
-  }
-  FlagLock(const FlagLock&) = delete;
-  FlagLock& operator=(const FlagLock&) = delete;
-  ~FlagLock() { flag_.clear(std::memory_order_release); }
-
- private:
-  std::atomic_flag& flag_;
-};
-
-}  // namespace
 
 Storage::Storage(Place place, void* data, size_t bytes, std::shared_ptr<void> owner)
     : data_(data ? static_cast<std::byte*>(data) : inline_),

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -106,6 +107,30 @@ def test_a_forked_child_can_compute():
     assert parallel_work() == 513
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(parallel_work).get(timeout=30) == 513
+
+
+def test_a_child_can_read_what_another_thread_was_laying_out():
+    images, stop = [paddle.ones([1])], threading.Event()
+
+    def lay_out():
+        x, weight = paddle.ones([8, 4, 128, 128]), paddle.ones([32, 4, 1, 1])
+        while not stop.is_set():
+            images[0] = paddle.nn.functional.conv2d(x, weight)
+            images[0].flatten().max()
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(lay_out)
+        try:
+            for _ in range(20):
+                stop.wait(0.005)
+                child = multiprocessing.get_context("fork").Process(
+                    target=lambda: images[0].flatten().max(), daemon=True
+                )
+                child.start()
+                child.join(20)
+                assert child.exitcode == 0
+        finally:
+            stop.set()
 
 
 def test_a_daemon_thread_may_be_loading_at_exit(tmp_path):

@@ -10,6 +10,7 @@
 #include "paddle/backends/cpu/allocator.h"
 #include "paddle/backends/cpu/layout.h"
 #include "paddle/backends/cpu/parallel.h"
+#include "paddle/core/flag_lock.h"
 
 namespace paddle::cpu {
 namespace {
@@ -50,6 +51,8 @@ const char* instruction_set() {
 void install() {
   Device::install({}, new CpuDevice);  // never freed: tensors may outlive static destructors
   make_threads_fork_safe();
+  allocator();  // Its fork handlers must be registered first.
+  FlagLock::make_fork_safe();
   limit_instruction_sets();
   implement_movement(DeviceKind::kCpu);
   for (auto* register_kernels : kernel_files()) register_kernels();
