@@ -1,4 +1,5 @@
 #include <pybind11/stl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "paddle/backends/cpu/allocator.h"
@@ -46,6 +47,14 @@ py::object memory_stats() {
   return py::dict("allocated"_a = allocated, "peak"_a = peak, "cached"_a = cached);
 }
 
+// conda's builds of Python have no os.memfd_create.
+int memory_file() {
+  const int descriptor = memfd_create("paddle", MFD_CLOEXEC);
+  if (descriptor >= 0) return descriptor;
+  PyErr_SetFromErrno(PyExc_OSError);
+  throw py::error_already_set();
+}
+
 void define_module(py::module_& m) {
   init_flags_and_logging();
   cpu::install();
@@ -88,6 +97,7 @@ void define_module(py::module_& m) {
   m.def("set_rng_state", ops::set_random_state);
   m.def("cpu_info", cpu_info);
   m.def("memory_stats", memory_stats);
+  m.def("memory_file", memory_file);
   m.def("empty_cache", [] { cpu::allocator().empty_cache(); });
 }
 

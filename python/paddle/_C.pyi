@@ -137,6 +137,9 @@ def fma_peak_gflops(dtype: DTypeLike) -> float: ...
 def memory_stats() -> dict[str, int]:
     """Bytes: `allocated`, `peak` and `cached`."""
 
+def memory_file() -> int:
+    """The descriptor of a new, anonymous file."""
+
 def empty_cache() -> None: ...
 
 # Devices

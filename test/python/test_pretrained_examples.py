@@ -2,9 +2,11 @@
 
 import json
 import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 from safetensors.numpy import save_file
 
@@ -13,6 +15,7 @@ import paddle
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="tokenizers 1 needs Python 3.11")
 def test_generating_with_a_cache_equals_running_the_whole_text_each_time():
     example = runpy.run_path(str(EXAMPLES / "gpt2_generate.py"))
     paddle.seed(0)

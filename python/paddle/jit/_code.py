@@ -28,6 +28,7 @@ _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
 _MEASURES = ("shape", "ndim", "size", "dtype")
 # These differ between versions of Python, and say nothing about names.
 _FILLERS = ("EXTENDED_ARG", "PRECALL", "PUSH_NULL", "SWAP", "ROT_TWO", "LOAD_CLOSURE")
+_PAIR = re.compile(r"(\w+_FAST)\w*_((?:LOAD|STORE)_FAST)\w*")
 _FORMAT_FIELD = re.compile(r"\.(\w+)(?=[^{}]*[{}])")
 _LIBRARIES = sys.stdlib_module_names | {"numpy"}
 _LIBRARY_FOLDER = functools.__file__.removesuffix("functools.py")
@@ -98,18 +99,17 @@ def names_in(code: types.CodeType) -> Names:
         is_variable = _is_variable(step)
         if not is_variable and (step.opcode not in dis.hasname or _is_hidden(previous, step)):
             continue
-        for part in name if isinstance(name, tuple) else [name]:
-            names.lines.setdefault(part, lines.get(step.offset) or code.co_firstlineno)
-            if operation.endswith(("_GLOBAL", "_GLOBALS", "D_NAME")):
-                names.globals.add(part)
-            if operation == "IMPORT_NAME":
-                names.imports.add(part)
-            elif "STORE_" in operation and "LOAD_" not in operation:
-                names.stored.update(() if is_variable else [part])
-            elif _is_append(following) and part is name:
-                names.appended.add(part)
-            else:
-                (names.variables_read if is_variable else names.read).add(part)
+        names.lines.setdefault(name, lines.get(step.offset) or code.co_firstlineno)
+        if operation.endswith(("_GLOBAL", "_GLOBALS", "D_NAME")):
+            names.globals.add(name)
+        if operation == "IMPORT_NAME":
+            names.imports.add(name)
+        elif operation.startswith("STORE_"):
+            names.stored.update(() if is_variable else [name])
+        elif _is_append(following):
+            names.appended.add(name)
+        else:
+            (names.variables_read if is_variable else names.read).add(name)
     original = (_originals[code]() if code in _originals else None) or code
     attributes, variables = _uses(original)
     names.called = _only(attributes, {"call"}) | ({code.co_name} - names.read)
@@ -143,7 +143,17 @@ def _with_nested(code: types.CodeType) -> Iterator[types.CodeType]:
 
 
 def _steps(code: types.CodeType) -> list[dis.Instruction]:
-    return [step for step in dis.get_instructions(code) if step.opname not in _FILLERS]
+    """The instructions, in forms that all versions of Python share."""
+    steps = []
+    for step in dis.get_instructions(code):
+        if pair := _PAIR.fullmatch(step.opname):
+            parts = zip(pair.groups(), step.argval, strict=True)
+            steps += [step._replace(opname=operation, argval=name) for operation, name in parts]
+        elif step.opname == "LOAD_SMALL_INT":
+            steps.append(step._replace(opname="LOAD_CONST"))
+        elif step.opname not in _FILLERS:
+            steps.append(step)
+    return steps
 
 
 def _is_variable(step: dis.Instruction) -> bool:
@@ -163,10 +173,7 @@ def _uses(code: types.CodeType) -> tuple[Uses, Uses]:
             attributes[name].add("other")
         for at, step in enumerate(steps):
             if _is_variable(step):
-                *earlier, name = step.argval if isinstance(step.argval, tuple) else [step.argval]
-                variables[name].add(_use(steps, at))
-                for name in earlier:
-                    variables[name].add("other")
+                variables[step.argval].add(_use(steps, at))
             elif step.opcode in dis.hasname:
                 attributes[step.argval].add(_use(steps, at))
     return attributes, variables
@@ -178,7 +185,7 @@ def _only(uses: Uses, allowed: set[str]) -> set[str]:
 
 def _use(steps: Sequence[dis.Instruction], at: int) -> str:
     step = steps[at]
-    if "STORE_" in step.opname and "LOAD_" not in step.opname:
+    if step.opname.startswith("STORE_"):
         return "count" if _is_count(steps, at - 3) else "store"
     if "LOAD_" not in step.opname:
         return "other"
@@ -216,8 +223,7 @@ def _is_in_len(steps: Sequence[dis.Instruction], at: int) -> bool:
 def _is_hidden(owner: dis.Instruction, step: dis.Instruction) -> bool:
     """Whether `step` loads an attribute of a variable that only rewritten code has."""
     is_variable = "LOAD_FAST" in owner.opname or owner.opname == "LOAD_DEREF"
-    name = owner.argval[-1] if "FAST_LOAD_FAST" in owner.opname else owner.argval
-    return is_variable and name.startswith(".") and step.opname in _ATTRIBUTE_LOADS
+    return is_variable and owner.argval.startswith(".") and step.opname in _ATTRIBUTE_LOADS
 
 
 def _is_append(step: dis.Instruction) -> bool:

@@ -230,7 +230,7 @@ class Layout:
 
     def attributes(self, source: Any) -> Mapping[str, Any]:
         if self.is_class:
-            return vars(source)
+            return class_attributes(source)
         return self._get(source, "__dict__") if self.has_dict else {}
 
     def items(self, source: Any) -> list[Any]:
@@ -255,6 +255,12 @@ class Layout:
         _assign(object, target, fields)
         if items is not None and self.container and self.container.write:
             self.container.write(target, items)
+
+
+def class_attributes(kind: type) -> dict[str, Any]:
+    """Without those that Python adds on first use."""
+    caches = ("__slotnames__", "__annotations_cache__")
+    return {name: value for name, value in vars(kind).items() if name not in caches}
 
 
 def read_field(source: Any, name: str) -> Any:

@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 
 from paddle._C import CaptureError, Dim, Tensor
 from paddle.jit._code import Origin, origin_of
-from paddle.jit._contents import ABSENT, Layout, Opaque, equal
+from paddle.jit._contents import ABSENT, Layout, Opaque, class_attributes, equal
 from paddle.jit._control_values import UNBOUND, GrowingList, PartlyBound
 from paddle.jit._observe import is_outside_state
 from paddle.nn.layer.layers import Layer
@@ -154,8 +154,7 @@ class TensorAttributes(Attributes):
 
 class ClassAttributes(Attributes):
     def read(self) -> dict[Any, Any]:
-        """`copy` makes a list of slots on first use."""
-        return {key: value for key, value in vars(self.target).items() if key != "__slotnames__"}
+        return class_attributes(self.target)
 
     def write(self, key: Any, value: Any) -> None:
         _layout(type(self.target)).write(  # type: ignore[arg-type]

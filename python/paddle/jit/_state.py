@@ -378,7 +378,7 @@ class State:
                     old.attributes.update({name: node.before.attributes[name] for name in later})
             attributes = _differences(old.attributes, new.attributes)
             if attributes:
-                _drop_caches(node, attributes)
+                _drop_generated_name(node, attributes)
                 self._drop_foreign(node, attributes)
             fields = _differences(old.fields, new.fields)
             same_items = identical(old.items, new.items) or equal((*old.items,), (*new.items,))
@@ -412,13 +412,11 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
     return changed | dict.fromkeys(old.keys() - new.keys(), ABSENT)
 
 
-def _drop_caches(node: Node, attributes: dict[str, Any]) -> None:
-    """Some attributes appear on first use, and might as well have been there before."""
-    for name in attributes.keys() - node.before.attributes.keys():
-        value = attributes[name]
-        is_name = name == "name" and isinstance(node.target, Tensor)
-        if name == "__slotnames__" or (is_name and str(value).startswith("generated_tensor_")):
-            node.before.attributes[name] = attributes.pop(name)
+def _drop_generated_name(node: Node, attributes: dict[str, Any]) -> None:
+    """A tensor's name appears on first use, and might as well have been there before."""
+    is_new = isinstance(node.target, Tensor) and "name" not in node.before.attributes
+    if is_new and str(attributes.get("name")).startswith("generated_tensor_"):
+        node.before.attributes["name"] = attributes.pop("name")
 
 
 def is_fixed_code(value: Any) -> bool:

@@ -17,7 +17,6 @@ from paddle import _C
 from paddle._C import Tensor
 from paddle.io.dataloader.collate import is_numeric, map_fields
 
-IS_SUPPORTED = hasattr(os, "memfd_create")
 # Below this, the pipe is quicker.
 _MIN_ELEMENTS = 2**14
 _ALIGNMENT = 64
@@ -39,7 +38,7 @@ def store(batch: Any) -> tuple[Any, IO[bytes] | None]:
         if not (isinstance(field, Tensor) or is_numeric(field)) or field.size < _MIN_ELEMENTS:
             return field
         array = np.ascontiguousarray(field.numpy() if isinstance(field, Tensor) else field)
-        file = file or open(os.memfd_create("paddle-batch"), "wb")  # noqa: SIM115
+        file = file or open(_C.memory_file(), "wb")  # noqa: SIM115
         offset = file.seek(-file.tell() % _ALIGNMENT, os.SEEK_CUR)
         file.write(array.data)
         file.flush()

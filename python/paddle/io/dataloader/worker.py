@@ -199,10 +199,11 @@ class WorkerPool:
         use_shared_memory: bool,
     ) -> None:
         # Programs count on fork: their datasets hold lambdas, and few have a __main__ guard.
+        # From Python 3.14, merely making a lock or a queue settles on the default, forkserver.
         method = multiprocessing.get_start_method(allow_none=True)
-        context: Any = multiprocessing.get_context(
-            method or ("fork" if sys.platform == "linux" else "spawn")
-        )
+        if method in (None, multiprocessing.get_all_start_methods()[0]):
+            method = "fork" if sys.platform == "linux" else "spawn"
+        context: Any = multiprocessing.get_context(method)
         self._processes: list[Any] = []
         self._pipes: list[Connection] = []
         self._unanswered = [0] * size
@@ -213,14 +214,15 @@ class WorkerPool:
             self, _stop, (self._processes, self._pipes, self._unanswered), exitpriority=0
         )
         first_seed = int(np.random.randint(0, 2**63 - 1, dtype=np.int64))
-        shares = use_shared_memory and shared.IS_SUPPORTED
         for worker in range(size):
             info = WorkerInfo(worker, size, fetcher.dataset, (first_seed + worker) % 2**63)
             ours, theirs = context.Pipe()
             self._pipes.append(ours)
             with theirs:
                 process = context.Process(
-                    target=_serve, args=(theirs, fetcher, info, init_fn, shares), daemon=True
+                    target=_serve,
+                    args=(theirs, fetcher, info, init_fn, use_shared_memory),
+                    daemon=True,
                 )
                 process.start()
             self._processes.append(process)

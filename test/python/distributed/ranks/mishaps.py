@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from pathlib import Path
 
 import paddle
@@ -27,6 +28,7 @@ def misbehave(how):
 
 def main(how):
     rank = dist.init_parallel_env().rank
+    warnings.filterwarnings("ignore", "This process .* is multi-threaded")
     if os.fork() == 0:  # Stands for a data worker, which must not outlive the job.
         time.sleep(600)
         os._exit(0)
