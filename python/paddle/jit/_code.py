@@ -62,7 +62,8 @@ def strings_in(constants: Iterable[Any]) -> Iterator[str]:
     for constant in constants:
         if isinstance(constant, tuple | frozenset):
             yield from strings_in(constant)
-        elif isinstance(constant, str):
+        # Python 3.10 keeps the qualified names of inner functions among the constants.
+        elif isinstance(constant, str) and ".<locals>." not in constant:
             yield from constant.split(".") if len(constant) < 200 else ()
             yield from _FORMAT_FIELD.findall(constant) if "{" in constant else ()
 

@@ -258,9 +258,9 @@ class Layout:
 
 
 def class_attributes(kind: type) -> dict[str, Any]:
-    """Without those that Python adds on first use."""
-    caches = ("__slotnames__", "__annotations_cache__")
-    return {name: value for name, value in vars(kind).items() if name not in caches}
+    """Without those that Python adds on first use, and the function that computes one of them."""
+    lazy = ("__slotnames__", "__annotations_cache__", "__annotate_func__")
+    return {name: value for name, value in vars(kind).items() if name not in lazy}
 
 
 def read_field(source: Any, name: str) -> Any:
