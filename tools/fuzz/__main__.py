@@ -18,6 +18,8 @@ from multiprocessing.connection import Connection
 from tools.fuzz.calls import Target, Trial, all_targets, recorded_options
 from tools.fuzz.worker import CPP_LIBRARY_ERROR, limit_resources
 
+from paddle.vision.image import opencv
+
 CPU_SECONDS = 2  # of one trial
 WAIT_SECONDS = 300  # of one trial that is stuck without computing
 TRIALS_PER_WORKER = 20_000
@@ -81,6 +83,7 @@ def run(seed: int, trials: int, only: str) -> int:
     """The count of faults. The first of each kind is printed."""
     context, targets = multiprocessing.get_context("fork"), all_targets()
     recorded_options()  # Once, for all workers.
+    opencv()  # Its OpenBLAS crashes if it loads under the limit on memory.
     progress = Progress()
     chosen = {target.name for target in targets if re.search(only, target.name)}
     faults, deaths, start = Counter(), Counter(), 0
@@ -132,6 +135,7 @@ def main() -> None:
     if options.show is None:
         sys.exit(run(options.seed, options.trials, options.only) > 0)
     all_targets()
+    opencv()
     limit_resources()
     faulthandler.enable()
     faulthandler.register(signal.SIGPROF, chain=True)
