@@ -106,18 +106,24 @@ HWY_INLINE V clamp(V x, double low, double high) {
   }
 }
 
-HWY_INLINE Vec<double> exp(Vec<double> x) { return sleef::exp(x); }
+template <bool kMayBePositive = true>
+HWY_INLINE Vec<double> exp(Vec<double> x) {
+  return sleef::exp(x);
+}
 HWY_INLINE Vec<double> tanh(Vec<double> x) { return sleef::tanh(x); }
 HWY_INLINE Vec<double> erf(Vec<double> x) { return sleef::erf(x); }
 
 // 2^n * e^r with |r| <= ln(2) / 2, and Cephes' polynomial for e^r.
+template <bool kMayBePositive = true>
 HWY_INLINE Vec<float> exp(Vec<float> x) {
   const Tag<float> tag;
   const Tag<int32_t> ints;
   // Where the result is 0, computing it as an underflow would take a slow microcode path.
   const auto vanishes = hn::Lt(x, splat(-104.0F));
-  x = clamp(hn::IfThenZeroElse(vanishes, x), -104, 89);
-  const auto shifter = splat(0x1.8p23F);  // leaves the nearest integer in the low mantissa bits
+  x = hn::IfThenZeroElse(vanishes, x);
+  if constexpr (kMayBePositive) x = clamp(x, -104, 89);
+  // Leaves the nearest integer in the low mantissa bits, as the exponent of 2^(n + 63).
+  const auto shifter = splat(0x1.8p23F + 127 + 63);
   const auto shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), shifter);
   const auto n = shifted - shifter;
   const auto r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
@@ -126,10 +132,20 @@ HWY_INLINE Vec<float> exp(Vec<float> x) {
   if constexpr (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)  // one instruction there
     return hn::IfThenZeroElse(vanishes, hn::MulByFloorPow2(power, n));
   // Two factors, since 2^n alone may be out of range when the result is not.
+  if constexpr (!kMayBePositive) {
+    const auto raised = hn::BitCast(tag, hn::ShiftLeft<23>(hn::BitCast(ints, shifted)));
+    return power * hn::IfThenZeroElse(vanishes, splat(0x1p-63F)) * raised;
+  }
   const auto exponent = hn::BitCast(ints, shifted) - hn::BitCast(ints, shifter) + splat(2 * 127);
   const auto half = hn::ShiftRight<1>(exponent);
   return hn::IfThenZeroElse(vanishes, power * hn::BitCast(tag, hn::ShiftLeft<23>(half)) *
                                           hn::BitCast(tag, hn::ShiftLeft<23>(exponent - half)));
+}
+
+// Quicker, for an x that is at most 0, or NaN.
+template <class V>
+HWY_INLINE V decay(V x) {
+  return exp<false>(x);
 }
 
 // Cephes' odd polynomial near 0, where the form with exp would cancel.
@@ -161,7 +177,7 @@ HWY_INLINE Vec<float> erf(Vec<float> x) {
 template <class V>
 HWY_INLINE V sigmoid(V x) {
   const V one = constant<V>(1);
-  const V small = exp(hn::Neg(hn::Abs(x)));
+  const V small = decay(hn::Neg(hn::Abs(x)));
   return hn::IfThenElse(hn::Lt(x, constant<V>(0)), small, one) / (one + small);
 }
 
@@ -179,7 +195,7 @@ HWY_INLINE Vec<float> log1p_of_fraction(Vec<float> x) {
 
 template <class V>
 HWY_INLINE V softplus(V x) {
-  return nan_max(x, constant<V>(0)) + log1p_of_fraction(exp(hn::Neg(hn::Abs(x))));
+  return nan_max(x, constant<V>(0)) + log1p_of_fraction(decay(hn::Neg(hn::Abs(x))));
 }
 
 template <class V>
@@ -190,7 +206,7 @@ HWY_INLINE V normal_cdf(V x) {
 
 template <class V>
 HWY_INLINE V normal_pdf(V x) {
-  return exp(x * x * constant<V>(-0.5)) *
+  return decay(x * x * constant<V>(-0.5)) *
          constant<V>(std::numbers::inv_sqrtpi / std::numbers::sqrt2);
 }
 

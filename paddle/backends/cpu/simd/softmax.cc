@@ -29,13 +29,14 @@ HWY_INLINE T largest(const T* x, int64_t count) {
   return hn::ReduceMax(Tag<T>(), fold_vectors<T>(0, count, lowest, larger, load));
 }
 
-// The sum of exp(x - shift). Its terms go to `terms`, unless that is null.
+// The sum of exp(x - shift), where the shift is the largest x. Its terms go to `terms`, unless that
+// is null.
 template <class T>
 T exp_sum(const T* x, T shift, int64_t count, T* terms = nullptr) {
   const auto offset = splat(shift);
   return sum_of<T>(count, [&](auto at) PADDLE_VECTOR {
     __builtin_prefetch(x + count + at.index);  // the next row arrives during this arithmetic
-    const auto term = math::exp(at.load(x) - offset);
+    const auto term = math::decay(at.load(x) - offset);
     if (terms) at.store(terms, term);
     return term;
   });
