@@ -44,6 +44,14 @@ def test_one_variable_limits_the_instruction_set():
         assert chosen == min(best, most, key=order.index)
 
 
+def test_rounding_keeps_the_sign_of_zero_on_the_oldest_processors():
+    code = (
+        "import paddle; x = paddle.to_tensor(-0.0)\n"
+        "print(*map(float, [x.floor(), x.ceil(), x.round(), x.trunc()]))"
+    )
+    assert run_python(code, ONEDNN_MAX_CPU_ISA="SSE41").stdout.split() == ["-0.0"] * 4
+
+
 def test_random_stream_is_the_same_on_any_number_of_threads():
     code = "import paddle; paddle.seed(1); print(paddle.randn([1 << 20])[::99991].tolist())"
     one, three = (run_python(code, OMP_NUM_THREADS=count).stdout for count in ("1", "3"))

@@ -216,9 +216,10 @@ void define_integer() {
 template <class T>
 void define_float() {
   define_common<T>();
-  UNARY(kFloor, hn::Floor(x));
-  UNARY(kCeil, hn::Ceil(x));
-  UNARY(kRound, hn::Round(x));
+  // On SSE2, Highway rounds -0 to 0.
+  UNARY(kFloor, hn::CopySign(hn::Floor(x), x));
+  UNARY(kCeil, hn::CopySign(hn::Ceil(x), x));
+  UNARY(kRound, hn::CopySign(hn::Round(x), x));
   UNARY(kTrunc, hn::Trunc(x));
   UNARY(kSqrt, hn::Sqrt(x));
   UNARY(kExp, math::exp(x));
