@@ -220,7 +220,7 @@ Dim operator/(Dim a, Dim b) {
     return a.bits_ / b.bits_ - (a.bits_ % b.bits_ != 0 && (a.bits_ < 0) != (b.bits_ < 0));
   }
   if (a == b) return 1;
-  const Dim whole = remembered(a, b, [&] { return Polynomial(a).exact_quotient(Polynomial(b)); });
+  Dim whole = remembered(a, b, [&] { return Polynomial(a).exact_quotient(Polynomial(b)); });
   const Dim rest = a - whole * b;
   if (rest == 0) return whole;
   return whole +

@@ -164,7 +164,7 @@ class Problem {
     bool is_finite = true;
     fill(a, [&](int64_t row, int64_t col) {
       const T value = item(row, col);
-      is_finite &= value - value == 0.0;
+      is_finite &= std::isfinite(std::real(value)) && std::isfinite(std::imag(value));
       return value;
     });
     scale_ = normalize(a.panel(0, 0, a.cols));

@@ -179,6 +179,7 @@ class CompileOnly final : public Runtime, Communicator {
   const Description& description() override { return description_; }
   void synchronize() override {}
   // No process has this address, so a host that reads it crashes, as it would beside a real GPU.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): nothing may read it
   void* allocate(size_t) override { return reinterpret_cast<void*>(uintptr_t{1} << 62); }
   void deallocate(void*, size_t) override {}
   void empty_cache() override {}
